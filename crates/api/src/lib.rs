@@ -1,0 +1,1 @@
+//! The generated gRPC code, and conversions to the review crate's types.

@@ -1,0 +1,21 @@
+//! The Queue and the Store: RabbitMQ with Redis, and embedded. Neither knows what a review is.
+
+mod queue;
+pub mod retry;
+mod store;
+
+pub use queue::{Delivery, Message, Queue, Receipt, Settlement, Subscription, Topic};
+pub use store::{Cell, Commit, Guard, Key, Record, Store, Transaction, Write};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The server is away or slow. A write that ends like this may or may not have been applied.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The server answered and applied nothing, and will not until an operator acts: it is full, read-only, or
+    /// refuses the password. The text names the remedy.
+    #[error("{0}")]
+    Refused(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

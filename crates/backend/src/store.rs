@@ -1,0 +1,73 @@
+//! The Store: records of named fields, changed only by guarded transactions.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use crate::Result;
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// The value of each cell, in order.
+    async fn get(&self, cells: &[Cell]) -> Result<Vec<Option<Vec<u8>>>>;
+
+    /// Every field of one record, as it was at one instant. An absent record is empty.
+    async fn record(&self, key: &Key) -> Result<Record>;
+
+    /// Applies all the writes in order if every guard holds, and otherwise none.
+    async fn commit(&self, transaction: &Transaction) -> Result<Commit>;
+}
+
+pub type Record = BTreeMap<String, Vec<u8>>;
+
+/// Names a record. Nothing is stored for ever: a record vanishes `lifetime` after the last write to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Key {
+    pub name: String,
+    pub lifetime: Duration,
+}
+
+impl Key {
+    pub fn cell(&self, field: impl Into<String>) -> Cell {
+        Cell { key: self.clone(), field: field.into() }
+    }
+}
+
+/// One field of a record. A counter is a cell that holds a decimal integer, and is 0 while absent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cell {
+    pub key: Key,
+    pub field: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Transaction {
+    pub guards: Vec<Guard>,
+    pub writes: Vec<Write>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Guard {
+    /// The cell holds exactly these bytes, or is absent.
+    Is(Cell, Option<Vec<u8>>),
+    /// The counter is at most this. Exact within ±2^53, the range of Redis's scripts.
+    AtMost(Cell, i64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Write {
+    Put(Cell, Vec<u8>),
+    Add(Cell, i64),
+    Remove(Cell),
+    /// Starts the record's lifetime again, if it exists.
+    Keep(Key),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Commit {
+    Applied,
+    /// The position of the first guard that did not hold.
+    Blocked(usize),
+}

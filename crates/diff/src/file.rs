@@ -1,0 +1,137 @@
+//! One file's part of a diff.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDiff {
+    /// The new path, or the old one of a deleted file.
+    pub path: String,
+    /// Where a renamed or copied file came from.
+    pub old_path: Option<String>,
+    pub change: Change,
+    pub content: Content,
+    /// The old and the new mode, when they differ.
+    pub mode_change: Option<(String, String)>,
+    pub hunks: Vec<Hunk>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Added,
+    Deleted,
+    #[default]
+    Modified,
+    Renamed,
+    Copied,
+}
+
+/// Only text has hunks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    #[default]
+    Text,
+    Binary,
+    Submodule,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hunk {
+    /// The number of the first line on each side. For a side with no lines, the number that its next line would have.
+    pub old_start: u32,
+    pub new_start: u32,
+    /// What follows the second `@@`: usually the enclosing function.
+    pub heading: String,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub kind: LineKind,
+    /// Without the sign and the line ending.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LineKind {
+    #[serde(rename = "+")]
+    Added,
+    #[serde(rename = "-")]
+    Removed,
+    #[serde(rename = " ")]
+    Context,
+}
+
+impl LineKind {
+    pub fn sign(self) -> char {
+        match self {
+            Self::Added => '+',
+            Self::Removed => '-',
+            Self::Context => ' ',
+        }
+    }
+}
+
+/// A line with its position on both sides. On the side that lacks it, that is the number of the next line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NumberedLine<'a> {
+    pub kind: LineKind,
+    pub text: &'a str,
+    pub old: u32,
+    pub new: u32,
+}
+
+impl NumberedLine<'_> {
+    /// The number in the version of the file that has this line.
+    pub fn number(&self) -> u32 {
+        if self.kind == LineKind::Removed { self.old } else { self.new }
+    }
+}
+
+impl Hunk {
+    pub fn numbered(&self) -> impl Iterator<Item = NumberedLine<'_>> {
+        self.lines.iter().scan((self.old_start, self.new_start), |(old, new), line| {
+            let numbered = NumberedLine { kind: line.kind, text: &line.text, old: *old, new: *new };
+            *old = old.saturating_add(u32::from(line.kind != LineKind::Added));
+            *new = new.saturating_add(u32::from(line.kind != LineKind::Removed));
+            Some(numbered)
+        })
+    }
+}
+
+impl FileDiff {
+    pub fn numbered(&self) -> impl Iterator<Item = NumberedLine<'_>> {
+        self.hunks.iter().flat_map(Hunk::numbered)
+    }
+
+    pub fn count(&self, kind: LineKind) -> usize {
+        self.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == kind).count()
+    }
+
+    /// The same file with other hunks.
+    pub fn with_hunks(&self, hunks: Vec<Hunk>) -> Self {
+        Self {
+            path: self.path.clone(),
+            old_path: self.old_path.clone(),
+            change: self.change,
+            content: self.content,
+            mode_change: self.mode_change.clone(),
+            hunks,
+        }
+    }
+
+    /// Identifies the edit wherever it sits in the file, so that a rebase keeps it.
+    ///
+    /// Headings count, since two functions can share the three lines of context around a guard that moved.
+    pub fn patch_hash(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for hunk in &self.hunks {
+            hasher.update(b"@").update(hunk.heading.as_bytes()).update(b"\n");
+            for line in &hunk.lines {
+                hasher.update(&[line.kind.sign() as u8]).update(line.text.as_bytes()).update(b"\n");
+            }
+        }
+        hasher.finalize().to_hex().to_string()
+    }
+}

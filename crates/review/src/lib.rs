@@ -1,0 +1,1 @@
+//! Policy, planning, prompts, answers and the verdict, with no I/O.

@@ -1,0 +1,1 @@
+//! What the services keep in the Store: reviews, the journal, the budget and coverage.

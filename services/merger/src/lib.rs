@@ -1,0 +1,1 @@
+//! Folds partials, checkpoints coverage, advances stages and recovers lost jobs.

@@ -1,0 +1,6 @@
+//! Private servers and doubles for the tests.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test at once")]
+
+pub mod memory;
+pub mod model_double;
+pub mod servers;
