@@ -1,0 +1,46 @@
+SHELL := /bin/bash
+BINARY := $(or $(CARGO_TARGET_DIR),target)/release/reviewfleet
+VENV := .local/venv/bin
+
+# What scripts/install.sh takes from conda-forge comes last, so it shadows nothing of yours.
+export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local/conda/bin
+
+.PHONY: help run fleet test lint build
+
+help:
+	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
+	@echo 'make fleet   start Redis, RabbitMQ, a coordinator, a merger and two workers on loopback'
+	@echo 'make test    run every test, against private Redis and RabbitMQ servers'
+	@echo 'make lint    check the Rust, the protobuf and the scripts'
+	@echo 'make build   build $(BINARY)'
+	@echo
+	@echo 'Each installs what it lacks. run and fleet use ANTHROPIC_API_KEY or OPENAI_API_KEY, and'
+	@echo 'with neither a local model, which LOCAL_MODEL chooses: a GGUF file, its URL, or "small".'
+
+build:
+	@scripts/install.sh cargo cc
+	cargo build --release --locked
+
+run: build
+	@scripts/install.sh git python3
+	@exec python3 scripts/run_example.py "$(BINARY)" $(ARGS)
+
+fleet: build
+	@scripts/install.sh git python3 redis-server rabbitmq-server
+	@exec python3 scripts/fleet.py "$(BINARY)"
+
+test:
+	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf
+	cargo test --workspace --locked
+
+lint:
+	@scripts/install.sh cargo cc rustfmt cargo-clippy buf shellcheck ruff mypy gguf
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	buf lint
+	shellcheck scripts/*.sh .ci/run
+	$(VENV)/ruff format --no-cache --config scripts/ruff.toml --check scripts examples
+	$(VENV)/ruff check --no-cache --config scripts/ruff.toml scripts examples
+	for folder in scripts examples/before examples/after; do \
+		$(VENV)/mypy --strict --cache-dir ".local/mypy/$$folder" "$$folder" || exit; \
+	done

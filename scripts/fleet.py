@@ -1,0 +1,148 @@
+"""Usage: fleet.py BINARY
+
+Runs a fleet on loopback until it is interrupted. Its state is under .local/fleet.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import secrets
+import shlex
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from local_model import provide_model
+from servers import HOST, LOCAL, Servers, answers_ok, free_port, listening, say, supervised
+
+STATE = LOCAL / "fleet"
+LOGS = STATE / "logs"
+CLIENT_ENV = STATE / "env"
+# What /usr/sbin holds on Debian is a wrapper that insists on the system's own instance.
+DEBIAN_RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+SERVICES = {"coordinator": "coordinator", "merger": "merger", "worker-1": "worker", "worker-2": "worker"}
+
+
+def write_private(file: Path, *lines: str) -> Path:
+    file.touch(mode=0o600)
+    file.write_text("".join(f"{line}\n" for line in lines))
+    return file
+
+
+def start_redis(servers: Servers) -> str:
+    home = STATE / "redis"
+    home.mkdir(exist_ok=True)
+    port, password = free_port(), secrets.token_hex(16)
+    config = write_private(
+        home / "redis.conf",
+        f"bind {HOST}",
+        f"port {port}",
+        f"requirepass {password}",
+        "appendonly yes",
+        "appendfsync always",
+        "maxmemory-policy noeviction",
+    )
+    servers.start("redis", ["redis-server", config], lambda: listening(port), cwd=home)
+    return f"redis://:{password}@{HOST}:{port}"
+
+
+def start_rabbitmq(servers: Servers) -> str:
+    # Only an empty broker takes a new password. Nothing is lost: the merger publishes jobs again from Redis.
+    home = STATE / "rabbitmq"
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir()
+    port, epmd_port, password = free_port(), free_port(), secrets.token_hex(16)
+    config = write_private(
+        home / "rabbitmq.conf",
+        f"listeners.tcp.1 = {HOST}:{port}",
+        "default_user = reviewfleet",
+        f"default_pass = {password}",
+    )
+    env = {
+        "PATH": os.environ["PATH"],
+        "LANG": "C.UTF-8",
+        "HOME": str(home),
+        "ERL_EPMD_PORT": str(epmd_port),
+        "ERL_FLAGS": "-kernel inet_dist_use_interface {127,0,0,1}",
+        "RABBITMQ_NODENAME": "reviewfleet@localhost",
+        "RABBITMQ_DIST_PORT": str(free_port()),
+        "RABBITMQ_CONFIG_FILE": str(config),
+        "RABBITMQ_CONF_ENV_FILE": str(write_private(home / "env.conf")),
+        "RABBITMQ_ENABLED_PLUGINS_FILE": str(write_private(home / "plugins", "[].")),
+        "RABBITMQ_MNESIA_BASE": str(home / "data"),
+        "RABBITMQ_LOG_BASE": str(home / "log"),
+        "RABBITMQ_LOGS": "-",
+        # Erlang's own epmd would listen everywhere and outlive us, and its idle schedulers would spin.
+        "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none",
+    }
+    program = os.environ.get("RABBITMQ_SERVER") or (DEBIAN_RABBITMQ if DEBIAN_RABBITMQ.exists() else "rabbitmq-server")
+    servers.start("epmd", ["epmd", "-address", HOST, "-port", str(epmd_port)], lambda: listening(epmd_port))
+    servers.start("rabbitmq", [program], lambda: listening(port), env, cwd=home)
+    return f"amqp://reviewfleet:{password}@{HOST}:{port}/%2f"
+
+
+def start_service(servers: Servers, name: str, binary: Path, settings: dict[str, str]) -> None:
+    port = free_port()
+    env = {
+        **os.environ,
+        **settings,
+        "REVIEWFLEET_HTTP_LISTEN": f"{HOST}:{port}",
+        "REVIEWFLEET_STATE_DIR": str(STATE / name),
+    }
+    servers.start(name, [binary, SERVICES[name]], lambda: answers_ok(port, "/readyz"), env, cwd=STATE)
+
+
+def usage(address: str, model_notice: str) -> str:
+    header = "'authorization: Bearer ${REVIEWFLEET_TOKEN}'"
+    return f"""
+The fleet is ready. In another terminal, in any git checkout:
+
+  source {shlex.quote(str(CLIENT_ENV))}
+  reviewfleet review --server http://{address}
+
+To explore the API with grpcurl:
+
+  grpcurl -plaintext -expand-headers -H {header} {address} describe reviewfleet.v1.ReviewService
+
+{model_notice}
+Logs are in {LOGS}. Reviews are kept for the next start; delete {STATE} to forget them.
+Ctrl-C stops everything."""
+
+
+def run_fleet(binary: Path) -> None:
+    with supervised(LOGS) as servers:
+        settings, model_notice = provide_model(servers)
+        address, token = f"{HOST}:{free_port()}", secrets.token_hex(32)
+        settings["REVIEWFLEET_REDIS_URL"] = start_redis(servers)
+        settings["REVIEWFLEET_AMQP_URL"] = start_rabbitmq(servers)
+        settings["REVIEWFLEET_LISTEN"] = address
+        settings["REVIEWFLEET_TOKEN"] = token
+        for name in SERVICES:
+            start_service(servers, name, binary, settings)
+        write_private(
+            CLIENT_ENV,
+            f"export REVIEWFLEET_TOKEN={token}",
+            f'export PATH={shlex.quote(str(binary.parent))}:"$PATH":{shlex.quote(str(LOCAL / "conda/bin"))}',
+        )
+        say(usage(address, model_notice))
+        servers.watch()
+
+
+def main(binary: Path) -> None:
+    STATE.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (STATE / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            sys.exit("error: this checkout's fleet is already running. Stop it with Ctrl-C in its terminal.")
+        try:
+            with suppress(KeyboardInterrupt):
+                run_fleet(binary)
+        finally:
+            CLIENT_ENV.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())

@@ -1,0 +1,146 @@
+"""Starts servers on loopback, and stops them in reverse order however the script ends."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import NoReturn
+
+ROOT = Path(__file__).resolve().parent.parent
+LOCAL = ROOT / ".local"
+HOST = "127.0.0.1"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+START_SECONDS = 180
+STOP_SECONDS = 30
+
+_ports_given: set[int] = set()
+
+
+def say(message: str) -> None:
+    # A closed terminal must not keep the servers from being stopped.
+    with suppress(OSError):
+        print(message, file=sys.stderr, flush=True)
+
+
+def free_port() -> int:
+    while True:
+        with socket.socket() as probe:
+            probe.bind((HOST, 0))
+            port: int = probe.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
+
+
+def listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def answers_ok(port: int, path: str) -> bool:
+    with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, port, timeout=2)) as connection:
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    return False
+
+
+@dataclass
+class Server:
+    name: str
+    process: subprocess.Popen[bytes]
+    log: Path
+
+    def fail(self, what: str) -> NoReturn:
+        tail = self.log.read_text(errors="replace").splitlines()[-15:]
+        sys.exit("\n  ".join([f"error: {self.name} {what}. The end of {self.log}:", *tail]))
+
+    def stop(self) -> None:
+        say(f"Stopping {self.name}")
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(STOP_SECONDS)
+        # The whole group, since RabbitMQ's script has children.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Servers:
+    def __init__(self, logs: Path, cleanup: ExitStack) -> None:
+        self._logs = logs
+        self._cleanup = cleanup
+        self._running: list[Server] = []
+
+    def start(
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        ready: Callable[[], bool],
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+    ) -> None:
+        """Returns once the server is ready."""
+        say(f"Starting {name}")
+        log = self._logs / f"{name}.log"
+        with log.open("wb") as output:
+            # In a session of its own a server misses the terminal's Ctrl-C, which leaves the order to us.
+            process = subprocess.Popen(
+                command,
+                env=env,
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        server = Server(name, process, log)
+        self._cleanup.callback(server.stop)
+        self._running.append(server)
+
+        deadline = time.monotonic() + START_SECONDS
+        while not ready():
+            if time.monotonic() > deadline:
+                server.fail(f"was not ready after {START_SECONDS} s")
+            self._pause_and_check()
+
+    def watch(self) -> NoReturn:
+        """Waits until a signal, or a server's death, ends the script."""
+        while True:
+            self._pause_and_check()
+
+    def _pause_and_check(self) -> None:
+        time.sleep(0.2)
+        for server in self._running:
+            if server.process.poll() is not None:
+                server.fail(f"ended with status {server.process.returncode}")
+
+
+@contextmanager
+def supervised(logs: Path) -> Iterator[Servers]:
+    """Within this block a stop signal raises KeyboardInterrupt, and leaving it stops every server."""
+
+    def ignore_signals() -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+
+    def interrupt(*_: object) -> NoReturn:
+        ignore_signals()
+        raise KeyboardInterrupt
+
+    logs.mkdir(parents=True, exist_ok=True)
+    for number in STOP_SIGNALS:
+        signal.signal(number, interrupt)
+    with ExitStack() as cleanup:
+        try:
+            yield Servers(logs, cleanup)
+        finally:
+            ignore_signals()
