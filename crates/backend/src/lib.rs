@@ -1,10 +1,15 @@
 //! The Queue and the Store: RabbitMQ with Redis, and embedded. Neither knows what a review is.
 
+mod local_queue;
+mod prefetch;
 mod queue;
 pub mod retry;
+mod sqlite;
 mod store;
 
+pub use local_queue::LocalQueue;
 pub use queue::{Delivery, Message, Queue, Receipt, Settlement, Subscription, Topic};
+pub use sqlite::SqliteStore;
 pub use store::{Cell, Commit, Guard, Key, Record, Store, Transaction, Write};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -9,7 +9,7 @@ use crate::Result;
 
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// The value of each cell, in order.
+    /// The value of each cell, in order, as they all were at one instant.
     async fn get(&self, cells: &[Cell]) -> Result<Vec<Option<Vec<u8>>>>;
 
     /// Every field of one record, as it was at one instant. An absent record is empty.
@@ -32,9 +32,16 @@ impl Key {
     pub fn cell(&self, field: impl Into<String>) -> Cell {
         Cell { key: self.clone(), field: field.into() }
     }
+
+    /// Capped at a thousand years, so that adding the time of day cannot overflow in a server.
+    pub(crate) fn lifetime_millis(&self) -> i64 {
+        const LONGEST: i64 = 1000 * 365 * 24 * 60 * 60 * 1000;
+        i64::try_from(self.lifetime.as_millis()).unwrap_or(LONGEST).min(LONGEST)
+    }
 }
 
 /// One field of a record. A counter is a cell that holds a decimal integer, and is 0 while absent.
+/// A transaction that counts on any other value, or overflows a counter, is refused whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cell {
     pub key: Key,
