@@ -1,0 +1,60 @@
+//! `model.base_url`: checking it, extending it and printing it.
+
+use percent_encoding::percent_decode_str;
+use url::{Host, Position, Url};
+
+use crate::{Endpoint, Failure};
+
+pub(crate) fn base_url(endpoint: &Endpoint, default: &str) -> Result<Url, Failure> {
+    // The text is not repeated, because a password in it could not be told from the rest.
+    Url::parse(endpoint.base_url.as_deref().unwrap_or(default))
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| Failure::config(format!("model.base_url must be an http or https URL, such as {default}")))
+}
+
+/// `base` with more of a path, and its query kept.
+pub(crate) fn extended(base: &Url, segments: &[&str]) -> Url {
+    let mut url = base.clone();
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(segments);
+    }
+    url
+}
+
+/// The URL without its user, password and query, any of which can be a secret.
+pub(crate) fn printable(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+}
+
+/// The URL's password, as it is written and as the server sees it.
+pub(super) fn passwords(url: &Url) -> impl Iterator<Item = String> {
+    url.password().into_iter().flat_map(|text| [text.to_owned(), percent_decode_str(text).decode_utf8_lossy().into()])
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_this_machine_is_loopback() {
+        for (host, expected) in [
+            ("localhost:11434", true),
+            ("127.0.0.2", true),
+            ("[::1]:8080", true),
+            ("localhost.example.com", false),
+            ("192.0.2.1", false),
+        ] {
+            assert_eq!(is_loopback(&Url::parse(&format!("http://{host}/v1")).unwrap()), expected, "{host}");
+        }
+    }
+}

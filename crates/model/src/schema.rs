@@ -1,0 +1,63 @@
+//! Length limits for models that would otherwise repeat themselves until they are cut off.
+
+use serde_json::Value;
+
+const MAX_ITEMS: u32 = 3;
+const MAX_LENGTH: u32 = 200;
+
+/// The schema as it is sent: with limits on its arrays and free strings if `bounded`, else as it is.
+pub(crate) fn outgoing(schema: &Value, bounded: bool) -> Value {
+    let mut schema = schema.clone();
+    if bounded {
+        bound(&mut schema);
+    }
+    schema
+}
+
+fn bound(schema: &mut Value) {
+    let is_a = |name: &str| match &schema["type"] {
+        Value::Array(names) => names.iter().any(|one| one == name),
+        one => one == name,
+    };
+    let (is_array, is_string) = (is_a("array"), is_a("string"));
+    let Some(schema) = schema.as_object_mut() else { return };
+    if is_array {
+        schema.entry("maxItems").or_insert(MAX_ITEMS.into());
+    }
+    if is_string && !schema.contains_key("enum") && !schema.contains_key("const") {
+        schema.entry("maxLength").or_insert(MAX_LENGTH.into());
+    }
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(bound),
+            ("anyOf", Value::Array(options)) => options.iter_mut().for_each(bound),
+            ("items", items) => bound(items),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn limits_reach_every_array_and_free_string() {
+        let schema = json!({"type": "object", "properties": {
+            "type": {"type": "string", "enum": ["bug"]},
+            "items": {"type": "array", "items": {"type": ["string", "null"]}},
+            "fix": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+            "line": {"type": "integer"},
+        }});
+        let bounded = json!({"type": "object", "properties": {
+            "type": {"type": "string", "enum": ["bug"]},
+            "items": {"type": "array", "items": {"type": ["string", "null"], "maxLength": 200}, "maxItems": 3},
+            "fix": {"anyOf": [{"type": "string", "maxLength": 200}, {"type": "null"}]},
+            "line": {"type": "integer"},
+        }});
+        assert_eq!(outgoing(&schema, true), bounded);
+        assert_eq!(outgoing(&schema, false), schema);
+    }
+}

@@ -1,0 +1,75 @@
+//! The providers, through `connect`, against the vendors' double and real shell scripts.
+#![allow(clippy::unwrap_used, reason = "a broken fixture should fail its test at once")]
+
+mod answers;
+mod command;
+mod errors;
+mod requests;
+mod settings;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use reviewfleet_model::{Completion, Endpoint, Failure, Provider, Request, connect};
+use reviewfleet_test_support::model_double::{ModelDouble, Reply};
+use serde_json::{Value, json};
+
+const KEY: &str = "not-a-real-key-0123";
+const VENDORS: [Provider; 2] = [Provider::OpenAi, Provider::Anthropic];
+
+static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    json!({
+        "type": "object",
+        "properties": {"findings": {"type": "array", "items": {"type": "string"}}},
+        "required": ["findings"],
+        "additionalProperties": false,
+    })
+});
+
+fn request() -> Request<'static> {
+    Request {
+        model: "small",
+        system: "Review.",
+        shared: "The diff. ",
+        own: "The brief.",
+        reuse_shared: true,
+        schema_name: "review",
+        schema: &SCHEMA,
+        max_output_tokens: 100,
+    }
+}
+
+fn settings(provider: Provider) -> Endpoint {
+    Endpoint {
+        provider,
+        base_url: None,
+        api_key: Some(KEY.to_owned()),
+        api_version: None,
+        timeout: Duration::from_secs(120),
+        max_tokens_field: None,
+        bounded_schema: false,
+        command: Vec::new(),
+        command_env: Vec::new(),
+    }
+}
+
+fn endpoint(provider: Provider, double: &ModelDouble) -> Endpoint {
+    let path = if provider == Provider::OpenAi { "/v1" } else { "" };
+    Endpoint { base_url: Some(double.url() + path), ..settings(provider) }
+}
+
+async fn ask(endpoint: &Endpoint, request: &Request<'_>) -> Result<Completion, Failure> {
+    connect(endpoint).unwrap().complete(request, &|| ()).await
+}
+
+/// What a provider makes of `reply`, which it must ask for exactly once.
+async fn outcome(provider: Provider, reply: Reply) -> Result<Completion, Failure> {
+    let double = ModelDouble::start(move |_| reply.clone()).await;
+    let outcome = ask(&endpoint(provider, &double), &request()).await;
+    assert_eq!(double.calls().len(), 1);
+    outcome
+}
+
+fn sse(events: &[Value]) -> Reply {
+    Reply::Sse(events.iter().map(|event| format!("data: {event}\n\n")).collect())
+}
