@@ -135,3 +135,33 @@ impl FileDiff {
         hasher.finalize().to_hex().to_string()
     }
 }
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// A file of one hunk, from lines that start with their sign.
+    pub fn file(start: u32, lines: &[&str]) -> FileDiff {
+        let lines = lines.iter().map(|line| {
+            let kind = match &line[..1] {
+                "+" => LineKind::Added,
+                "-" => LineKind::Removed,
+                _ => LineKind::Context,
+            };
+            Line { kind, text: line[1..].to_owned() }
+        });
+        let hunk = Hunk { old_start: start, new_start: start, heading: String::new(), lines: lines.collect() };
+        FileDiff { path: "a.rs".into(), hunks: vec![hunk], ..FileDiff::default() }
+    }
+
+    #[test]
+    fn the_patch_hash_ignores_position_but_not_surroundings() {
+        let original = file(1, &[" fn delete() {", "+check();"]);
+        assert_eq!(original.patch_hash(), file(90, &[" fn delete() {", "+check();"]).patch_hash());
+        assert_ne!(original.patch_hash(), file(1, &[" fn read() {", "+check();"]).patch_hash());
+        assert_ne!(original.patch_hash(), file(1, &[" fn delete() {", "-check();"]).patch_hash());
+        let mut elsewhere = original.clone();
+        elsewhere.hunks[0].heading = "impl Admin".into();
+        assert_ne!(original.patch_hash(), elsewhere.patch_hash());
+    }
+}

@@ -3,6 +3,9 @@
 use super::{Cursor, ParseError};
 use crate::{Hunk, Line, LineKind};
 
+/// Git writes 80 at most. Every part of a split hunk repeats its heading, so a huge one would multiply.
+const MAX_HEADING_BYTES: usize = 256;
+
 /// Reads the hunks under a `+++` line.
 pub fn read(cursor: &mut Cursor, may_be_absent: bool) -> Result<Vec<Hunk>, ParseError> {
     if !may_be_absent && !cursor.peek().is_some_and(|line| line.starts_with("@@ ")) {
@@ -56,7 +59,8 @@ struct Side {
 fn parse_header(header: &str) -> Option<(Side, Side, &str)> {
     let (ranges, heading) = header.split_once(" @@")?;
     let (old, new) = ranges.strip_prefix('-')?.split_once(" +")?;
-    Some((parse_side(old)?, parse_side(new)?, heading.trim()))
+    let heading = heading.trim_start();
+    Some((parse_side(old)?, parse_side(new)?, heading[..heading.floor_char_boundary(MAX_HEADING_BYTES)].trim_end()))
 }
 
 fn parse_side(range: &str) -> Option<Side> {

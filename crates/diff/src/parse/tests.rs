@@ -144,3 +144,9 @@ fn the_limits_hold() {
     let patch: String = (0..=MAX_FILES).map(|n| format!("Binary file {n} has changed\n")).collect();
     assert_eq!(parse(patch.as_bytes()), Err(ParseError::TooManyFiles));
 }
+
+#[test]
+fn a_huge_heading_is_cut_short() {
+    let patch = format!("--- a/a.rs\n+++ b/a.rs\n@@ -1 +1 @@ {}\n-old\n+new\n", "文".repeat(10_000));
+    assert_eq!(parse(patch.as_bytes()).unwrap()[0].hunks[0].heading, "文".repeat(85));
+}

@@ -1,0 +1,215 @@
+//! Finds the line that a quote comes from. Models miscount lines, but they copy text well.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FileDiff, LineKind, NumberedLine};
+
+/// Lines shown on each side of the quoted ones.
+const MARGIN: usize = 2;
+const MAX_QUOTED_LINES: usize = 12;
+const MAX_EXCERPT_CHARS: usize = 400;
+/// One line of a longer quote is enough to go by, unless it is as common as `}` or `else`.
+const MIN_TELLING_CHARS: usize = 8;
+
+/// A place in a diff, with enough of its code to show it and to find it again after the lines move.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// In the old file if `kind` is `Removed`, and otherwise in the new one.
+    pub line: u32,
+    pub end_line: u32,
+    pub kind: LineKind,
+    pub excerpt: Vec<ExcerptLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ExcerptLine {
+    pub number: u32,
+    pub kind: LineKind,
+    pub text: String,
+    pub quoted: bool,
+}
+
+impl Anchor {
+    pub fn quoted(&self) -> impl Iterator<Item = &str> {
+        self.excerpt.iter().filter(|line| line.quoted).map(|line| line.text.as_str())
+    }
+
+    /// The quoted code, blind to spacing.
+    pub fn code(&self) -> String {
+        self.quoted().map(squeeze).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Lines between the two places: 0 when they overlap. `None` when their numbers count different files.
+    pub fn distance(&self, other: &Self) -> Option<u32> {
+        ((self.kind == LineKind::Removed) == (other.kind == LineKind::Removed))
+            .then(|| self.line.max(other.line).saturating_sub(self.end_line.min(other.end_line)))
+    }
+}
+
+/// A file's lines, prepared once for any number of searches.
+pub struct Lines<'a> {
+    rows: Vec<Row<'a>>,
+}
+
+struct Row<'a> {
+    hunk: usize,
+    line: NumberedLine<'a>,
+    squeezed: String,
+}
+
+impl<'a> Lines<'a> {
+    pub fn of(file: &'a FileDiff) -> Self {
+        let rows = file.hunks.iter().enumerate().flat_map(|(index, hunk)| {
+            hunk.numbered().map(move |line| Row { hunk: index, squeezed: squeeze(line.text), line })
+        });
+        Self { rows: rows.collect() }
+    }
+
+    /// Anchors a quote, which may be part of a line or several lines. The `hint` only breaks ties.
+    pub fn find(&self, quote: &str, hint: Option<u32>) -> Option<Anchor> {
+        let verbatim = quoted_lines(quote, |line| line);
+        let bare = quoted_lines(quote, without_gutter);
+        let telling = verbatim.iter().chain(&bare).filter(|line| line.len() >= MIN_TELLING_CHARS);
+        let mut readings = [&verbatim[..], &bare[..]].into_iter().chain(telling.map(std::slice::from_ref));
+        readings.find_map(|wanted| {
+            let span = self.spans(wanted, |row, text| row.contains(text)).min_by_key(|span| {
+                let row = &self.rows[span[0]];
+                let changed = span.iter().map(|&at| preference(self.rows[at].line.kind)).min();
+                (changed, hint.map(|hint| hint.abs_diff(row.line.number())), row.squeezed != wanted[0])
+            })?;
+            Some(self.anchor(&span))
+        })
+    }
+
+    /// Where the same code is now. Among equal lines, the one whose neighbours are still the same wins.
+    pub fn follow(&self, earlier: &Anchor) -> Option<Anchor> {
+        let wanted: Vec<String> = earlier.quoted().map(squeeze).collect();
+        let removed = earlier.kind == LineKind::Removed;
+        self.spans(&wanted, |row, text| {
+            row == text || (text.ends_with('…') && row.starts_with(text.trim_end_matches('…')))
+        })
+        .filter(|span| (self.rows[span[0]].line.kind == LineKind::Removed) == removed)
+        .map(|span| self.anchor(&span))
+        .min_by_key(|now| {
+            let kept = now.excerpt.iter().filter(|line| earlier.excerpt.iter().any(|old| old.text == line.text));
+            (Reverse(kept.count()), now.kind != earlier.kind, now.line.abs_diff(earlier.line))
+        })
+    }
+
+    /// The given line of the new file, if the diff shows it.
+    pub fn at(&self, line: u32) -> Option<Anchor> {
+        let index = self.rows.iter().position(|row| row.line.kind != LineKind::Removed && row.line.new == line)?;
+        Some(self.anchor(&[index]))
+    }
+
+    /// Each run of rows on one side of one hunk that matches `wanted`, blank lines aside.
+    fn spans<'s>(&'s self, wanted: &'s [String], matches: fn(&str, &str) -> bool) -> impl Iterator<Item = Vec<usize>> {
+        let starts = self.rows.iter().enumerate();
+        let starts = starts.filter(move |(_, row)| wanted.first().is_some_and(|text| matches(&row.squeezed, text)));
+        starts.filter_map(move |(start, first)| {
+            let other_side = if first.line.kind == LineKind::Removed { LineKind::Added } else { LineKind::Removed };
+            let span: Vec<usize> = (start..self.rows.len())
+                .take_while(|&at| self.rows[at].hunk == first.hunk)
+                .filter(|&at| {
+                    at == start || (self.rows[at].line.kind != other_side && !self.rows[at].squeezed.is_empty())
+                })
+                .zip(wanted)
+                .map_while(|(at, text)| matches(&self.rows[at].squeezed, text).then_some(at))
+                .collect();
+            (span.len() == wanted.len()).then_some(span)
+        })
+    }
+
+    fn anchor(&self, span: &[usize]) -> Anchor {
+        let (start, end) = (span[0], span[span.len() - 1]);
+        let first = &self.rows[start];
+        let excerpt = (start.saturating_sub(MARGIN)..self.rows.len().min(end + MARGIN + 1))
+            .filter(|&at| self.rows[at].hunk == first.hunk)
+            .map(|at| {
+                let line = self.rows[at].line;
+                let mut text: String = line.text.chars().take(MAX_EXCERPT_CHARS).collect();
+                if text.len() < line.text.len() {
+                    text.push('…');
+                }
+                ExcerptLine { number: line.number(), kind: line.kind, text, quoted: span.contains(&at) }
+            });
+        let last = self.rows[end].line;
+        Anchor {
+            line: first.line.number(),
+            end_line: if first.line.kind == LineKind::Removed { last.old } else { last.new },
+            kind: first.line.kind,
+            excerpt: excerpt.collect(),
+        }
+    }
+}
+
+fn preference(kind: LineKind) -> u8 {
+    match kind {
+        LineKind::Added => 0,
+        LineKind::Context => 1,
+        LineKind::Removed => 2,
+    }
+}
+
+fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+fn quoted_lines(quote: &str, clean: fn(&str) -> &str) -> Vec<String> {
+    quote.lines().map(|line| squeeze(clean(line))).filter(|line| !line.is_empty()).take(MAX_QUOTED_LINES).collect()
+}
+
+/// Drops what a model copies along with a line: backticks, the line number and the sign.
+fn without_gutter(line: &str) -> &str {
+    let line = line.trim().trim_matches('`').trim_start_matches(|c: char| c.is_ascii_digit()).trim_start();
+    line.strip_prefix(['+', '-']).unwrap_or(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::file::tests::file;
+
+    #[test]
+    fn a_quote_finds_its_line() {
+        let file = file(
+            10,
+            &[" retry();", "-check(user);", "+let total = a + b;", "+retry();", "+", "+send(total);", "+retry();"],
+        );
+        let cases = [
+            ("part of a line", "a + b", None, Some((11, 11))),
+            ("other spacing", "let  total=a+b;", None, Some((11, 11))),
+            ("with its gutter", "11 +let total = a + b;", None, Some((11, 11))),
+            ("in backticks", "`send(total);`", None, Some((14, 14))),
+            ("added beats context, whatever the hint", "retry();", Some(10), Some((12, 12))),
+            ("the hint breaks a tie", "retry();", Some(16), Some((15, 15))),
+            ("several lines, over a blank one", "retry();\nsend(total);", None, Some((12, 14))),
+            ("one true line among invented ones", "...\nsend(total);\ninvented();", None, Some((14, 14))),
+            ("a removed line, by its old number", "check(user)", None, Some((11, 11))),
+            ("invented code", "launch();", Some(11), None),
+            ("nothing", " \n", Some(11), None),
+        ];
+        for (case, quote, hint, expected) in cases {
+            let found = Lines::of(&file).find(quote, hint).map(|anchor| (anchor.line, anchor.end_line));
+            assert_eq!(found, expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn an_anchor_follows_its_code() {
+        let long = format!("+{}", "x".repeat(900));
+        let before = file(1, &["+open();", "+close();", "+a();", "+b();", "+c();", "+lock();", "+close();", &long]);
+        let follow = |quote, hint, after: &FileDiff| {
+            let earlier = Lines::of(&before).find(quote, Some(hint)).unwrap();
+            Lines::of(after).follow(&earlier).map(|anchor| anchor.line)
+        };
+        let mut shifted = before.clone();
+        shifted.hunks[0].new_start = 6;
+        assert_eq!(follow("close();", 7, &shifted), Some(12), "neighbours beat the old number");
+        assert_eq!(follow("xxxx", 8, &shifted), Some(13), "a line too long to keep whole");
+        assert_eq!(follow("lock();", 6, &file(1, &["+unlock();"])), None, "an edited line");
+        assert_eq!(follow("lock();", 6, &file(1, &["-lock();"])), None, "a removed line");
+    }
+}
