@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
             }
         } else if self.starts_prose(line, next) {
             self.in_prose = true;
-        } else if line.starts_with(['+', '-']) {
+        } else if line.starts_with(['+', '-']) && !is_empty_signature(line, next) {
             return Err(self.cursor.damaged("this changed line lies outside the lines that the hunk headers count"));
         }
         Ok(())
@@ -152,6 +152,11 @@ fn unsupported_format(text: &str, next: &str, line: usize) -> Option<ParseError>
     } else {
         None
     }
+}
+
+/// A mail's `-- ` line whose signature was cut off. No prose follows it.
+fn is_empty_signature(line: &str, next: Option<&str>) -> bool {
+    line.trim_end() == "--" && next.is_none_or(str::is_empty)
 }
 
 fn is_object_id(text: &str) -> bool {

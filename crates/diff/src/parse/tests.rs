@@ -36,6 +36,7 @@ const READABLE: &[(&str, &str, &[&str])] = &[
     ("lines like headers", "{EDIT}@@ -1,2 +1,2 @@\n--- a/g\n+++ b/g\n diff --git a/g b/g\n", &["Modified f +1 -1"]),
     ("blank context", "{EDIT}@@ -1,3 +1,3 @@\n a\n \n-b\n+c\n\n@@ -9 +9 @@\n-d\n+e\n", &["Modified f +2 -2"]),
     ("a series", "{MAIL}{EDIT}{HUNK}-- \n2.40.0\n\n{MAIL}{EDIT}{HUNK}-- \n2.40.0\n", &["Modified f +2 -2"]),
+    ("signatures cut off", "{MAIL}{EDIT}{HUNK}-- \n\n{MAIL}{EDIT}{HUNK}--\n", &["Modified f +2 -2"]),
     ("an attachment", "Content-Type: multipart/mixed; boundary=\"--x\"\n\n----x\n{EDIT}{HUNK}\n----x--\n", &["Modified f +1 -1"]),
     ("a log", "commit 1234567\n\n    Two\n\n{EDIT}{HUNK}\ncommit 89abcde (main)\n---\n f | 2 +-\n\n{EDIT}{HUNK}", &["Modified f +2 -2"]),
     ("two files", "--- src/f.orig\t2024-05-01 10:00:00\n+++ src/f\t2024-05-01 10:00:01\n{HUNK}", &["Modified src/f +1 -1"]),
@@ -129,6 +130,7 @@ fn what_cannot_be_read_whole_is_an_error_with_its_line() {
         ("{EDIT}{HUNK} context\n\nwrapped\n-extra\n", "line 11: this changed line"),
         ("{EDIT}{HUNK}--- a comment\n", "line 8: this changed line"),
         ("{EDIT}{HUNK}-- \n+extra\n", "line 8: this changed line"),
+        ("{EDIT}{HUNK}-- \n\n+extra\n", "line 10: this changed line"),
         ("{EDIT}{HUNK} context\n{HUNK}", "line 9: this hunk follows neither"),
         ("{HUNK}", "line 1: this hunk follows neither"),
     ];
