@@ -1,14 +1,19 @@
 //! The Queue and the Store: RabbitMQ with Redis, and embedded. Neither knows what a review is.
 
+mod link;
 mod local_queue;
 mod prefetch;
 mod queue;
+mod rabbit;
+mod redis_store;
 pub mod retry;
 mod sqlite;
 mod store;
 
 pub use local_queue::LocalQueue;
 pub use queue::{Delivery, Message, Queue, Receipt, Settlement, Subscription, Topic};
+pub use rabbit::RabbitQueue;
+pub use redis_store::RedisStore;
 pub use sqlite::SqliteStore;
 pub use store::{Cell, Commit, Guard, Key, Record, Store, Transaction, Write};
 

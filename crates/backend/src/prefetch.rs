@@ -21,6 +21,10 @@ impl Prefetch {
         Self { limit, free: Arc::new(Semaphore::new(limit.into())) }
     }
 
+    pub(crate) fn slots_taken(&self) -> usize {
+        usize::from(self.limit) - self.free.available_permits()
+    }
+
     pub(crate) async fn slot(&self) -> Slot {
         // Acquiring fails only on a closed semaphore, and nothing closes this one.
         Slot { _permit: self.free.clone().acquire_owned().await.ok() }

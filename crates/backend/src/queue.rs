@@ -38,6 +38,7 @@ impl Topic {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Message {
     pub body: Vec<u8>,
+    /// Names that start with `x-` belong to the broker, and may not arrive.
     pub headers: BTreeMap<String, String>,
 }
 
@@ -64,7 +65,8 @@ pub trait Receipt: Send {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Settlement {
     Done,
-    /// For another consumer to take.
+    /// For any consumer to take at once, this one included. A broker gives up on a message that returns a hundred
+    /// times, and treats it as a dead letter.
     Requeue,
     /// No consumer can use it. A broker keeps it for the operator.
     DeadLetter,

@@ -125,8 +125,29 @@ impl RabbitMq {
     /// Kills the broker if it runs, and starts a new one on the same port with the same data.
     pub async fn restart(&mut self) {
         self.kill();
+        let mut command = Process::command(&rabbitmq_server(), self.folder.path());
+        self.configure(&mut command);
+        self.process = Some(Process::start(command, self.port, &self.folder.path().join("rabbitmq.log")).await);
+    }
+
+    /// Like `restart`, but without its queues and messages.
+    pub async fn restart_empty(&mut self) {
+        self.kill();
+        fs::remove_dir_all(self.folder.path().join("data")).unwrap();
+        self.restart().await;
+    }
+
+    /// Runs `rabbitmqctl`, which must succeed.
+    pub async fn control(&self, words: &[&str]) {
+        let mut command = Command::new(rabbitmq_server().with_file_name("rabbitmqctl"));
+        command.args(words).env_clear().env("PATH", env::var_os("PATH").unwrap_or_default());
+        self.configure(&mut command);
+        let output = tokio::process::Command::from(command).kill_on_drop(true).output().await.unwrap();
+        assert!(output.status.success(), "rabbitmqctl refused {words:?}: {output:?}");
+    }
+
+    fn configure(&self, command: &mut Command) {
         let home = self.folder.path();
-        let mut command = Process::command(&rabbitmq_server(), home);
         command
             .env("HOME", home)
             .env("LANG", "C.UTF-8")
@@ -142,14 +163,6 @@ impl RabbitMq {
             .env("RABBITMQ_LOG_BASE", home.join("log"))
             // Idle schedulers would spin, and starve the tests on a small machine.
             .env("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS", "-start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none");
-        self.process = Some(Process::start(command, self.port, &home.join("rabbitmq.log")).await);
-    }
-
-    /// Like `restart`, but without its queues and messages.
-    pub async fn restart_empty(&mut self) {
-        self.kill();
-        fs::remove_dir_all(self.folder.path().join("data")).unwrap();
-        self.restart().await;
     }
 }
 

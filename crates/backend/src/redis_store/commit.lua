@@ -1,0 +1,78 @@
+#!lua
+-- With the line above, a Redis that is full or read-only refuses the script before it starts, and never halfway.
+--
+-- Step i works on the hash KEYS[i], and has four arguments: its verb, a field, an operand, and a lifetime in
+-- milliseconds. Guards come first. Returns the position from 0 of the first guard that fails, or -1.
+
+local function step(i)
+  return KEYS[i], ARGV[4 * i - 3], ARGV[4 * i - 2], ARGV[4 * i - 1], ARGV[4 * i]
+end
+
+-- Lua's numbers are doubles, so this stays clear of the 64-bit limit at which HINCRBY fails.
+local LARGEST_COUNTER = 9.223372036e18
+
+-- Returns nil unless HINCRBY would accept the value.
+local function counter(value)
+  if not value or value == '0' then
+    return 0
+  elseif type(value) == 'number' then
+    return value
+  end
+  local number = string.match(value, '^%-?[1-9]%d*$') and tonumber(value)
+  return number and math.abs(number) <= LARGEST_COUNTER and number or nil
+end
+
+local function not_a_counter(i)
+  return redis.error_reply('NOTACOUNTER a field of ' .. KEYS[i] .. ' cannot be counted on')
+end
+
+-- Redis does not roll a script back, so this pass finds everything that could fail before anything is written.
+local staged, lifetimes = {}, {}
+for i = 1, #KEYS do
+  local key, verb, field, operand, lifetime = step(i)
+  if verb == 'is' or verb == 'absent' then
+    if redis.call('HGET', key, field) ~= (verb == 'is' and operand) then
+      return i - 1
+    end
+  elseif verb == 'at-most' then
+    local count = counter(redis.call('HGET', key, field))
+    if not count then
+      return not_a_counter(i)
+    elseif count > tonumber(operand) then
+      return i - 1
+    end
+  else
+    if not staged[key] then
+      redis.call('HLEN', key) -- Fails if the key is not a hash.
+      staged[key] = {}
+    end
+    lifetimes[key] = lifetime
+    local fields = staged[key]
+    if verb == 'put' then
+      fields[field] = operand
+    elseif verb == 'remove' then
+      fields[field] = 0
+    elseif verb == 'add' then
+      local count = counter(fields[field] or redis.call('HGET', key, field))
+      if not count or math.abs(count + tonumber(operand)) > LARGEST_COUNTER then
+        return not_a_counter(i)
+      end
+      fields[field] = count + tonumber(operand)
+    end
+  end
+end
+
+for i = 1, #KEYS do
+  local key, verb, field, operand = step(i)
+  if verb == 'put' then
+    redis.call('HSET', key, field, operand)
+  elseif verb == 'add' then
+    redis.call('HINCRBY', key, field, operand)
+  elseif verb == 'remove' then
+    redis.call('HDEL', key, field)
+  end
+end
+for key, lifetime in pairs(lifetimes) do
+  redis.call('PEXPIRE', key, lifetime)
+end
+return -1

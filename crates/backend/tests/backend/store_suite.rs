@@ -1,0 +1,216 @@
+//! What every Store does.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use reviewfleet_backend::Guard::{AtMost, Is};
+use reviewfleet_backend::Write::{Add, Keep, Put, Remove};
+use reviewfleet_backend::{Cell, Commit, Guard, Key, Record, RedisStore, SqliteStore, Store, Transaction, Write};
+use reviewfleet_test_support::memory::MemoryStore;
+use reviewfleet_test_support::servers::Redis;
+
+use crate::{assert_refused, eventually};
+
+macro_rules! for_every_store {
+    ($($case:ident),* $(,)?) => {$(
+        mod $case {
+            use super::*;
+
+            #[tokio::test(start_paused = true)]
+            async fn memory() {
+                $case(&MemoryStore::default()).await;
+            }
+
+            #[tokio::test]
+            async fn sqlite() {
+                let folder = tempfile::tempdir().unwrap();
+                $case(&SqliteStore::open(&folder.path().join("state.db")).unwrap()).await;
+            }
+
+            #[tokio::test]
+            async fn redis() {
+                let server = Redis::start().await;
+                $case(&RedisStore::connect(&server.url()).unwrap()).await;
+            }
+        }
+    )*};
+}
+
+for_every_store!(
+    reads_back_any_bytes,
+    applies_writes_in_order,
+    stops_at_the_first_failed_guard,
+    refuses_a_bad_counter_whole,
+    admits_no_more_than_the_limit,
+    follows_the_last_lifetime,
+    holds_large_values_and_records,
+);
+
+pub fn key(name: &str) -> Key {
+    Key { name: name.into(), lifetime: Duration::from_secs(3600) }
+}
+
+pub fn brief(name: &str) -> Key {
+    Key { name: name.into(), lifetime: Duration::from_millis(30) }
+}
+
+pub fn put(cell: Cell, value: &str) -> Write {
+    Put(cell, value.into())
+}
+
+pub fn unguarded(writes: impl Into<Vec<Write>>) -> Transaction {
+    Transaction { guards: vec![], writes: writes.into() }
+}
+
+pub async fn write(store: &dyn Store, writes: impl Into<Vec<Write>>) {
+    assert_eq!(store.commit(&unguarded(writes)).await, Ok(Commit::Applied));
+}
+
+pub async fn assert_record(store: &dyn Store, key: &Key, fields: &[(&str, &str)]) {
+    let expected: Record = fields.iter().map(|&(field, value)| (field.into(), value.into())).collect();
+    assert_eq!(store.record(key).await.unwrap(), expected, "{}", key.name);
+}
+
+async fn reads_back_any_bytes(store: &dyn Store) {
+    let (one, other) = (key("a 'b' {c}\0é"), key(""));
+    let all_bytes: Vec<u8> = (0..=255).collect();
+    write(store, [Put(one.cell("\"\r\n\0"), all_bytes.clone()), put(one.cell(""), ""), put(other.cell("1"), "x")])
+        .await;
+
+    let (full, empty, x) = (Some(all_bytes), Some(vec![]), Some(b"x".to_vec()));
+    for (cells, expected) in [
+        (vec![], vec![]),
+        (vec![one.cell("absent")], vec![None]),
+        (vec![one.cell("")], vec![empty.clone()]),
+        (vec![one.cell("\"\r\n\0"), one.cell("\"\r\n"), one.cell("")], vec![full.clone(), None, empty]),
+        (
+            vec![other.cell("1"), key("absent").cell("1"), one.cell("\"\r\n\0"), other.cell("1"), other.cell("01")],
+            vec![x.clone(), None, full, x, None],
+        ),
+    ] {
+        assert_eq!(store.get(&cells).await.unwrap(), expected, "{cells:?}");
+    }
+    assert_record(store, &other, &[("1", "x")]).await;
+    assert_record(store, &key("absent"), &[]).await;
+}
+
+async fn applies_writes_in_order(store: &dyn Store) {
+    let cell = || key("record").cell("field");
+    for (writes, expected) in [
+        (vec![], None),
+        (vec![put(cell(), "a"), put(cell(), "b")], Some("b")),
+        (vec![put(cell(), "a"), Remove(cell())], None),
+        (vec![Add(cell(), 0)], Some("0")),
+        (vec![Add(cell(), 2), Add(cell(), -5)], Some("-3")),
+        (vec![put(cell(), "40"), Add(cell(), 2)], Some("42")),
+        (vec![put(cell(), "text"), Remove(cell()), Add(cell(), 1)], Some("1")),
+        (vec![Add(cell(), 1 << 60), Add(cell(), 1)], Some("1152921504606846977")),
+        (vec![Keep(key("record"))], None),
+    ] {
+        write(store, [Remove(cell())]).await;
+        write(store, writes.clone()).await;
+        assert_eq!(store.get(&[cell()]).await.unwrap(), [expected.map(Vec::from)], "{writes:?}");
+    }
+}
+
+async fn stops_at_the_first_failed_guard(store: &dyn Store) {
+    let cell = |field| key("record").cell(field);
+    let is = |field, value: &[u8]| Is(cell(field), Some(value.to_vec()));
+    write(store, [Put(cell("bytes"), vec![0, 255]), put(cell("empty"), ""), Add(cell("count"), (1 << 53) - 1)]).await;
+
+    let cases: [(Vec<Guard>, Commit); 10] = [
+        (vec![is("bytes", &[0, 255]), is("empty", b""), Is(cell("absent"), None)], Commit::Applied),
+        (vec![is("bytes", &[0, 254])], Commit::Blocked(0)),
+        (vec![is("absent", b"")], Commit::Blocked(0)),
+        (vec![Is(cell("empty"), None)], Commit::Blocked(0)),
+        (vec![is("count", b"9007199254740991")], Commit::Applied),
+        (vec![AtMost(cell("count"), (1 << 53) - 1), AtMost(cell("count"), i64::MAX)], Commit::Applied),
+        (vec![AtMost(cell("count"), (1 << 53) - 2)], Commit::Blocked(0)),
+        (vec![AtMost(cell("absent"), 0)], Commit::Applied),
+        (vec![AtMost(cell("absent"), -1)], Commit::Blocked(0)),
+        (vec![is("empty", b""), is("empty", b"x"), is("bytes", b"x")], Commit::Blocked(1)),
+    ];
+    for (number, (guards, expected)) in cases.into_iter().enumerate() {
+        let witness = key("witness").cell(number.to_string());
+        let transaction = Transaction { guards, writes: vec![put(witness.clone(), "written")] };
+        assert_eq!(store.commit(&transaction).await, Ok(expected), "{transaction:?}");
+        assert_eq!(store.get(&[witness]).await.unwrap()[0].is_some(), expected == Commit::Applied);
+    }
+}
+
+async fn refuses_a_bad_counter_whole(store: &dyn Store) {
+    let cell = |field| key("record").cell(field);
+    write(store, [put(cell("text"), "1.5")]).await;
+    for transaction in [
+        unguarded([put(cell("new"), "x"), Add(cell("text"), 1)]),
+        unguarded([put(cell("new"), "x"), Add(cell("new"), 1)]),
+        unguarded([Add(cell("new"), 1 << 62), Add(cell("new"), 1 << 62)]),
+        Transaction { guards: vec![AtMost(cell("text"), 9)], writes: vec![put(cell("new"), "x")] },
+    ] {
+        assert_refused(store.commit(&transaction).await, &["cannot be counted on"]);
+        assert_record(store, &key("record"), &[("text", "1.5")]).await;
+    }
+}
+
+async fn admits_no_more_than_the_limit(store: &dyn Store) {
+    let count = key("record").cell("count");
+    let take = Transaction { guards: vec![AtMost(count.clone(), 9)], writes: vec![Add(count, 1)] };
+    let outcomes = join_all((0..64).map(|_| store.commit(&take))).await;
+    assert_eq!(outcomes.iter().filter(|outcome| **outcome == Ok(Commit::Applied)).count(), 10);
+    assert_eq!(outcomes.iter().filter(|outcome| **outcome == Ok(Commit::Blocked(0))).count(), 54);
+    assert_record(store, &key("record"), &[("count", "10")]).await;
+}
+
+async fn follows_the_last_lifetime(store: &dyn Store) {
+    let endless = Key { name: "endless".into(), lifetime: Duration::MAX };
+    write(store, ["shortened", "blocked"].map(|name| put(key(name).cell("old"), "1"))).await;
+    let blocked = Transaction { guards: vec![AtMost(key("a").cell("b"), -1)], writes: vec![Keep(brief("blocked"))] };
+    assert_eq!(store.commit(&blocked).await, Ok(Commit::Blocked(0)));
+
+    let mut writes = Vec::from(["expired", "kept", "put", "added", "removed"].map(|n| put(brief(n).cell("old"), "1")));
+    writes.extend([
+        Keep(brief("shortened")),
+        Keep(key("kept")),
+        put(key("put").cell("new"), "1"),
+        Add(key("added").cell("new"), 1),
+        Remove(key("removed").cell("new")),
+        put(endless.cell("old"), "1"),
+    ]);
+    write(store, writes).await;
+    eventually(async || store.record(&key("expired")).await.unwrap().is_empty()).await;
+    eventually(async || store.record(&key("shortened")).await.unwrap().is_empty()).await;
+
+    let old = ["kept", "put", "added", "removed", "blocked", "endless", "expired"].map(|name| key(name).cell("old"));
+    let present: Vec<bool> = store.get(&old).await.unwrap().iter().map(Option::is_some).collect();
+    assert_eq!(present, [true, true, true, true, true, true, false]);
+
+    let revival = Transaction {
+        guards: vec![Is(key("expired").cell("old"), None)],
+        writes: vec![Keep(key("shortened")), Add(key("expired").cell("new"), 1)],
+    };
+    assert_eq!(store.commit(&revival).await, Ok(Commit::Applied));
+    assert_record(store, &key("shortened"), &[]).await;
+    assert_record(store, &key("expired"), &[("new", "1")]).await;
+}
+
+async fn holds_large_values_and_records(store: &dyn Store) {
+    let (large, value) = (key("large").cell("value"), b"0123456789".repeat(3_000_000));
+    write(store, [Put(large.clone(), value.clone())]).await;
+    assert!(store.get(&[large]).await.unwrap() == [Some(value)]);
+
+    let numbered = |number: usize| key("wide").cell(number.to_string());
+    write(store, (0..50_000).map(|number| put(numbered(number), &number.to_string())).collect::<Vec<_>>()).await;
+    assert_eq!(store.record(&key("wide")).await.unwrap().len(), 50_000);
+
+    let cells: Vec<Cell> = (0..199_999).map(numbered).chain([key("absent").cell("0")]).collect();
+    let expected: Vec<_> = (0..200_000).map(|n| (n < 50_000).then(|| n.to_string().into_bytes())).collect();
+    assert!(store.get(&cells).await.unwrap() == expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_memory_store_dumps_what_is_alive() {
+    let store = MemoryStore::default();
+    write(&store, [put(key("alive").cell("a"), "1"), put(brief("expired").cell("a"), "1"), Keep(key("absent"))]).await;
+    tokio::time::advance(Duration::from_secs(1)).await;
+    assert_eq!(store.dump(), [("alive".into(), [("a".into(), "1".into())].into())].into());
+}
