@@ -1,0 +1,26 @@
+//! Reads changes, files and history by running git 2.34 or later.
+//!
+//! The user's repository is only read, with plumbing commands. Whatever settings or attributes could shape, and
+//! whatever writes, runs in a [`scratch::Scratch`] repository that borrows its objects.
+
+mod changes;
+mod compare;
+mod error;
+mod history;
+mod marks;
+mod messages;
+mod objects;
+mod patch;
+mod process;
+mod refs;
+mod repository;
+mod scratch;
+mod trees;
+mod url;
+mod work_tree;
+
+pub use compare::{Comparison, Range};
+pub use error::Error;
+pub use marks::Mark;
+pub use repository::Repository;
+pub use url::normalize_url;

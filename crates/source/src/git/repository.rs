@@ -1,0 +1,81 @@
+//! Finds a repository and says which one it is.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::process::Git;
+use super::{Error, normalize_url};
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    root: PathBuf,
+    pub(super) objects: PathBuf,
+    pub(super) has_work_tree: bool,
+    pub(super) is_sha256: bool,
+}
+
+impl Repository {
+    /// The repository that holds `folder`, whatever `GIT_DIR` says.
+    pub fn discover(folder: &Path) -> Result<Self, Error> {
+        let folder = std::path::absolute(Path::new(".").join(folder))?;
+        if !folder.is_dir() {
+            return Err(Error::NoFolder(folder));
+        }
+        let ask = |questions: &[&str]| {
+            Git::new(&folder, "rev-parse").args(questions).bytes().map_err(|error| explain(error, &folder))
+        };
+        // A path may hold a newline, so each comes last in its answer.
+        let answer =
+            ask(&["--is-inside-work-tree", "--show-object-format", "--path-format=absolute", "--git-path", "objects"])?;
+        let [inside, format, objects] = answer.splitn_str(3, "\n").collect::<Vec<_>>()[..] else {
+            return Err(Error::unexpected_output("rev-parse"));
+        };
+        // `rev-parse` echoes the options that it does not know.
+        if format.starts_with(b"--") || objects.starts_with(b"--") {
+            return Err(Error::GitTooOld);
+        }
+        let has_work_tree = inside == b"true";
+        let root = ask(&[if has_work_tree { "--show-toplevel" } else { "--absolute-git-dir" }])?;
+        Ok(Self { root: path_of(&root), objects: path_of(objects), has_work_tree, is_sha256: format == b"sha256" })
+    }
+
+    /// The top of the work tree, or the folder of a bare repository.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// What all clones share: the normalised origin URL, else the root commit. Empty if there is neither.
+    pub fn identity(&self) -> String {
+        let first_line = |git: Git| git.text().ok()?.lines().next().map(str::to_owned);
+        first_line(self.git("config").args(["--get-all", "remote.origin.url"]))
+            .map(|url| normalize_url(&url))
+            .or_else(|| first_line(self.git("rev-list").args(["--max-parents=0", "--first-parent", "HEAD", "--"])))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn git(&self, name: &'static str) -> Git {
+        Git::new(&self.root, name)
+    }
+
+    /// Whether git fetches some objects only when they are asked for.
+    pub(super) fn is_partial_clone(&self) -> bool {
+        let mut packs = std::fs::read_dir(self.objects.join("pack")).into_iter().flatten().flatten();
+        packs.any(|file| file.path().extension().is_some_and(|extension| extension == "promisor"))
+    }
+}
+
+fn path_of(line: &[u8]) -> PathBuf {
+    line.strip_suffix(b"\n").unwrap_or(line).to_path_lossy().into_owned()
+}
+
+fn explain(error: Error, folder: &Path) -> Error {
+    let Error::Failed { message, .. } = &error else { return error };
+    if message.contains("safe.directory") {
+        Error::DubiousOwnership(message.split('\'').nth(1).map_or(folder, Path::new).to_owned())
+    } else if message.contains("not a git repository (or any") {
+        Error::NoRepository(folder.to_owned())
+    } else {
+        error
+    }
+}

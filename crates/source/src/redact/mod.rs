@@ -1,0 +1,115 @@
+//! Replaces secrets with a marker, and keeps every line where it is.
+
+mod assignments;
+mod line;
+mod private_keys;
+mod tokens;
+mod values;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use reviewfleet_diff::{FileDiff, Hunk, LineKind};
+
+use assignments::Syntax;
+
+pub const REDACTED: &str = "[REDACTED]";
+
+/// A secret that a change adds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Credential {
+    pub path: String,
+    /// In the new version of the file.
+    pub line: u32,
+    /// Such as "AWS access key".
+    pub kind: &'static str,
+    /// Known by its format, as against guessed from its surroundings.
+    pub certain: bool,
+}
+
+/// What a secret is reported as.
+#[derive(Clone, Copy)]
+struct Label {
+    kind: &'static str,
+    certain: bool,
+}
+
+/// A secret in a line. One with no label is hidden, but not reported.
+struct Secret {
+    span: Range<usize>,
+    label: Option<Label>,
+}
+
+/// Redacts every line and hunk heading. Returns what the added lines held: one for each line or private key.
+pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
+    let mut credentials = Vec::new();
+    for FileDiff { path, hunks, .. } in files {
+        let syntax = Syntax::of(path);
+        for hunk in hunks {
+            line::redact_heading(&mut hunk.heading, syntax);
+            let labels = redact_hunk(hunk, path, syntax);
+            if labels.is_empty() {
+                continue;
+            }
+            for (index, line) in hunk.numbered().enumerate().filter(|(_, line)| line.kind == LineKind::Added) {
+                if let Some(&Label { kind, certain }) = labels.get(&index) {
+                    credentials.push(Credential { path: path.clone(), line: line.new, kind, certain });
+                }
+            }
+        }
+    }
+    credentials
+}
+
+/// Redacts a file, an excerpt or prose. The number of lines stays the same.
+pub fn redact_text(text: &str) -> String {
+    let lines: Vec<_> = text.split('\n').collect();
+    let mut material = BTreeMap::<_, Vec<_>>::new();
+    for (index, span) in private_keys::find(&lines, true).into_iter().flat_map(|key| key.material) {
+        material.entry(index).or_default().push(span);
+    }
+    let mut redacted = String::with_capacity(text.len());
+    for (index, original) in lines.iter().enumerate() {
+        let mut line = line::hide(original, material.remove(&index).unwrap_or_default());
+        line::redact(&mut line, Syntax::Other);
+        redacted.extend([if index == 0 { "" } else { "\n" }, &line]);
+    }
+    redacted
+}
+
+/// Returns labels by the position of their line in the hunk.
+fn redact_hunk(hunk: &mut Hunk, path: &str, syntax: Syntax) -> BTreeMap<usize, Label> {
+    let mut labels = redact_private_keys(hunk, path);
+    for (index, line) in hunk.lines.iter_mut().enumerate() {
+        if let Some(label) = line::redact(&mut line.text, syntax) {
+            labels.entry(index).or_insert(label);
+        }
+    }
+    labels
+}
+
+fn redact_private_keys(hunk: &mut Hunk, path: &str) -> BTreeMap<usize, Label> {
+    let mut labels = BTreeMap::new();
+    let mut material = BTreeMap::<_, Vec<_>>::new();
+    // Each version is read by itself, since the lines of one can interrupt a key in the other.
+    for (other_side, start) in [(LineKind::Added, hunk.old_start), (LineKind::Removed, hunk.new_start)] {
+        let side = hunk.lines.iter().enumerate().filter(|(_, line)| line.kind != other_side);
+        let (positions, lines): (Vec<_>, Vec<_>) = side.map(|(position, line)| (position, line.text.as_str())).unzip();
+        let is_added = |index: &usize| hunk.lines[positions[*index]].kind == LineKind::Added;
+        for key in private_keys::find(&lines, start > 1) {
+            if let Some(first_added) = key.material.iter().map(|(index, _)| *index).filter(is_added).min()
+                && (key.certain || private_keys::may_hold_one(path))
+            {
+                let index = key.opening.filter(is_added).unwrap_or(first_added);
+                labels.insert(positions[index], Label { kind: private_keys::KIND, certain: key.certain });
+            }
+            for (index, span) in key.material {
+                material.entry(positions[index]).or_default().push(span);
+            }
+        }
+    }
+    for (position, spans) in material {
+        hunk.lines[position].text = line::hide(&hunk.lines[position].text, spans);
+    }
+    labels
+}
