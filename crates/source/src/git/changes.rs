@@ -39,7 +39,8 @@ impl Version {
 /// What changed from one commit or tree to another, with renames.
 pub fn between(scratch: &Scratch, old: &str, new: &str) -> Result<Vec<Changed>, Error> {
     // The limit is git's default. It applies only to files that were both edited and given another base name.
-    let changes = list(scratch.git("diff-tree").args(["-r", "--raw", "-z", "--find-renames", "-l1000", old, new]))?;
+    let changes =
+        list(scratch.git("diff-tree").args(["-r", "--raw", "-z", "--find-renames", "-l1000", old, new, "--"]))?;
     if changes.len() > MAX_FILES { Err(ParseError::TooManyFiles.into()) } else { Ok(changes) }
 }
 
