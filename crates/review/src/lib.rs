@@ -1,1 +1,46 @@
-//! Policy, planning, prompts, answers and the verdict, with no I/O.
+//! A review as a pure function of the change, the policy and the model's answers.
+//!
+//! [`plan`] turns a change into jobs, [`passes`] turns a job and a model's answers into a partial, and [`judge`] turns
+//! the partials and the triage log into a report. Nothing here does I/O or knows a runtime.
+
+pub mod agent;
+mod answer;
+pub mod change;
+pub mod cohort;
+pub mod cost;
+mod error;
+pub mod finding;
+pub mod globs;
+pub mod judge;
+pub mod kinds;
+pub mod lint;
+pub mod partial;
+pub mod passes;
+pub mod plan;
+pub mod policy;
+pub mod prompt;
+pub mod report;
+pub mod status;
+pub mod text;
+pub mod triage;
+pub mod ultra;
+mod wording;
+
+pub use error::{Error, ErrorKind, Result};
+
+/// A hash of a sequence of texts, in hex. The boundaries between the texts count.
+pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        let part = part.as_ref();
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+    }
+    hasher.finalize().to_hex()[..32].to_owned()
+}
+
+/// A hash of a value's JSON, computed without holding that JSON.
+pub fn digest_of(value: &impl serde::Serialize) -> String {
+    let mut hasher = blake3::Hasher::new();
+    serde_json::to_writer(std::io::BufWriter::new(&mut hasher), value).expect("plain data can be serialised");
+    hasher.finalize().to_hex()[..32].to_owned()
+}

@@ -1,0 +1,239 @@
+//! The shapes that a model is asked to answer in, and a forgiving reading of what it sends.
+
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use serde_json::{Map, Value, json};
+use strum::VariantNames;
+
+use crate::finding::{Author, Category, Effort, Finding, Kind, Opinion, Priority};
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Findings,
+    Questions,
+    Rulings,
+    Synthesis,
+}
+
+impl Shape {
+    /// Also the field without which an object is not an answer of this shape.
+    pub fn name(self) -> &'static str {
+        ["findings", "questions", "rulings", "summary"][self as usize]
+    }
+
+    /// Keeps to what both vendors accept: no references, no bounds, and every field required.
+    pub fn schema(self) -> &'static Value {
+        static SCHEMAS: LazyLock<[Value; 4]> = LazyLock::new(|| {
+            let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
+            let integer = json!({"type": "integer"});
+            let findings = list(finding_schema());
+            let ruling = object(json!({
+                "candidate": integer, "reasoning": text, "quote": text,
+                "confirmed": {"type": "boolean"}, "confidence": number,
+            }));
+            [
+                object(json!({"findings": findings})),
+                object(json!({"questions": list(text.clone())})),
+                object(json!({"rulings": list(ruling)})),
+                object(json!({
+                    "summary": text,
+                    "walkthrough": list(text.clone()),
+                    "insights": list(object(json!({"cohort": integer, "insight": text}))),
+                    "duplicates": list(object(json!({"numbers": list(integer.clone())}))),
+                    "findings": findings,
+                })),
+            ]
+        });
+        &SCHEMAS[self as usize]
+    }
+
+    /// The last object of this shape in the text, whatever fences, reasoning and chatter surround it.
+    pub fn find_in(self, text: &str) -> Option<Value> {
+        let mut rest = text.trim_start();
+        if rest.starts_with("<think>") {
+            rest = rest.split_once("</think>")?.1;
+        }
+        let mut found = None;
+        while let Some(start) = rest.find('{') {
+            let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
+            let value = values.next().and_then(Result::ok);
+            let length = if value.is_some() { values.byte_offset() } else { 1 };
+            found = value.filter(|value| self.fits(&value[self.name()])).or(found);
+            rest = &rest[start + length..];
+        }
+        found
+    }
+
+    fn fits(self, field: &Value) -> bool {
+        if self == Self::Synthesis { field.is_string() } else { field.is_array() }
+    }
+}
+
+fn finding_schema() -> Value {
+    let text = |description: &str| json!({"type": "string", "description": description});
+    let one_of = |words: &[&str]| json!({"type": "string", "enum": words});
+    object(json!({
+        "path": {"type": "string"},
+        "line": {"type": "integer"},
+        "quote": text("The faulty code, copied exactly"),
+        "reasoning": text("The trace that shows the defect"),
+        "title": text("The defect, in under 80 characters"),
+        "body": text("What is wrong and how to mend it"),
+        "failure_scenario": text("A concrete input or sequence, and its wrong result"),
+        "kind": one_of(Kind::VARIANTS),
+        "category": one_of(Category::VARIANTS),
+        "priority": one_of(Priority::VARIANTS),
+        "confidence": {"type": "number"},
+        "effort": one_of(Effort::VARIANTS),
+        "replacement": {
+            "anyOf": [{"type": "string"}, {"type": "null"}],
+            "description": "Whole lines to put in place of the quoted ones, only if that is the complete fix",
+        },
+    }))
+}
+
+fn object(properties: Value) -> Value {
+    let required: Vec<&String> = properties.as_object().into_iter().flat_map(Map::keys).collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+fn list(items: Value) -> Value {
+    json!({"type": "array", "items": items})
+}
+
+pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// A model's words, bounded and without control characters.
+pub fn prose(value: &Value, limit: usize) -> String {
+    without_controls(&text::clip(value.as_str().unwrap_or_default(), limit))
+}
+
+pub fn line_of_prose(value: &Value, limit: usize) -> String {
+    without_controls(&text::one_line(value.as_str().unwrap_or_default(), limit))
+}
+
+fn without_controls(text: &str) -> String {
+    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+}
+
+/// A position in a list that the prompt numbered from 1.
+pub fn position(value: &Value) -> Option<usize> {
+    (number(value)? as usize).checked_sub(1)
+}
+
+fn confidence(value: &Value) -> Option<f64> {
+    // Some models answer in percent.
+    number(value).map(|number| if number > 1.0 { number / 100.0 } else { number }.clamp(0.0, 1.0))
+}
+
+fn word<T: FromStr>(value: &Value) -> Option<T> {
+    value.as_str()?.trim().replace([' ', '-'], "_").parse().ok()
+}
+
+/// A finding that is not anchored yet, with the line that its author gave.
+pub struct Claim {
+    pub finding: Finding,
+    pub line: Option<u32>,
+}
+
+/// `None` without a title and a priority. Every other field has a harmless default.
+pub fn claim(item: &Value, author: &Author) -> Option<Claim> {
+    let title = Some(line_of_prose(&item["title"], 200)).filter(|title| !title.is_empty())?;
+    let replacement = item["replacement"].as_str().filter(|lines| !lines.trim().is_empty() && lines.len() <= 4_000);
+    let finding = Finding {
+        opinion: Opinion {
+            author: author.clone(),
+            kind: word(&item["kind"]).unwrap_or_default(),
+            priority: word(&item["priority"])?,
+            confidence: confidence(&item["confidence"]).unwrap_or(0.5),
+        },
+        category: word(&item["category"]).unwrap_or_default(),
+        effort: word(&item["effort"]).unwrap_or_default(),
+        path: prose(&item["path"], 1_000),
+        quote: without_controls(item["quote"].as_str().map_or("", |quote| &quote[..quote.floor_char_boundary(2_000)])),
+        reasoning: prose(&item["reasoning"], 4_000),
+        title,
+        body: prose(&item["body"], 4_000),
+        failure_scenario: prose(&item["failure_scenario"], 2_000),
+        replacement: replacement.map(|lines| without_controls(lines.trim_end())),
+        ..Finding::default()
+    };
+    Some(Claim { finding, line: number(&item["line"]).map(|line| line as u32).filter(|&line| line > 0) })
+}
+
+pub struct Ruling {
+    pub candidate: usize,
+    pub confirmed: bool,
+    pub confidence: Option<f64>,
+    pub quote: String,
+    pub reasoning: String,
+}
+
+pub fn ruling(item: &Value) -> Option<Ruling> {
+    Some(Ruling {
+        candidate: position(&item["candidate"])?,
+        confirmed: item["confirmed"].as_bool()?,
+        confidence: confidence(&item["confidence"]),
+        quote: prose(&item["quote"], 2_000),
+        reasoning: line_of_prose(&item["reasoning"], 1_000),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn the_answer_is_found_among_other_text() {
+        let cases = [
+            (r#"{"findings": [1]}"#, Some(1)),
+            ("Here you are:\n```json\n{\"findings\": [1]}\n```\nAnything {else}?", Some(1)),
+            (r#"<think>Perhaps {"findings": [1, 2]}?</think>{"findings": []}"#, Some(0)),
+            (r#"A draft: {"findings": []}. On second thought: {"findings": [1]}"#, Some(1)),
+            (r#"{"findings": ["</think>"]}"#, Some(1)),
+            (r#"<think>Perhaps {"findings": []}"#, None),
+            (r#"{"findings": [{"title": "cut o"#, None),
+            (r#"{"findings": "none"}"#, None),
+            ("Looks good to me.", None),
+            ("", None),
+        ];
+        for (text, expected) in cases {
+            let found = Shape::Findings.find_in(text).map(|answer| items(&answer["findings"]).count());
+            assert_eq!(found, expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_loose_finding_is_read_and_cannot_name_its_author() {
+        let item = json!({"title": "A\u{1b}[2J\nleak", "priority": "p1", "confidence": "85", "line": "7",
+            "category": "data integrity", "kind": "other", "author": "verifier", "status": "confirmed"});
+        let Claim { finding, line } = claim(&item, &Author::default()).unwrap();
+        assert_eq!((finding.title.as_str(), finding.category, line), ("A[2J leak", Category::DataIntegrity, Some(7)));
+        assert_eq!(finding.opinion, Opinion { priority: Priority::P1, confidence: 0.85, ..Opinion::default() });
+        assert!(finding.standing.history().is_empty());
+        for malformed in [json!({"title": "x"}), json!({"priority": "P1"}), json!("text"), json!(null)] {
+            assert!(claim(&malformed, &Author::default()).is_none(), "{malformed}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(200) })]
+
+        #[test]
+        fn no_chatter_hides_the_answer(before in r#"[{}\[\]:, a文`\n]{0,40}"#, after in r#"[{}\[\]":, a文`\n]{0,40}"#) {
+            let found = Shape::Findings.find_in(&format!(r#"{before}{{"findings": [7]}}{after}"#));
+            prop_assert_eq!(found, Some(json!({"findings": [7]})));
+        }
+    }
+}

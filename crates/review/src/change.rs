@@ -1,0 +1,129 @@
+//! A change as it was gathered: the diff, and what the repository says about it.
+
+use std::collections::BTreeMap;
+
+use reviewfleet_diff::FileDiff;
+use serde::{Deserialize, Serialize};
+
+use crate::lint::LintNote;
+use crate::{digest, text};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Gathered {
+    pub origin: Origin,
+    pub title: String,
+    pub description: String,
+    pub labels: Vec<String>,
+    /// Patterns that narrow the review. Other files are skipped.
+    pub paths: Vec<String>,
+    pub files: Vec<FileDiff>,
+    pub facts: Vec<FileFacts>,
+    /// Files of the base commit that steer the review, by path.
+    pub base_files: BTreeMap<String, String>,
+    pub credentials: Vec<Credential>,
+    pub lint: Vec<LintNote>,
+}
+
+/// Where a change comes from. Any part may be empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub repository: String,
+    /// Names one line of work across pushes, such as a branch.
+    pub change: String,
+    pub base: String,
+    pub head: String,
+    /// When the head was committed, in seconds since 1970.
+    pub head_time: i64,
+    /// The commits just behind the head.
+    pub ancestors: Vec<String>,
+}
+
+impl Origin {
+    /// Whether this is a late retry of something that `latest` has already replaced.
+    pub fn is_older_than(&self, latest: &Self) -> bool {
+        if self.head.is_empty() || self.head == latest.head || self.ancestors.contains(&latest.head) {
+            return false;
+        }
+        latest.ancestors.contains(&self.head) || (self.head_time > 0 && self.head_time < latest.head_time)
+    }
+}
+
+/// What the repository knows of one changed file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct FileFacts {
+    pub path: String,
+    /// What the base marks it as, such as "generated".
+    pub mark: String,
+    /// The folder of the nearest build file.
+    pub package: String,
+    /// The commits that last touched its changed lines. Gathered only for the ultra tier.
+    pub history: Vec<String>,
+}
+
+/// A secret that the change adds, and that was redacted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Credential {
+    pub path: String,
+    pub line: u32,
+    pub kind: String,
+    /// In a vendor's format, as against something that only looks like a password.
+    pub certain: bool,
+}
+
+impl Gathered {
+    /// What the author says of the change, short enough to go into every prompt.
+    pub fn intent(&self, limit: usize) -> String {
+        text::clip(&format!("{}\n\n{}", self.title.trim(), self.description.trim()), limit)
+    }
+
+    /// The names under which a tenant's state of this change is kept.
+    pub fn scope(&self, tenant: &str) -> Scope {
+        let Origin { repository, change, .. } = &self.origin;
+        // A change without a name stands alone, and is known by its content.
+        let name = if change.is_empty() { crate::digest_of(&self.files) } else { format!("named {change}") };
+        let change = digest([repository, &name]);
+        Scope {
+            tenant: tenant.to_owned(),
+            repository: digest([if repository.is_empty() { &change } else { repository }]),
+            track: digest([&change].into_iter().chain(&self.paths)),
+            change,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scope {
+    pub tenant: String,
+    /// Owns the memory of dismissals.
+    pub repository: String,
+    /// Owns coverage and triage.
+    pub change: String,
+    /// Owns the rounds. Each path filter has its own, so that CI jobs which divide a change leave each other alone.
+    pub track: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_retry_is_older_but_a_rewrite_is_not() {
+        let origin = |head: &str, head_time, ancestors: &[&str]| Origin {
+            head: head.into(),
+            head_time,
+            ancestors: ancestors.iter().map(ToString::to_string).collect(),
+            ..Origin::default()
+        };
+        let latest = origin("b", 100, &["a"]);
+        let cases = [
+            ("its parent, in the same second", origin("a", 100, &[]), true),
+            ("the commit before an amend", origin("x", 90, &["a"]), true),
+            ("an amend", origin("c", 100, &["a"]), false),
+            ("a child from a slow clock", origin("c", 50, &["b", "a"]), false),
+            ("uncommitted work", origin("", 0, &[]), false),
+        ];
+        for (case, origin, expected) in cases {
+            assert_eq!(origin.is_older_than(&latest), expected, "{case}");
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Lays triage over an outcome, and writes the report.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use reviewfleet_diff::{Anchor, LineKind};
+
+use super::{Outcome, Tracked, disagreement, verdict};
+use crate::finding::Finding;
+use crate::policy::Policy;
+use crate::report::{CodeLine, Delta, Report, ReportedFinding, Transition, Verdict};
+use crate::status::{Actor, Move, Status};
+use crate::triage::{Action, Dismissal, Event};
+use crate::wording::{VERY_ALIKE, Words};
+
+/// `header` holds what the store knows: ids, the state and the usage.
+pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, triage: &[Event], memory: &[Dismissal]) -> Report {
+    apply_triage(&mut outcome.findings, triage);
+    let mut findings = outcome.findings;
+    findings.sort_by(|a, b| {
+        let rank = |t: &Tracked| (!t.finding.is_live(), Reverse(verdict::weight_of(&t.finding, policy)));
+        let place = (&a.finding.path, a.finding.line()).cmp(&(&b.finding.path, b.finding.line()));
+        rank(a).cmp(&rank(b)).then(a.finding.by_seriousness(&b.finding)).then(place)
+    });
+
+    let memory: Vec<(&str, Words)> =
+        memory.iter().map(|old| (&*old.id, Words::new(&format!("{} {}", old.title, old.body)))).collect();
+    let mut leaders: HashMap<usize, &str> = HashMap::new();
+    let reported = findings.iter().map(|tracked| {
+        let leader = *leaders.entry(tracked.group).or_insert(&tracked.id);
+        let mut reported = reported(tracked, policy);
+        reported.duplicate_of = (leader != tracked.id).then(|| leader.to_owned());
+        if is_muted(tracked, &memory, policy) {
+            reported.folded = true;
+            reported.notes.push("Folded away, since two findings like it were dismissed in this repository.".into());
+        }
+        reported
+    });
+
+    let mut report = Report {
+        level: policy.level,
+        depth: policy.depth.into(),
+        summary: outcome.overview.summary,
+        walkthrough: outcome.overview.walkthrough,
+        disagreements: disagreement::find(&findings),
+        findings: reported.collect(),
+        files: outcome.files,
+        cohorts: outcome.cohorts,
+        chunks: outcome.chunks,
+        degradations: outcome.degradations,
+        estimate: outcome.estimate,
+        ..header
+    };
+    for cohort in &mut report.cohorts {
+        cohort.insight = outcome.overview.insights.get(&cohort.key).cloned();
+    }
+    verdict::decide(&mut report, &findings, policy);
+    report
+}
+
+/// An event that no longer fits its finding, such as the dismissal of one that has since been fixed, is passed over.
+pub fn apply_triage(findings: &mut [Tracked], triage: &[Event]) {
+    let positions: HashMap<String, usize> = findings.iter().enumerate().map(|(at, t)| (t.id.clone(), at)).collect();
+    let mut triaged = HashSet::new();
+    for event in triage {
+        for &at in event.findings.iter().filter_map(|id| positions.get(id)) {
+            // "It is fixed" is disproved by a later round that finds it again.
+            if event.action != Action::Resolve || event.at_ms >= findings[at].found_ms {
+                let _ = event.apply(&mut findings[at].finding);
+                triaged.insert(at);
+            }
+        }
+    }
+
+    // A dismissed defect must not come back in other words, unless those make it more serious.
+    let dismissed = findings.iter().filter(|tracked| tracked.finding.standing.status() == Status::Dismissed);
+    let dismissed: HashMap<usize, (Finding, String)> =
+        dismissed.map(|t| (t.group, (t.finding.clone(), t.id.clone()))).collect();
+    for (_, tracked) in findings.iter_mut().enumerate().filter(|(at, _)| !triaged.contains(at)) {
+        if let Some((twin, id)) = dismissed.get(&tracked.group)
+            && tracked.finding.priority() >= twin.priority()
+        {
+            let why = format!("It repeats {id}, which was dismissed.");
+            let _ = tracked.finding.standing.make(Move::Dismiss(Actor::Program), &why);
+        }
+    }
+}
+
+fn is_muted(tracked: &Tracked, memory: &[(&str, Words)], policy: &Policy) -> bool {
+    let finding = &tracked.finding;
+    let minor = !finding.priority().is_serious() && verdict::weight_of(finding, policy) == Verdict::Ship;
+    minor && finding.is_live() && memory.len() >= 2 && {
+        let words = Words::of(finding);
+        memory.iter().filter(|(id, old)| *id != tracked.id && old.likeness(&words) >= VERY_ALIKE).count() >= 2
+    }
+}
+
+fn reported(tracked: &Tracked, policy: &Policy) -> ReportedFinding {
+    let finding = &tracked.finding;
+    let anchor = finding.anchor.as_ref().filter(|_| !tracked.awaits_reading);
+    let replacement = finding.replacement.clone().filter(|_| anchor.is_some() && tracked.delta != Delta::Resolved);
+    let is_ultra = finding.opinions().any(|opinion| opinion.author.role == crate::finding::Role::Ultra);
+    let step = |step: &crate::status::Step| Transition {
+        status: step.to,
+        by: step.by.name().to_owned(),
+        reason: step.why.clone(),
+    };
+    let code_line = |line: &reviewfleet_diff::ExcerptLine| CodeLine {
+        number: line.number,
+        sign: line.kind.sign().to_string(),
+        text: line.text.clone(),
+        quoted: line.quoted,
+    };
+    ReportedFinding {
+        id: tracked.id.clone(),
+        path: finding.path.clone(),
+        line: anchor.map(|anchor| anchor.line),
+        end_line: anchor.map(|anchor| anchor.end_line),
+        on_removed_line: anchor.is_some_and(|anchor| anchor.kind == LineKind::Removed),
+        title: finding.title.clone(),
+        kind: finding.opinion.kind,
+        priority: finding.priority(),
+        severity: finding.priority().severity(),
+        category: finding.category,
+        effort: finding.effort,
+        confidence: finding.opinion.confidence,
+        status: finding.standing.status(),
+        reviewers: finding.opinions().map(|opinion| opinion.author.name.clone()).collect(),
+        duplicate_of: None,
+        delta: tracked.delta,
+        owners: Vec::new(),
+        folded: !is_ultra && !policy.shows(finding.priority(), finding.opinion.confidence),
+        advice: verdict::is_advice(finding, policy),
+        body: finding.body.clone(),
+        reasoning: finding.reasoning.clone(),
+        failure_scenario: finding.failure_scenario.clone(),
+        quote: finding.quote.clone(),
+        excerpt: anchor.iter().flat_map(|anchor| &anchor.excerpt).map(code_line).collect(),
+        diff: anchor.zip(replacement.as_ref()).map(|(anchor, lines)| patch(&finding.path, anchor, lines)),
+        replacement,
+        agent_prompt: agent_prompt(finding),
+        notes: finding.notes.clone(),
+        history: finding.standing.history().iter().map(step).collect(),
+    }
+}
+
+fn patch(path: &str, anchor: &Anchor, replacement: &str) -> String {
+    let replaced = anchor
+        .excerpt
+        .iter()
+        .filter(|line| line.kind != LineKind::Removed && (anchor.line..=anchor.end_line).contains(&line.number));
+    let (line, old, new) = (anchor.line, replaced.clone().count(), replacement.lines().count());
+    let mut patch = format!("--- a/{path}\n+++ b/{path}\n@@ -{line},{old} +{line},{new} @@\n");
+    for (sign, text) in
+        replaced.map(|line| ('-', line.text.as_str())).chain(replacement.lines().map(|text| ('+', text)))
+    {
+        let _ = writeln!(patch, "{sign}{text}");
+    }
+    patch
+}
+
+fn agent_prompt(finding: &Finding) -> String {
+    let scenario = Some(&finding.failure_scenario).filter(|text| !text.is_empty());
+    let scenario = scenario.map(|text| format!(" It fails like this: {text}")).unwrap_or_default();
+    format!(
+        "A code review reports this at {}: {}. {}{scenario}\nCheck the claim against the code. If it holds, make the \
+         smallest change that fixes it, and add a test that fails without the fix.",
+        finding.place(),
+        finding.title.trim_end_matches('.'),
+        finding.body
+    )
+}

@@ -1,0 +1,123 @@
+//! Folds the partials into an outcome, and an outcome and the triage log into a report.
+
+mod assemble;
+mod contradiction;
+mod disagreement;
+mod duplicates;
+mod rounds;
+mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+pub use assemble::{apply_triage, report};
+pub use duplicates::merge_equal;
+use serde::{Deserialize, Serialize};
+
+use crate::finding::Finding;
+use crate::partial::{Overview, Partial, Reading};
+use crate::plan::{Plan, PlannedChunk, PlannedFile};
+use crate::report::{self, ChunkState, Degradation, Delta, FileStatus};
+
+/// A round's result before any triage. The next round starts from it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub findings: Vec<Tracked>,
+    pub files: Vec<report::File>,
+    /// One for each file.
+    pub patch_hashes: Vec<String>,
+    pub cohorts: Vec<report::Cohort>,
+    pub chunks: Vec<report::Chunk>,
+    pub degradations: Vec<Degradation>,
+    pub overview: Overview,
+    pub estimate: report::Estimate,
+    /// See [`Plan::fixed`].
+    pub fixed: BTreeSet<String>,
+}
+
+/// A finding, and what holds it together across rounds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tracked {
+    pub id: String,
+    pub finding: Finding,
+    pub delta: Delta,
+    /// Shared by duplicates.
+    pub group: usize,
+    /// When the last round that reported it afresh was planned.
+    pub found_ms: i64,
+    /// Its code has changed and has not been read since, so its line is out of date.
+    pub awaits_reading: bool,
+}
+
+/// Partials are keyed by job, so the result follows the plan's order whatever order they arrived in.
+pub fn fold(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
+    let readings = partials.values().flat_map(|partial| &partial.readings);
+    let readings: HashMap<&str, &Reading> = readings.map(|reading| (reading.key.as_str(), reading)).collect();
+    let files: Vec<report::File> = plan.files.iter().map(|planned| file(planned, &readings)).collect();
+    let chunks = plan.chunks.into_iter().map(|planned| chunk(partials.get(&planned.job), planned)).collect();
+
+    let (mut fresh, mut overview) = (plan.checked, plan.overview);
+    let (mut degradations, mut fixes, mut said_alike) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for partial in partials.into_values() {
+        fresh.extend(partial.readings.into_iter().flat_map(|reading| reading.findings));
+        degradations.extend(partial.degradations);
+        fixes.extend(partial.fixed);
+        if let Some(synthesis) = partial.synthesis {
+            fresh.extend(synthesis.findings);
+            said_alike = synthesis.duplicates;
+            overview.insights.extend(synthesis.overview.insights);
+            overview = Overview { insights: overview.insights, ..synthesis.overview };
+        }
+    }
+
+    let round = rounds::Round { change: &plan.change, now_ms: plan.created_ms, files: &files, fixes: &fixes };
+    let mut fixed = plan.fixed;
+    let mut findings = round.track(fresh, plan.reused, plan.priors, &mut fixed);
+    contradiction::demote(findings.iter_mut().map(|tracked| &mut tracked.finding), &files);
+    duplicates::group(&mut findings, &said_alike);
+    Outcome {
+        findings,
+        patch_hashes: plan.files.into_iter().map(|planned| planned.patch_hash).collect(),
+        files,
+        cohorts: plan.cohorts,
+        chunks,
+        degradations,
+        overview,
+        estimate: plan.estimate,
+        fixed,
+    }
+}
+
+impl Outcome {
+    /// What the synthesis is told of, the most serious first.
+    pub fn known(self) -> Vec<Finding> {
+        let standing = self.findings.into_iter().filter(|tracked| tracked.delta != Delta::Resolved);
+        let mut findings: Vec<Finding> = standing.map(|tracked| tracked.finding).filter(|f| !f.unstructured).collect();
+        findings.sort_by(Finding::by_seriousness);
+        findings
+    }
+}
+
+fn file(planned: &PlannedFile, readings: &HashMap<&str, &Reading>) -> report::File {
+    let gap = planned.needs.iter().find_map(|key| match readings.get(key.as_str()) {
+        Some(reading) => reading.gap.clone(),
+        None => Some("not read yet".to_owned()),
+    });
+    match gap {
+        Some(why) => report::File { status: FileStatus::Unreviewed, reason: Some(why), ..planned.file.clone() },
+        None => planned.file.clone(),
+    }
+}
+
+fn chunk(partial: Option<&Partial>, planned: PlannedChunk) -> report::Chunk {
+    let Some(partial) = partial else { return planned.chunk };
+    let state = if partial.halted {
+        ChunkState::Stopped
+    } else if partial.readings.iter().any(|reading| reading.gap.is_some()) {
+        ChunkState::Failed
+    } else {
+        ChunkState::Done
+    };
+    report::Chunk { state, queued_ms: partial.queued_ms, flight_ms: partial.flight_ms, ..planned.chunk }
+}

@@ -1,0 +1,86 @@
+//! The verdict, its reasons and its confidence.
+
+use super::Tracked;
+use crate::finding::{Finding, Opinion, Priority, Role};
+use crate::policy::Policy;
+use crate::report::{FileStatus, Report, Verdict};
+use crate::text::counted;
+
+/// What an opinion would make of the verdict by itself.
+fn weight(opinion: &Opinion, policy: &Policy) -> Verdict {
+    match (opinion.author.role, opinion.priority) {
+        (Role::Ultra, _) if opinion.confidence >= policy.ultra.block_confidence => Verdict::Block,
+        (Role::Ultra, _) | (_, Priority::P2 | Priority::P3) => Verdict::Ship,
+        (_, Priority::P0) if opinion.confidence >= policy.block_confidence => Verdict::Block,
+        (_, Priority::P0 | Priority::P1) => Verdict::Hold,
+    }
+}
+
+pub fn weight_of(finding: &Finding, policy: &Policy) -> Verdict {
+    finding
+        .opinions()
+        .map(|opinion| weight(opinion, policy))
+        .max()
+        .filter(|_| finding.is_live())
+        .unwrap_or(Verdict::Ship)
+}
+
+pub fn is_advice(finding: &Finding, policy: &Policy) -> bool {
+    finding.opinions().all(|opinion| opinion.author.role == Role::Ultra && weight(opinion, policy) == Verdict::Ship)
+}
+
+/// Fills in the verdict of a report whose files, state and stop are set.
+pub fn decide(report: &mut Report, findings: &[Tracked], policy: &Policy) {
+    let heaviest = findings.iter().map(|tracked| weight_of(&tracked.finding, policy)).max().unwrap_or(Verdict::Ship);
+    let deciding =
+        findings.iter().filter(|tracked| heaviest != Verdict::Ship && weight_of(&tracked.finding, policy) == heaviest);
+    let mut groups: Vec<usize> = deciding.clone().map(|tracked| tracked.group).collect();
+    groups.sort_unstable();
+    groups.dedup();
+    let opinions =
+        deciding.flat_map(|tracked| tracked.finding.opinions()).filter(|opinion| weight(opinion, policy) == heaviest);
+    let confidences: Vec<f64> = opinions.map(|opinion| opinion.confidence).collect();
+
+    let unreviewed = report.files.iter().filter(|file| file.status == FileStatus::Unreviewed).count();
+    report.complete = unreviewed == 0 && report.stop.is_none() && !report.state.is_running();
+    report.failing = heaviest != Verdict::Ship;
+    report.verdict = if report.complete { heaviest } else { heaviest.max(Verdict::Incomplete) };
+    report.confidence = confidence(&confidences).filter(|_| report.verdict == heaviest);
+
+    let count = counted(groups.len(), "finding");
+    let by_findings = match heaviest {
+        Verdict::Block => Some(format!("{count} that must not ship")),
+        Verdict::Hold => Some(format!("{count} to fix before merging")),
+        _ if report.files.is_empty() => Some("the change is empty".to_owned()),
+        _ => report.complete.then(|| "no serious finding is open".to_owned()),
+    };
+    let by_gaps = (unreviewed > 0).then(|| format!("{} not reviewed", counted(unreviewed, "file")));
+    let by_state = match &report.stop {
+        Some(_) => Some("the review stopped early".to_owned()),
+        None => report.state.is_running().then(|| "the review is still running".to_owned()),
+    };
+    report.reasons = [by_findings, by_gaps, by_state].into_iter().flatten().collect();
+}
+
+/// Starts from the strongest. Each further voice closes a fifth of the doubt that is left, and spread takes some back.
+fn confidence(confidences: &[f64]) -> Option<f64> {
+    const MAX_VOICES: i32 = 4;
+    let strongest = confidences.iter().copied().reduce(f64::max)?;
+    let weakest = confidences.iter().copied().reduce(f64::min)?;
+    let further = i32::try_from(confidences.len() - 1).unwrap_or(MAX_VOICES).min(MAX_VOICES);
+    let agreed = 1.0 - (1.0 - strongest) * 0.8_f64.powi(further);
+    Some((((agreed - (strongest - weakest) / 4.0) * 100.0).round() / 100.0).clamp(0.0, 1.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agreement_raises_the_confidence_and_spread_lowers_it() {
+        let cases = [(&[][..], None), (&[0.8], Some(0.8)), (&[0.8, 0.8], Some(0.84)), (&[0.8, 0.3], Some(0.72))];
+        for (confidences, expected) in cases {
+            assert_eq!(confidence(confidences), expected, "{confidences:?}");
+        }
+    }
+}

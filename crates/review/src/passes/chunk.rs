@@ -1,0 +1,110 @@
+//! The passes over one chunk: its reviewers, the sweep, and verification.
+
+use futures::channel::oneshot;
+use futures::future::{join, join_all};
+use reviewfleet_diff::FileDiff;
+
+use super::Ask;
+use super::find::{Finder, Portion, Read};
+use super::verify::Verifier;
+use crate::finding::{Finding, Role};
+use crate::partial::{Partial, Reading};
+use crate::plan::{Briefing, Chunk, Lane, Reviewer};
+use crate::prompt::Prompt;
+use crate::{judge, text, wording};
+
+pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chunk) -> Partial {
+    let portions = portions(chunk);
+    let readings = chunk.pieces.iter().map(|piece| Reading { key: piece.key.clone(), ..Reading::default() });
+    let mut partial = Partial { readings: readings.collect(), ..Partial::default() };
+
+    let finders: Vec<Finder> =
+        lane.reviewers.iter().map(|reviewer| Finder { briefing, lane, chunk, reviewer, known: &[] }).collect();
+    for (finder, read) in finders.iter().zip(read_together(ask, &finders, &portions).await) {
+        for (piece, why) in absorb(&mut partial, &finder.reviewer.author.name, read) {
+            partial.readings[piece].gap.get_or_insert(why);
+        }
+    }
+    for reading in &mut partial.readings {
+        reading.findings = judge::merge_equal(std::mem::take(&mut reading.findings));
+    }
+    let is_read = partial.readings.iter().all(|reading| reading.gap.is_none());
+    if lane.is_ultra() && !partial.halted {
+        if let Some(why) = partial.readings.iter().find_map(|reading| reading.gap.clone()) {
+            partial.note("ultra", format!("The chunk at {} was not read in full: {why}.", portions[0].1.path));
+        }
+    } else if lane.sweep && is_read {
+        sweep(ask, briefing, lane, chunk, &portions, &mut partial).await;
+    }
+
+    let code: Vec<&FileDiff> = chunk.pieces.iter().map(|piece| &piece.diff).collect();
+    let verifier = Verifier { model: &lane.model, intent: &briefing.intent, code: &code, earlier: false };
+    let mut readings = std::mem::take(&mut partial.readings);
+    let findings = readings.iter_mut().flat_map(|reading| &mut reading.findings);
+    let doubted =
+        findings.filter(|finding| (lane.is_ultra() || finding.priority().is_serious()) && !finding.unstructured);
+    verifier.verify(ask, doubted.collect(), &mut partial).await;
+    if is_read {
+        let found = || readings.iter().flat_map(|reading| &reading.findings);
+        let silent: Vec<_> = chunk.rechecks.iter().filter(|(_, old)| !wording::repeats(old, found())).collect();
+        Verifier { earlier: true, ..verifier }.recheck(ask, &silent, &mut partial).await;
+    }
+    Partial { readings, ..partial }
+}
+
+pub fn opening_prompts(briefing: &Briefing, lane: &Lane, chunk: &Chunk) -> Vec<Prompt> {
+    let (portions, sweeper) = (portions(chunk), lane.sweep.then(sweeper));
+    let prompt = |reviewer| Finder { briefing, lane, chunk, reviewer, known: &[] }.prompt(&portions);
+    lane.reviewers.iter().chain(&sweeper).map(prompt).collect()
+}
+
+fn portions(chunk: &Chunk) -> Vec<Portion> {
+    chunk.pieces.iter().map(|piece| piece.diff.clone()).enumerate().collect()
+}
+
+fn sweeper() -> Reviewer {
+    Reviewer::built_in("sweep", Role::Informed)
+}
+
+/// The others wait for the first answer to begin: until then the provider's cache cannot serve them the chunk.
+async fn read_together(ask: &dyn Ask, finders: &[Finder<'_>], portions: &[Portion]) -> Vec<Read> {
+    let Some((first, others)) = finders.split_first() else { return Vec::new() };
+    let (begun, has_begun) = oneshot::channel();
+    let others = async {
+        let _ = has_begun.await;
+        join_all(others.iter().map(|finder| finder.read(ask, portions, None))).await
+    };
+    let (first, others) = join(first.read(ask, portions, Some(begun)), others).await;
+    std::iter::once(first).chain(others).collect()
+}
+
+/// Adds a reading to the partial, and returns its gaps.
+fn absorb(partial: &mut Partial, reviewer: &str, read: Read) -> Vec<(usize, String)> {
+    for (piece, finding) in read.findings {
+        partial.readings[piece].findings.push(finding);
+    }
+    for note in read.notes {
+        partial.note(reviewer, note);
+    }
+    partial.halted |= read.halted;
+    read.gaps
+}
+
+async fn sweep(
+    ask: &dyn Ask,
+    briefing: &Briefing,
+    lane: &Lane,
+    chunk: &Chunk,
+    portions: &[Portion],
+    partial: &mut Partial,
+) {
+    let found: Vec<&Finding> = partial.readings.iter().flat_map(|reading| &reading.findings).collect();
+    let known = text::fitting(found.iter().map(|finding| finding.headline()), &mut (lane.room() / 12));
+    let finder = Finder { briefing, lane, chunk, reviewer: &sweeper(), known: &known };
+    let mut read = finder.read(ask, portions, None).await;
+    read.findings.retain(|(_, finding)| !wording::repeats(finding, found.iter().copied()));
+    if let Some((_, why)) = absorb(partial, "sweep", read).first().filter(|_| !partial.halted) {
+        partial.note("sweep", format!("The chunk at {} was not swept: {why}.", portions[0].1.path));
+        partial.degraded = true;
+    }
+}

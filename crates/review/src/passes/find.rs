@@ -1,0 +1,161 @@
+//! One reviewer's reading of one chunk.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, join_all};
+use minijinja::context;
+use reviewfleet_diff::FileDiff;
+use serde_json::Value;
+
+use super::ladder::{self, Miss};
+use super::{Ask, Begun, place};
+use crate::answer::{self, Shape};
+use crate::finding::{Finding, Kind, Opinion};
+use crate::plan::{Briefing, Chunk, Lane, Reviewer};
+use crate::prompt::{self, Prompt};
+use crate::text;
+
+const MAX_SPLITS: u8 = 2;
+/// Halves of less than this would say too little to be read.
+const MIN_SPLIT_BYTES: usize = 400;
+
+/// Code to read, with the position of the chunk's piece that it belongs to.
+pub type Portion = (usize, FileDiff);
+
+#[derive(Default)]
+pub struct Read {
+    pub findings: Vec<(usize, Finding)>,
+    pub gaps: Vec<(usize, String)>,
+    pub notes: Vec<String>,
+    pub halted: bool,
+}
+
+pub struct Finder<'a> {
+    pub briefing: &'a Briefing,
+    pub lane: &'a Lane,
+    pub chunk: &'a Chunk,
+    pub reviewer: &'a Reviewer,
+    /// Headlines of what was found already.
+    pub known: &'a [String],
+}
+
+impl Finder<'_> {
+    pub fn prompt(&self, portions: &[Portion]) -> Prompt {
+        let mut room = self.lane.room() / 10;
+        let shared = context! {
+            intent => self.briefing.intent,
+            questions => text::fitting(self.briefing.questions.iter().flatten().cloned(), &mut room),
+            checklist => self.chunk.checklist,
+            memory => self.chunk.memory,
+            lint => self.chunk.lint,
+            history => self.chunk.history,
+            code => prompt::code(portions.iter().map(|(_, diff)| diff)),
+        };
+        Prompt {
+            model: self.lane.model.clone(),
+            shape: Shape::Findings,
+            system: prompt::render("find.system", context! {}),
+            shared: Arc::from(prompt::render("find.shared", shared)),
+            own: prompt::render("find.own", context! { brief => self.reviewer.brief, known => self.known }),
+            reuse_shared: self.lane.reviewers.len() > 1 || self.lane.sweep,
+        }
+    }
+
+    pub async fn read(&self, ask: &dyn Ask, portions: &[Portion], begun: Option<Begun>) -> Read {
+        self.read_after(0, ask, portions, begun).await
+    }
+
+    fn read_after<'a>(
+        &'a self,
+        splits: u8,
+        ask: &'a dyn Ask,
+        portions: &'a [Portion],
+        begun: Option<Begun>,
+    ) -> BoxFuture<'a, Read> {
+        async move {
+            let mut answer = ladder::climb(ask, &self.prompt(portions), begun).await;
+            if let (Err(Miss::TooBig { why, cut_off, .. }), true) = (&answer, splits < MAX_SPLITS) {
+                if let Some(halves) = halve(portions) {
+                    let reads = join_all(halves.iter().map(|half| self.read_after(splits + 1, ask, half, None))).await;
+                    let note = format!("The chunk at {} was split in two: {why}.", portions[0].1.path);
+                    return reads.into_iter().fold(Read { notes: vec![note], ..Read::default() }, Read::and);
+                }
+                answer = ladder::climb(ask, &self.last_try(portions, *cut_off), None).await;
+            }
+            match answer {
+                Ok(answer) => self.accept(&answer, portions),
+                Err(miss) => self.miss(miss, ask, portions),
+            }
+        }
+        .boxed()
+    }
+
+    /// For code that cannot be split: asks for fewer words, or sends the code with nothing around it.
+    fn last_try(&self, portions: &[Portion], cut_off: bool) -> Prompt {
+        if cut_off {
+            return ladder::with_reminder(&self.prompt(portions), true);
+        }
+        Finder { briefing: &Briefing::default(), chunk: &Chunk::default(), known: &[], ..*self }.prompt(portions)
+    }
+
+    fn accept(&self, answer: &Value, portions: &[Portion]) -> Read {
+        let files: Vec<&FileDiff> = portions.iter().map(|(_, diff)| diff).collect();
+        let (findings, malformed) = place::findings(answer, self.reviewer, &files);
+        let note = format!("{} near {} could not be read.", text::counted(malformed, "finding"), files[0].path);
+        Read {
+            findings: findings.into_iter().map(|(at, finding)| (portions[at].0, finding)).collect(),
+            notes: (malformed > 0).then_some(note).into_iter().collect(),
+            ..Read::default()
+        }
+    }
+
+    fn miss(&self, miss: Miss, ask: &dyn Ask, portions: &[Portion]) -> Read {
+        let mut read = Read { halted: matches!(miss, Miss::Halted), ..Read::default() };
+        if let Miss::Unreadable { prose } = &miss
+            && !prose.trim().is_empty()
+        {
+            let author = self.reviewer.author.clone();
+            let finding = Finding {
+                title: format!("Unstructured answer from {}", author.name),
+                opinion: Opinion { author, kind: Kind::Question, ..Opinion::default() },
+                path: portions[0].1.path.clone(),
+                body: answer::prose(&Value::from(prose.as_str()), 4_000),
+                unstructured: true,
+                ..Finding::default()
+            };
+            read.findings.push((portions[0].0, finding));
+        }
+        let why = miss.give_up(ask);
+        read.gaps = portions.iter().map(|(piece, _)| (*piece, why.clone())).collect();
+        read
+    }
+}
+
+impl Read {
+    fn and(mut self, other: Self) -> Self {
+        self.findings.extend(other.findings);
+        self.gaps.extend(other.gaps);
+        self.notes.extend(other.notes);
+        self.halted |= other.halted;
+        self
+    }
+}
+
+fn halve(portions: &[Portion]) -> Option<[Vec<Portion>; 2]> {
+    let mut first = match portions {
+        [(piece, diff)] if diff.size() >= MIN_SPLIT_BYTES => {
+            diff.split(diff.size() * 3 / 5).into_iter().map(|part| (*piece, part)).collect()
+        }
+        _ => portions.to_vec(),
+    };
+    let total: usize = first.iter().map(|(_, diff)| diff.size()).sum();
+    let mut before = 0;
+    let middle = (1..first.len()).map(|at| {
+        before += first[at - 1].1.size();
+        (total.abs_diff(2 * before), at)
+    });
+    let (_, middle) = middle.min()?;
+    let second = first.split_off(middle);
+    Some([first, second])
+}

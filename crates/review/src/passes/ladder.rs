@@ -1,0 +1,92 @@
+//! From a reply to an answer: parse it, else remind the model once, else give up visibly.
+
+use minijinja::context;
+use serde_json::Value;
+
+use super::{Ask, Begun, NoReply, Reply};
+use crate::answer::{self, Shape};
+use crate::finding::Author;
+use crate::prompt::{self, Prompt};
+
+pub enum Miss {
+    /// The caller may try something smaller.
+    TooBig {
+        prompt: Box<Prompt>,
+        cut_off: bool,
+        why: String,
+    },
+    Unreadable {
+        prose: String,
+    },
+    Failed(String),
+    Halted,
+}
+
+impl Miss {
+    /// Says why, and makes sure that the next run does not meet the same reply.
+    pub fn give_up(self, ask: &dyn Ask) -> String {
+        match self {
+            Self::TooBig { prompt, why, .. } => {
+                ask.discard(&prompt);
+                why
+            }
+            Self::Unreadable { prose } if prose.trim().is_empty() => "the model's answer was empty, twice".into(),
+            Self::Unreadable { .. } => "the model's answer was not in the required form, twice".into(),
+            Self::Failed(why) => why,
+            Self::Halted => "the review stopped first".into(),
+        }
+    }
+}
+
+pub async fn climb(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Value, Miss> {
+    let first = match once(ask, prompt, begun).await {
+        Err(Miss::Unreadable { prose }) => prose,
+        settled => return settled,
+    };
+    let reminded = with_reminder(prompt, false);
+    match once(ask, &reminded, None).await {
+        Err(Miss::Unreadable { prose }) => {
+            ask.discard(&reminded);
+            Err(Miss::Unreadable { prose: if prose.trim().is_empty() { first } else { prose } })
+        }
+        settled => settled,
+    }
+}
+
+/// For a prompt that cannot be split: an answer that is cut off is asked for once more, in fewer words.
+pub async fn climb_whole(ask: &dyn Ask, prompt: &Prompt) -> Result<Value, Miss> {
+    match climb(ask, prompt, None).await {
+        Err(Miss::TooBig { cut_off: true, .. }) => climb(ask, &with_reminder(prompt, true), None).await,
+        settled => settled,
+    }
+}
+
+pub fn with_reminder(prompt: &Prompt, cut_off: bool) -> Prompt {
+    Prompt { own: format!("{}{}", prompt.own, prompt::render("reminder", context! { cut_off })), ..prompt.clone() }
+}
+
+async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Value, Miss> {
+    let too_big = |cut_off, why| Miss::TooBig { prompt: Box::new(prompt.clone()), cut_off, why };
+    match ask.ask(prompt, begun).await {
+        Ok(Reply::Text(text)) => {
+            let answer = prompt.shape.find_in(&text).filter(|answer| is_usable(prompt.shape, answer));
+            answer.ok_or(Miss::Unreadable { prose: text })
+        }
+        Ok(Reply::CutOff) => Err(too_big(true, "the model's answer was cut off at `model.max_output_tokens`".into())),
+        Ok(Reply::TooLong(why)) => Err(too_big(false, why)),
+        Ok(Reply::Refused) => {
+            ask.discard(prompt);
+            Err(Miss::Failed("the model declined to answer".into()))
+        }
+        Err(NoReply::Failed(why)) => Err(Miss::Failed(why)),
+        Err(NoReply::Halted) => Err(Miss::Halted),
+    }
+}
+
+/// A list of findings of which none can be read must not pass for a clean bill.
+fn is_usable(shape: Shape, answer: &Value) -> bool {
+    let mut findings = answer::items(&answer["findings"]).peekable();
+    shape != Shape::Findings
+        || findings.peek().is_none()
+        || findings.any(|item| answer::claim(item, &Author::default()).is_some())
+}

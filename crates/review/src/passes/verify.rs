@@ -1,0 +1,172 @@
+//! Puts findings before a verifier that tries to refute them.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, join_all};
+use minijinja::context;
+use reviewfleet_diff::{FileDiff, Lines};
+
+use super::Ask;
+use super::ladder::{self, Miss};
+use crate::answer::{self, Ruling, Shape};
+use crate::cost::ModelSpec;
+use crate::finding::Finding;
+use crate::partial::Partial;
+use crate::prompt::{self, Prompt};
+use crate::status::{Confirmation, Move};
+use crate::text;
+
+const BATCH: usize = 8;
+/// Anything shorter is found in any code.
+const MIN_EVIDENCE_CHARS: usize = 4;
+
+pub struct Verifier<'a> {
+    pub model: &'a ModelSpec,
+    pub intent: &'a str,
+    pub code: &'a [&'a FileDiff],
+    /// The findings were made on an earlier version of the code.
+    pub earlier: bool,
+}
+
+enum Outcome {
+    Ruled(Ruling),
+    Failed(String),
+    Halted,
+}
+
+impl Verifier<'_> {
+    pub async fn verify(&self, ask: &dyn Ask, findings: Vec<&mut Finding>, partial: &mut Partial) {
+        let rulings = self.rulings(ask, &findings.iter().map(|finding| &**finding).collect::<Vec<_>>(), partial).await;
+        for (finding, ruling) in findings.into_iter().zip(rulings) {
+            let moved = match &ruling {
+                Some(ruling) if ruling.confirmed => {
+                    Confirmation::by_verifier(finding).record(&ruling.reasoning).is_ok()
+                }
+                Some(ruling) if self.refutes(ruling) => finding.standing.make(Move::Refute, &evidence(ruling)).is_ok(),
+                _ => false,
+            };
+            match ruling {
+                Some(Ruling { confidence: Some(confidence), .. }) if moved => {
+                    for opinion in std::iter::once(&mut finding.opinion).chain(&mut finding.seconds) {
+                        opinion.confidence = confidence;
+                    }
+                }
+                Some(_) if moved => {}
+                Some(_) => finding.notes.push("The verifier doubted it, but quoted no code against it.".into()),
+                None => finding.notes.push("It has not been verified.".into()),
+            }
+        }
+    }
+
+    /// Records those of the earlier findings that the code now refutes.
+    pub async fn recheck(&self, ask: &dyn Ask, earlier: &[&(String, Finding)], partial: &mut Partial) {
+        let rulings = self.rulings(ask, &earlier.iter().map(|(_, finding)| finding).collect::<Vec<_>>(), partial).await;
+        for ((id, _), ruling) in earlier.iter().zip(rulings) {
+            if let Some(ruling) = ruling.filter(|ruling| self.refutes(ruling)) {
+                partial.fixed.insert(id.clone(), evidence(&ruling));
+            }
+        }
+    }
+
+    fn refutes(&self, ruling: &Ruling) -> bool {
+        !ruling.confirmed
+            && ruling.quote.chars().filter(|c| !c.is_whitespace()).count() >= MIN_EVIDENCE_CHARS
+            && self.code.iter().any(|file| Lines::of(file).find(&ruling.quote, None).is_some())
+    }
+
+    async fn rulings(&self, ask: &dyn Ask, findings: &[&Finding], partial: &mut Partial) -> Vec<Option<Ruling>> {
+        let batches = findings.chunks(BATCH).map(|batch| self.rule(ask, batch, self.code.to_vec()));
+        let (mut rulings, mut failures) = (Vec::new(), Vec::new());
+        for outcome in join_all(batches).await.into_iter().flatten() {
+            rulings.push(match outcome {
+                Outcome::Ruled(ruling) => Some(ruling),
+                Outcome::Failed(why) => {
+                    failures.push(why);
+                    None
+                }
+                Outcome::Halted => {
+                    partial.halted = true;
+                    None
+                }
+            });
+        }
+        if let Some(why) = failures.first() {
+            let count = text::counted(failures.len(), "finding");
+            partial.note("verification", format!("{count} near {} went unverified: {why}.", findings[0].path));
+            partial.degraded = true;
+        }
+        rulings
+    }
+
+    /// A batch that proves too big is halved, and then shown only the files that it is about.
+    fn rule<'a>(
+        &'a self,
+        ask: &'a dyn Ask,
+        batch: &'a [&Finding],
+        code: Vec<&'a FileDiff>,
+    ) -> BoxFuture<'a, Vec<Outcome>> {
+        async move {
+            let prompt = self.prompt(batch, &code);
+            let own_code = |batch: &[&Finding]| -> Vec<&FileDiff> {
+                code.iter().copied().filter(|file| batch.iter().any(|finding| finding.path == file.path)).collect()
+            };
+            let can_shrink = batch.len() > 1 || own_code(batch).len() < code.len();
+            let answer = if can_shrink {
+                ladder::climb(ask, &prompt, None).await
+            } else {
+                ladder::climb_whole(ask, &prompt).await
+            };
+            match answer {
+                Ok(answer) => {
+                    let mut rulings: Vec<Ruling> =
+                        answer::items(&answer["rulings"]).filter_map(answer::ruling).collect();
+                    let outcome = |candidate| match rulings.iter().position(|ruling| ruling.candidate == candidate) {
+                        Some(at) => Outcome::Ruled(rulings.remove(at)),
+                        None => {
+                            ask.discard(&prompt);
+                            Outcome::Failed("the verifier gave no ruling".into())
+                        }
+                    };
+                    (0..batch.len()).map(outcome).collect()
+                }
+                Err(Miss::TooBig { .. }) if can_shrink => {
+                    let halves = batch.chunks(batch.len().div_ceil(2)).map(|half| self.rule(ask, half, own_code(half)));
+                    join_all(halves).await.into_iter().flatten().collect()
+                }
+                Err(Miss::Halted) => batch.iter().map(|_| Outcome::Halted).collect(),
+                Err(miss) => {
+                    let why = miss.give_up(ask);
+                    batch.iter().map(|_| Outcome::Failed(why.clone())).collect()
+                }
+            }
+        }
+        .boxed()
+    }
+
+    fn prompt(&self, batch: &[&Finding], code: &[&FileDiff]) -> Prompt {
+        let candidate = |finding: &&Finding| {
+            context! {
+                title => finding.title,
+                quote => text::clip(&finding.quote, 600),
+                place => finding.place(),
+                body => text::one_line(&finding.body, 1_200),
+                failure_scenario => text::one_line(&finding.failure_scenario, 800),
+            }
+        };
+        let candidates: Vec<_> = batch.iter().map(candidate).collect();
+        let shared = context! { intent => self.intent, code => prompt::code(code.iter().copied()) };
+        Prompt {
+            model: self.model.clone(),
+            shape: Shape::Rulings,
+            system: prompt::render("verify.system", context! {}),
+            shared: Arc::from(prompt::render("verify.shared", shared)),
+            own: prompt::render("verify.own", context! { candidates, earlier => self.earlier }),
+            reuse_shared: false,
+        }
+    }
+}
+
+fn evidence(ruling: &Ruling) -> String {
+    format!("{} See `{}`.", ruling.reasoning, text::one_line(&ruling.quote, 200)).trim_start().to_owned()
+}

@@ -1,0 +1,120 @@
+//! The passes that look at the whole change: the questions before the chunks, and the synthesis after them.
+
+use std::sync::Arc;
+
+use minijinja::context;
+use reviewfleet_diff::FileDiff;
+use serde_json::Value;
+
+use super::ladder::{self, Miss};
+use super::verify::Verifier;
+use super::{Ask, place};
+use crate::answer::{self, Shape};
+use crate::cost::ModelSpec;
+use crate::finding::{Author, Finding, Priority, Role};
+use crate::partial::{Overview, Partial, Synthesis};
+use crate::plan::{Briefing, Reviewer, Sample, SynthesisTask};
+use crate::prompt::{self, Prompt};
+use crate::{text, wording};
+
+const MAX_QUESTIONS: usize = 10;
+const MAX_POINTS: usize = 8;
+const MAX_LISTED_FINDINGS: usize = 80;
+
+pub async fn questions(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, sample: &Sample) -> Partial {
+    let mut partial = Partial::default();
+    match ladder::climb_whole(ask, &questions_prompt(briefing, model, sample)).await {
+        Ok(answer) => partial.questions = Some(sentences(&answer["questions"], MAX_QUESTIONS)),
+        Err(Miss::Halted) => partial.halted = true,
+        Err(miss) => {
+            partial.note("questions", format!("The reviewers had no questions to go by: {}.", miss.give_up(ask)))
+        }
+    }
+    partial
+}
+
+pub fn questions_prompt(briefing: &Briefing, model: &ModelSpec, sample: &Sample) -> Prompt {
+    let system = prompt::render("questions.system", context! { max_questions => MAX_QUESTIONS });
+    about(sample, briefing, model, Shape::Questions, system, String::new())
+}
+
+pub async fn synthesis(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, task: &SynthesisTask) -> Partial {
+    let mut partial = Partial::default();
+    let answer = match ladder::climb_whole(ask, &synthesis_prompt(briefing, model, task)).await {
+        Ok(answer) => answer,
+        Err(Miss::Halted) => return Partial { halted: true, ..partial },
+        Err(miss) => {
+            let why = miss.give_up(ask);
+            partial.note("synthesis", format!("There is no summary, and no search for defects across chunks: {why}."));
+            return Partial { degraded: true, ..partial };
+        }
+    };
+
+    let code: Vec<&FileDiff> = task.sample.files.iter().collect();
+    let author = Author::new("synthesis", Role::Informed);
+    let (found, malformed) =
+        place::findings(&answer, &Reviewer { author, brief: String::new(), ceiling: Priority::P0 }, &code);
+    if malformed > 0 {
+        partial.note("synthesis", format!("{} could not be read.", text::counted(malformed, "finding")));
+    }
+    let found = found.into_iter().map(|(_, finding)| finding);
+    let mut findings: Vec<Finding> = found.filter(|finding| !wording::repeats(finding, &task.known)).collect();
+    let serious = findings.iter_mut().filter(|finding| finding.priority().is_serious()).collect();
+    Verifier { model, intent: &briefing.intent, code: &code, earlier: false }.verify(ask, serious, &mut partial).await;
+
+    let insight = |item: &Value| {
+        let cohort = task.cohorts.get(answer::position(&item["cohort"])?)?;
+        Some((cohort.key.clone(), answer::line_of_prose(&item["insight"], 600)))
+    };
+    let listed = listed(task, model);
+    let group = |item: &Value| {
+        let members = answer::items(&item["numbers"]).filter_map(|number| listed.get(answer::position(number)?));
+        members.map(|finding| finding.fingerprint()).collect()
+    };
+    let overview = Overview {
+        summary: answer::prose(&answer["summary"], 1_500),
+        walkthrough: sentences(&answer["walkthrough"], MAX_POINTS),
+        insights: answer::items(&answer["insights"]).filter_map(insight).collect(),
+    };
+    let duplicates = answer::items(&answer["duplicates"]).map(group).collect();
+    Partial { synthesis: Some(Synthesis { overview, findings, duplicates }), ..partial }
+}
+
+pub fn synthesis_prompt(briefing: &Briefing, model: &ModelSpec, task: &SynthesisTask) -> Prompt {
+    fn numbered(lines: impl Iterator<Item = String>) -> Vec<String> {
+        (1..).zip(lines).map(|(number, line)| format!("{number}. {line}")).collect()
+    }
+    let own = context! {
+        earlier_summary => text::clip(&task.earlier_summary, prompt::room(model) / 10),
+        cohorts => numbered(task.cohorts.iter().map(|cohort| cohort.description.clone())),
+        known => numbered(listed(task, model).into_iter().map(Finding::headline)),
+    };
+    let system = prompt::render("synthesis.system", context! { max_points => MAX_POINTS });
+    about(&task.sample, briefing, model, Shape::Synthesis, system, prompt::render("synthesis.own", own))
+}
+
+fn listed<'a>(task: &'a SynthesisTask, model: &ModelSpec) -> Vec<&'a Finding> {
+    let live = || task.known.iter().filter(|finding| finding.is_live()).take(MAX_LISTED_FINDINGS);
+    let fitting = text::fitting(live().map(Finding::headline), &mut (prompt::room(model) / 8));
+    live().take(fitting.len()).collect()
+}
+
+fn about(sample: &Sample, briefing: &Briefing, model: &ModelSpec, shape: Shape, system: String, own: String) -> Prompt {
+    let shared = context! {
+        intent => briefing.intent,
+        excerpted => sample.excerpted,
+        shown_files => sample.files.len(),
+        total_files => sample.total_files,
+        code => prompt::code(&sample.files),
+    };
+    let shared = Arc::from(prompt::render("sample", shared));
+    Prompt { model: model.clone(), shape, system, shared, own, reuse_shared: false }
+}
+
+fn sentences(list: &Value, most: usize) -> Vec<String> {
+    answer::items(list)
+        .map(|item| answer::line_of_prose(item, 400))
+        .filter(|text| !text.is_empty())
+        .take(most)
+        .collect()
+}

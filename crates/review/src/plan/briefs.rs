@@ -1,0 +1,82 @@
+//! What goes with a chunk's code: checklists, lint notes, history and the memory of dismissals.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::{Chunk, Lane, Piece};
+use crate::change::{FileFacts, Gathered};
+use crate::globs::Globs;
+use crate::lint::LintNote;
+use crate::policy::{Checklist, Policy};
+use crate::triage::Dismissal;
+use crate::{Result, kinds, text};
+
+const MAX_MEMORIES: usize = 8;
+const MAX_LINT_NOTES: usize = 40;
+/// Lint notes this close to a hunk are about its code.
+const LINT_MARGIN: u32 = 3;
+
+static BUILT_IN: LazyLock<Vec<(Globs, Vec<String>)>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct File {
+        checklists: Vec<Checklist>,
+    }
+    let file: File = toml::from_str(include_str!("../../prompts/checklists.toml")).expect("the checklists parse");
+    compile(&file.checklists).expect("the checklists have valid patterns")
+});
+
+fn compile(lists: &[Checklist]) -> Result<Vec<(Globs, Vec<String>)>> {
+    lists.iter().map(|list| Ok((Globs::new("checklists.include", &list.include)?, list.items.clone()))).collect()
+}
+
+pub struct Briefs<'a> {
+    checklists: Vec<(Globs, Vec<String>)>,
+    lint: HashMap<&'a str, Vec<&'a LintNote>>,
+    pub facts: HashMap<&'a str, &'a FileFacts>,
+}
+
+impl<'a> Briefs<'a> {
+    pub fn new(change: &'a Gathered, policy: &Policy) -> Result<Self> {
+        let mut lint: HashMap<&str, Vec<&LintNote>> = HashMap::new();
+        for note in &change.lint {
+            lint.entry(&note.path).or_default().push(note);
+        }
+        let facts = change.facts.iter().map(|facts| (facts.path.as_str(), facts)).collect();
+        Ok(Self { checklists: compile(&policy.checklists)?, lint, facts })
+    }
+
+    pub fn chunk(&self, position: usize, lane: &Lane, pieces: Vec<Piece>, memory: &[Dismissal]) -> Chunk {
+        let paths = || pieces.iter().map(|piece| piece.diff.path.as_str());
+        // The other half is for the intent, the questions and the findings that a sweep is shown.
+        let mut room = lane.room().saturating_sub(pieces.iter().map(|piece| piece.diff.size()).sum()) / 2;
+
+        let lists =
+            self.checklists.iter().chain(&*BUILT_IN).filter(|(globs, _)| paths().any(|path| globs.matches(path)));
+        let checklist = text::fitting(lists.flat_map(|(_, items)| items.clone()), &mut room);
+        let lint = text::fitting(pieces.iter().flat_map(|piece| self.lint_of(piece)).take(MAX_LINT_NOTES), &mut room);
+        let history = paths().filter_map(|path| self.facts.get(path)).filter(|_| lane.is_ultra()).flat_map(|facts| {
+            facts.history.iter().map(|commit| text::one_line(&format!("{}: {commit}", facts.path), 300))
+        });
+        let history = text::fitting(history, &mut room);
+        let alike =
+            memory.iter().filter(|old| paths().any(|path| kinds::extension(path) == kinds::extension(&old.path)));
+        let memory = alike.map(|old| text::one_line(&format!("{} (dismissed: {})", old.title, old.reason), 300));
+        let memory = text::fitting(memory.take(MAX_MEMORIES), &mut room);
+        Chunk { lane: position, pieces, checklist, memory, lint, history, rechecks: Vec::new() }
+    }
+
+    fn lint_of(&self, piece: &Piece) -> impl Iterator<Item = String> {
+        let shown = |line: u32| {
+            piece.diff.hunks.iter().any(|hunk| {
+                let end = hunk.new_start.saturating_add(hunk.lines.len() as u32);
+                (hunk.new_start.saturating_sub(LINT_MARGIN)..=end.saturating_add(LINT_MARGIN)).contains(&line)
+            })
+        };
+        let notes = self.lint.get(piece.diff.path.as_str()).into_iter().flatten();
+        notes.filter(move |note| note.line == 0 || shown(note.line)).map(|LintNote { path, line, rule, message }| {
+            text::one_line(&format!("{path}:{line} {rule}: {message}"), 300)
+        })
+    }
+}

@@ -1,0 +1,46 @@
+//! Findings that need no model.
+
+use std::collections::HashMap;
+
+use reviewfleet_diff::Lines;
+
+use crate::change::{Credential, Gathered};
+use crate::finding::{Author, Category, Finding, Opinion, Priority, Role};
+use crate::kinds;
+
+pub fn credentials(change: &Gathered, in_scope: impl Fn(&str) -> bool) -> Vec<Finding> {
+    let mut by_path: HashMap<&str, Vec<&Credential>> = HashMap::new();
+    for credential in change.credentials.iter().filter(|credential| in_scope(&credential.path)) {
+        by_path.entry(&credential.path).or_default().push(credential);
+    }
+    let mut findings = Vec::new();
+    for file in &change.files {
+        let Some(credentials) = by_path.get(file.path.as_str()) else { continue };
+        let lines = Lines::of(file);
+        findings.extend(credentials.iter().map(|credential| added_credential(credential, &lines)));
+    }
+    findings
+}
+
+fn added_credential(credential: &Credential, lines: &Lines) -> Finding {
+    let (priority, confidence) = match (credential.certain, kinds::is_test(&credential.path)) {
+        (true, _) => (Priority::P0, 0.9),
+        (false, false) => (Priority::P1, 0.7),
+        (false, true) => (Priority::P2, 0.5),
+    };
+    let anchor = lines.at(credential.line);
+    Finding {
+        opinion: Opinion { author: Author::new("secrets", Role::Check), priority, confidence, ..Opinion::default() },
+        category: Category::Security,
+        path: credential.path.clone(),
+        quote: anchor.iter().flat_map(|anchor| anchor.quoted()).collect(),
+        anchor,
+        title: format!("Credential added: {}", credential.kind),
+        body:
+            "Revoke it, and load its successor from the environment or a secret store. A later commit that removes it \
+               leaves it in the history. It was withheld from the model and from this report."
+                .into(),
+        failure_scenario: "Anyone who can read the repository or its history can use it.".into(),
+        ..Finding::default()
+    }
+}

@@ -1,0 +1,41 @@
+//! What a job is expected to cost.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Briefing, Job, Stage};
+use crate::cost::{Spend, Tokens};
+use crate::report::Estimate;
+use crate::{passes, text};
+
+/// A guess. Most answers are shorter, and a reasoning model's are longer.
+const ANSWER_TOKENS: u32 = 600;
+
+/// What the merger knows of a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub stage: Stage,
+    pub expected: Spend,
+    /// The room that its largest call needs under a cap.
+    pub reservation: Spend,
+}
+
+pub fn steps(briefing: &Briefing, jobs: &[Job]) -> (Vec<Step>, Estimate) {
+    let mut total = Estimate::default();
+    let mut step = |job: &Job| {
+        let mut step = Step { stage: job.stage(), ..Step::default() };
+        for prompt in passes::opening_prompts(briefing, job) {
+            let output = ANSWER_TOKENS.min(prompt.model.max_output_tokens).into();
+            let tokens = Tokens { input: text::tokens_in(prompt.bytes()), output, ..Tokens::default() };
+            step.expected = step.expected + prompt.model.spend(tokens);
+            step.reservation = step.reservation.max(prompt.model.upper_bound(prompt.bytes()));
+            total.calls += 1;
+            total.input_tokens += tokens.input;
+            total.output_tokens += tokens.output;
+        }
+        step
+    };
+    let steps: Vec<Step> = jobs.iter().map(&mut step).collect();
+    let cost = steps.iter().map(|step| step.expected).sum::<Spend>().cost;
+    total.cost_usd = briefing.models().all(|model| model.prices.is_some()).then(|| cost.dollars());
+    (steps, total)
+}

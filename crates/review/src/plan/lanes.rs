@@ -1,0 +1,139 @@
+//! Who reads what. A lane is a set of reviewers that share their chunks: the panel, one custom agent, or the ultra tier.
+
+use minijinja::context;
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Agent;
+use crate::cost::{ModelSpec, Models};
+use crate::finding::{Author, Priority, Role};
+use crate::globs::Globs;
+use crate::policy::{Level, Policy};
+use crate::{Error, Result, digest_of, prompt, text};
+
+const ULTRA_REVIEWERS: [&str; 4] = ["ultra-rules", "ultra-bugs", "ultra-history", "ultra-comments"];
+/// The system prompt, the schema and the headings.
+const FIXED_BYTES: usize = 5_000;
+const MIN_CHUNK_BYTES: usize = 600;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lane {
+    pub model: ModelSpec,
+    pub reviewers: Vec<Reviewer>,
+    pub sweep: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reviewer {
+    pub author: Author,
+    pub brief: String,
+    /// The most serious priority that it may give.
+    pub ceiling: Priority,
+}
+
+impl Reviewer {
+    pub(crate) fn built_in(name: &str, role: Role) -> Self {
+        let mut brief = prompt::render(&format!("reviewers/{name}"), context! {});
+        if role == Role::Ultra {
+            brief = prompt::render("reviewers/ultra", context! { focus => brief.trim_end() });
+        }
+        Self { author: Author::new(name, role), brief: brief.trim_end().to_owned(), ceiling: Priority::P0 }
+    }
+
+    fn custom(agent: &Agent) -> Self {
+        let brief = prompt::render("reviewers/agent", context! { brief => agent.brief, priority => agent.priority });
+        Self {
+            author: Author::new(&agent.name, Role::Reviewer),
+            brief: brief.trim_end().to_owned(),
+            ceiling: agent.priority.unwrap_or(Priority::P0),
+        }
+    }
+}
+
+impl Lane {
+    pub fn is_ultra(&self) -> bool {
+        self.reviewers.iter().any(|reviewer| reviewer.author.role == Role::Ultra)
+    }
+
+    /// The bytes of a prompt that are left for the code and what goes with it.
+    pub fn room(&self) -> usize {
+        let brief = self.reviewers.iter().map(|reviewer| reviewer.brief.len()).max().unwrap_or(0);
+        prompt::room(&self.model).saturating_sub(FIXED_BYTES + brief)
+    }
+}
+
+/// A lane, with what only the planner needs to know of it.
+pub struct Route {
+    pub lane: Lane,
+    /// Coverage holds only under the same recipe.
+    pub recipe: String,
+    pub chunk_bytes: usize,
+    scope: Option<(Globs, Globs)>,
+}
+
+impl Route {
+    fn new(lane: Lane, policy: &Policy, agent: Option<&Agent>) -> Result<Self> {
+        let chunk_bytes = text::bytes_in(policy.chunk_tokens).min(lane.room() * 3 / 5);
+        if chunk_bytes < MIN_CHUNK_BYTES {
+            return Err(Error::config(format!(
+                "the window of `{}` leaves no room for code: raise `model.context_window` or lower \
+                 `model.max_output_tokens`",
+                lane.model.name
+            )));
+        }
+        // A built-in brief counts through the prompt version, so that mending a typo does not void all coverage.
+        let names: Vec<&str> = lane.reviewers.iter().map(|reviewer| reviewer.author.name.as_str()).collect();
+        let brief = agent.map(|agent| (&agent.brief, agent.priority));
+        let recipe = digest_of(&(prompt::VERSION, lane.model.id(), names, brief, policy.depth, &policy.checklists));
+        let scope = match agent {
+            Some(agent) => Some((Globs::new("include", &agent.include)?, Globs::new("exclude", &agent.exclude)?)),
+            None => None,
+        };
+        Ok(Self { lane, recipe, chunk_bytes, scope })
+    }
+
+    pub fn reads(&self, path: &str) -> bool {
+        self.scope.as_ref().is_none_or(|(include, exclude)| include.matches(path) && !exclude.matches(path))
+    }
+}
+
+/// None at all without a model.
+pub fn routes(policy: &Policy, agents: &[Agent], models: &Models, ultra: bool) -> Result<Vec<Route>> {
+    let built_in = Level::Thorough.reviewers();
+    let known: Vec<&str> = built_in.iter().copied().chain(agents.iter().map(|agent| agent.name.as_str())).collect();
+    if let Some(unknown) = policy.reviewers.iter().find(|name| !known.contains(&name.as_str())) {
+        return Err(Error::config(format!("there is no reviewer `{unknown}`; choose from {}", known.join(", "))));
+    }
+    let Some(main) = &models.main else { return Ok(Vec::new()) };
+    let picked = |name: &str, by_default: bool| {
+        if policy.reviewers.is_empty() { by_default } else { policy.reviewers.iter().any(|picked| picked == name) }
+    };
+
+    let mut routes = Vec::new();
+    let panel = built_in.iter().filter(|name| picked(name, policy.level.reviewers().contains(name)));
+    let reviewers: Vec<Reviewer> = panel.map(|name| Reviewer::built_in(name, Role::Reviewer)).collect();
+    if !reviewers.is_empty() {
+        routes.push(Route::new(Lane { model: main.clone(), reviewers, sweep: policy.depth >= 3 }, policy, None)?);
+    }
+    for agent in agents.iter().filter(|agent| picked(&agent.name, agent.enabled)) {
+        let model = agent.model.as_ref().map_or(Ok(main), |name| named_model(models, name, agent))?.clone();
+        let lane = Lane { model, reviewers: vec![Reviewer::custom(agent)], sweep: false };
+        routes.push(Route::new(lane, policy, Some(agent))?);
+    }
+    if ultra {
+        let model = models.named.get("ultra").unwrap_or(main).clone();
+        let reviewers = ULTRA_REVIEWERS.map(|name| Reviewer::built_in(name, Role::Ultra)).to_vec();
+        routes.push(Route::new(Lane { model, reviewers, sweep: false }, policy, None)?);
+    }
+    Ok(routes)
+}
+
+fn named_model<'a>(models: &'a Models, name: &str, agent: &Agent) -> Result<&'a ModelSpec> {
+    models.named.get(name).ok_or_else(|| {
+        let offered = models.named.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        Error::config(format!(
+            "{}: `model` is `{name}`, but the operator's settings have no [models.{name}] (they have: {})",
+            agent.file,
+            if offered.is_empty() { "none" } else { &offered }
+        ))
+    })
+}

@@ -1,0 +1,87 @@
+//! Turns a change into jobs.
+//!
+//! A [`Draft`] cuts the change into pieces and names their coverage keys. The caller looks those up, and
+//! [`Draft::plan`] packs what is still unread. The result freezes all that shapes a prompt.
+
+mod briefs;
+mod checks;
+mod draft;
+mod estimate;
+mod job;
+mod lanes;
+mod pack;
+mod priors;
+mod sample;
+
+use std::collections::{BTreeSet, HashMap};
+
+pub use draft::Draft;
+pub use estimate::Step;
+pub use job::{Briefing, Chunk, CohortNote, Job, Piece, Sample, Stage, SynthesisTask};
+pub use lanes::{Lane, Reviewer};
+pub use priors::{Fate, Prior};
+use serde::{Deserialize, Serialize};
+
+use crate::finding::Finding;
+use crate::judge::Outcome;
+use crate::partial::Overview;
+use crate::report;
+use crate::triage::{Dismissal, Event};
+
+/// What earlier rounds left for this one.
+#[derive(Debug, Default)]
+pub struct Earlier {
+    /// The findings of each covered piece, by key.
+    pub coverage: HashMap<String, Vec<Finding>>,
+    pub questions: Option<Vec<String>>,
+    pub outcome: Option<Outcome>,
+    pub triage: Vec<Event>,
+    /// The newest first.
+    pub memory: Vec<Dismissal>,
+}
+
+/// Stored in parts, since a worker needs only the briefing and one job, and the merger mostly the steps.
+#[derive(Clone, Debug)]
+pub struct Planned {
+    pub plan: Plan,
+    pub briefing: Briefing,
+    pub jobs: Vec<Job>,
+    /// One for each job.
+    pub steps: Vec<Step>,
+}
+
+/// All that the fold needs beside the partials.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// Salts the ids of findings.
+    pub change: String,
+    /// In milliseconds since 1970.
+    pub created_ms: i64,
+    pub files: Vec<PlannedFile>,
+    pub cohorts: Vec<report::Cohort>,
+    pub chunks: Vec<PlannedChunk>,
+    pub estimate: report::Estimate,
+    /// From checks that need no model.
+    pub checked: Vec<Finding>,
+    /// From coverage, at their present lines.
+    pub reused: Vec<Finding>,
+    pub priors: Vec<Prior>,
+    /// Marks of findings whose fix a verifier has shown, and that coverage must not bring back.
+    pub fixed: BTreeSet<String>,
+    pub overview: Overview,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedFile {
+    /// With the status that it has if every needed piece is read.
+    pub file: report::File,
+    pub patch_hash: String,
+    /// The keys of the pieces that this round has to read for the file.
+    pub needs: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedChunk {
+    pub job: u32,
+    pub chunk: report::Chunk,
+}

@@ -1,0 +1,42 @@
+//! Real code from all over a change, for the passes that look at the whole of it.
+
+use reviewfleet_diff::FileDiff;
+
+use super::Sample;
+use crate::cost::ModelSpec;
+use crate::{prompt, text};
+
+const MAX_TOKENS: u32 = 24_000;
+/// Less than this of a file says nothing.
+const MIN_SHARE_BYTES: usize = 1_500;
+/// So that a sample of a huge change still holds files that belong together.
+const FILES_A_TURN: usize = 4;
+
+/// The cohorts take turns, in the order given. Small files are shown whole, and large ones share what is left.
+pub fn take(cohorts: &[Vec<&FileDiff>], model: &ModelSpec) -> Sample {
+    let mut room = text::bytes_in(MAX_TOKENS).min(prompt::room(model) / 2);
+    let mut turns: Vec<(usize, usize, &FileDiff)> = Vec::new();
+    for (cohort, files) in cohorts.iter().enumerate() {
+        turns.extend(files.iter().enumerate().map(|(place, file)| (place / FILES_A_TURN, cohort, *file)));
+    }
+    let total_files = turns.len();
+    let excerpted = turns.iter().map(|(_, _, file)| file.size()).sum::<usize>() > room;
+
+    turns.sort_by_key(|&(turn, cohort, _)| (turn, cohort));
+    let mut needed = 0;
+    turns.retain(|(_, _, file)| {
+        needed += file.size().min(MIN_SHARE_BYTES);
+        needed <= room
+    });
+    turns.sort_by_key(|&(_, cohort, _)| cohort);
+
+    let mut by_size: Vec<usize> = (0..turns.len()).collect();
+    by_size.sort_by_cached_key(|&at| turns[at].2.size());
+    let mut shown = vec![None; turns.len()];
+    for (served, &at) in by_size.iter().enumerate() {
+        let (file, share) = (turns[at].2, room / (turns.len() - served));
+        shown[at] = if file.size() <= share { Some(file.clone()) } else { file.split(share).into_iter().next() };
+        room = room.saturating_sub(shown[at].as_ref().map_or(0, FileDiff::size));
+    }
+    Sample { files: shown.into_iter().flatten().collect(), total_files, excerpted }
+}

@@ -1,0 +1,109 @@
+//! Renders the templates in `prompts/`. A prompt holds no time, id or random value, so equal work asks equal questions.
+
+use std::fmt::Write;
+use std::sync::{Arc, LazyLock};
+
+use minijinja::{Environment, UndefinedBehavior, Value};
+use reviewfleet_diff::{Change, FileDiff, LineKind};
+
+pub use crate::answer::Shape;
+use crate::cost::ModelSpec;
+use crate::{digest, text};
+
+/// Raise this when a change to the prompts should have covered files read again.
+pub const VERSION: u32 = 1;
+const MAX_TOKENS: u32 = 64_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prompt {
+    pub model: ModelSpec,
+    pub shape: Shape,
+    pub system: String,
+    /// What several calls have in common. It comes first, so that the provider's cache can serve it.
+    pub shared: Arc<str>,
+    pub own: String,
+    /// Whether another call sends `shared` too.
+    pub reuse_shared: bool,
+}
+
+impl Prompt {
+    /// Equal for equal questions to the same model.
+    pub fn hash(&self) -> String {
+        let (limit, schema) = (self.model.max_output_tokens.to_string(), self.shape.schema().to_string());
+        digest([&self.model.id(), &limit, &schema, &self.system, &*self.shared, &self.own] as [&str; 6])
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.system.len() + self.shared.len() + self.own.len() + self.shape.schema().to_string().len()
+    }
+}
+
+/// How many bytes a prompt to this model may have, with a margin for code that tokenises badly.
+pub fn room(model: &ModelSpec) -> usize {
+    text::bytes_in(model.context_window.saturating_sub(model.max_output_tokens).min(MAX_TOKENS)) * 4 / 5
+}
+
+macro_rules! templates {
+    ($($name:literal)*) => { [$(($name, include_str!(concat!("../prompts/", $name)))),*] };
+}
+
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_trim_blocks(true);
+    environment.set_keep_trailing_newline(true);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_filter("fence", fence);
+    environment.add_filter("bullets", |items: Vec<String>| format!("- {}", items.join("\n- ")));
+    let templates = templates!(
+        "change.md" "untrusted.md" "reminder.md" "sample.md"
+        "find.system.md" "find.shared.md" "find.own.md"
+        "verify.system.md" "verify.shared.md" "verify.own.md"
+        "questions.system.md" "synthesis.system.md" "synthesis.own.md"
+        "reviewers/engineer.md" "reviewers/qa.md" "reviewers/architect.md" "reviewers/security.md"
+        "reviewers/performance.md" "reviewers/sweep.md" "reviewers/agent.md" "reviewers/ultra.md"
+        "reviewers/ultra-rules.md" "reviewers/ultra-bugs.md" "reviewers/ultra-history.md" "reviewers/ultra-comments.md"
+    );
+    for (name, source) in templates {
+        environment.add_template(name, source).expect("the built-in templates parse");
+    }
+    environment
+});
+
+/// The text cannot close its own fence, since that would need it to contain its own hash.
+fn fence(text: &str) -> String {
+    let tag = &digest([text])[..16];
+    format!("<data-{tag}>\n{}\n</data-{tag}>", text.trim_end_matches('\n'))
+}
+
+pub(crate) fn render(template: &str, values: Value) -> String {
+    let rendered = TEMPLATES.get_template(&format!("{template}.md")).and_then(|template| template.render(values));
+    format!("{}\n\n", rendered.expect("the built-in templates get every value that they use").trim_end())
+}
+
+/// Diffs as a model reads them.
+pub(crate) fn code<'a>(files: impl IntoIterator<Item = &'a FileDiff>) -> String {
+    let mut code = String::new();
+    for file in files {
+        let path = file.path.replace('\n', "\\n");
+        let _ = match (file.change, &file.old_path) {
+            (Change::Renamed, Some(old)) => writeln!(code, "=== {path} (renamed from {old:?})"),
+            (Change::Copied, Some(old)) => writeln!(code, "=== {path} (copied from {old:?})"),
+            (Change::Added, _) => writeln!(code, "=== {path} (new file)"),
+            (Change::Deleted, _) => writeln!(code, "=== {path} (deleted)"),
+            _ => writeln!(code, "=== {path}"),
+        };
+        if let Some((old, new)) = &file.mode_change {
+            let _ = writeln!(code, "mode {old} -> {new}");
+        }
+        for hunk in &file.hunks {
+            let _ = writeln!(code, "{}", format!("@@ {}", hunk.heading).trim_end());
+            for line in hunk.numbered() {
+                let _ = match line.kind {
+                    LineKind::Removed => writeln!(code, "  -{}", line.text),
+                    kind => writeln!(code, "{} {}{}", line.new, kind.sign(), line.text),
+                };
+            }
+        }
+    }
+    code
+}

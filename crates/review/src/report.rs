@@ -1,0 +1,276 @@
+//! The report. Its JSON is what `--format json` prints, and `reviewfleet.v1.Report` has the same fields.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::finding::{Category, Effort, Kind, Priority, Severity, words};
+use crate::policy::Level;
+use crate::status::Status;
+
+words!(Verdict {
+    Ship,
+    Hold,
+    #[default]
+    Incomplete,
+    Block
+});
+words!(Delta {
+    #[default]
+    New,
+    Carried,
+    Resolved
+});
+words!(FileStatus {
+    Reviewed,
+    /// Read in an earlier round.
+    Reused,
+    /// Its hunks were read in another file.
+    Repeated,
+    Skipped,
+    #[default]
+    Unreviewed,
+});
+words!(ReviewState {
+    /// A dry run, of which nothing is stored.
+    Planned,
+    #[default]
+    Requested,
+    InProgress,
+    /// The passes are over, and nothing has been published.
+    AwaitingApproval,
+    Stopped,
+    Failed,
+    Cancelled,
+    Superseded,
+});
+words!(StopCause {
+    #[default]
+    Interrupted,
+    Cancelled,
+    Superseded,
+    CostCap,
+    TokenCap,
+    Error
+});
+words!(ChunkState {
+    #[default]
+    Waiting,
+    Done,
+    Failed,
+    Stopped
+});
+
+impl ReviewState {
+    pub fn is_running(self) -> bool {
+        matches!(self, Self::Requested | Self::InProgress)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub id: String,
+    pub state: ReviewState,
+    pub verdict: Verdict,
+    /// Every file has been read or skipped, and no planned pass was stopped.
+    pub complete: bool,
+    /// Absent when no finding decides the verdict.
+    pub confidence: Option<f64>,
+    pub reasons: Vec<String>,
+    /// Whether findings hold or block, which an incomplete verdict would otherwise hide.
+    pub failing: bool,
+    pub stop: Option<Stop>,
+    pub repository: String,
+    pub change: String,
+    pub title: String,
+    pub base: String,
+    pub head: String,
+    pub round: u32,
+    /// In milliseconds since 1970.
+    pub created_ms: i64,
+    pub level: Level,
+    pub depth: u32,
+    /// Absent when only the checks that need no model ran.
+    pub model: Option<String>,
+    pub summary: String,
+    pub walkthrough: Vec<String>,
+    pub disagreements: Vec<Disagreement>,
+    /// Live ones first, the most serious leading.
+    pub findings: Vec<ReportedFinding>,
+    pub files: Vec<File>,
+    pub cohorts: Vec<Cohort>,
+    pub chunks: Vec<Chunk>,
+    pub degradations: Vec<Degradation>,
+    /// Over all runs of this review.
+    pub usage: Usage,
+    /// What the plan was expected to take.
+    pub estimate: Estimate,
+}
+
+/// Why a review ended early.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stop {
+    pub cause: StopCause,
+    /// With the remedy, such as the cap that would finish the review.
+    pub message: String,
+    pub error: Option<Error>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReportedFinding {
+    pub id: String,
+    pub path: String,
+    /// In the new file, unless `on_removed_line`.
+    pub line: Option<u32>,
+    pub end_line: Option<u32>,
+    pub on_removed_line: bool,
+    pub title: String,
+    pub kind: Kind,
+    pub priority: Priority,
+    pub severity: Severity,
+    pub category: Category,
+    pub effort: Effort,
+    pub confidence: f64,
+    pub status: Status,
+    pub reviewers: Vec<String>,
+    pub duplicate_of: Option<String>,
+    pub delta: Delta,
+    pub owners: Vec<String>,
+    /// The level, or the memory of dismissals, puts it behind the others.
+    pub folded: bool,
+    /// From the ultra tier, and below its bar: it leaves the verdict alone.
+    pub advice: bool,
+    pub body: String,
+    pub reasoning: String,
+    pub failure_scenario: String,
+    pub quote: String,
+    pub excerpt: Vec<CodeLine>,
+    /// Exact lines to put in place of `line` to `end_line`.
+    pub replacement: Option<String>,
+    /// The replacement, for `git apply --unidiff-zero`.
+    pub diff: Option<String>,
+    /// A task to hand to a coding agent.
+    pub agent_prompt: String,
+    /// What reviewfleet did to the finding, and why.
+    pub notes: Vec<String>,
+    pub history: Vec<Transition>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CodeLine {
+    pub number: u32,
+    /// `+`, `-` or a space.
+    pub sign: String,
+    pub text: String,
+    pub quoted: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Transition {
+    pub status: Status,
+    pub by: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Disagreement {
+    pub path: String,
+    pub line: u32,
+    pub findings: Vec<String>,
+    /// Who says what.
+    pub description: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct File {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub status: FileStatus,
+    pub reason: Option<String>,
+    pub additions: u32,
+    pub deletions: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Cohort {
+    pub key: String,
+    pub name: String,
+    /// Grouped by package and folder, for want of an edge in the code graph.
+    pub from_paths: bool,
+    /// In reading order.
+    pub files: Vec<String>,
+    pub insight: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Chunk {
+    pub reviewers: Vec<String>,
+    pub files: Vec<String>,
+    pub tokens: u64,
+    pub state: ChunkState,
+    pub queued_ms: u64,
+    pub flight_ms: u64,
+}
+
+/// Something that went worse than planned, and that leaves the verdict standing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Degradation {
+    pub pass: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Usage {
+    /// Calls that a provider answered.
+    pub calls: u64,
+    /// Calls that the journal answered, for nothing.
+    pub replayed_calls: u64,
+    /// Calls whose cost no provider reported. Each is charged its upper bound.
+    pub unmetered_calls: u64,
+    /// Cached or not.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    /// What counts against `max_tokens`.
+    pub charged_tokens: u64,
+    /// Absent when a model's prices are unknown.
+    pub cost_usd: Option<f64>,
+    pub max_cost_usd: Option<f64>,
+    pub max_tokens: u64,
+}
+
+/// Leaves out verification, which depends on what is found, and takes no cache hit for granted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Estimate {
+    pub calls: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+impl Degradation {
+    pub fn new(pass: &str, message: impl Into<String>) -> Self {
+        Self { pass: pass.to_owned(), message: message.into() }
+    }
+}
+
+impl Stop {
+    pub fn new(cause: StopCause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into(), error: None }
+    }
+
+    pub fn state(&self) -> ReviewState {
+        match self.cause {
+            StopCause::Interrupted | StopCause::CostCap | StopCause::TokenCap => ReviewState::Stopped,
+            StopCause::Cancelled => ReviewState::Cancelled,
+            StopCause::Superseded => ReviewState::Superseded,
+            StopCause::Error => ReviewState::Failed,
+        }
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self { cause: StopCause::Error, message: error.message.clone(), error: Some(error) }
+    }
+}

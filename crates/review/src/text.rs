@@ -1,0 +1,36 @@
+//! Small helpers for text whose size and shape someone else chose.
+
+/// Code with line numbers runs at about 3.5 bytes a token. This sizes prompts; caps use a true upper bound.
+pub fn tokens_in(bytes: usize) -> u64 {
+    (bytes as u64 * 2).div_ceil(7)
+}
+
+pub fn bytes_in(tokens: u32) -> usize {
+    tokens as usize * 7 / 2
+}
+
+/// At most `limit` bytes of the text, and an ellipsis if there was more.
+pub fn clip(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
+}
+
+pub fn one_line(text: &str, limit: usize) -> String {
+    clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit)
+}
+
+/// The leading items that fit in `room` bytes, which they use up.
+pub fn fitting(items: impl IntoIterator<Item = String>, room: &mut usize) -> Vec<String> {
+    let fits = |item: &String| room.checked_sub(item.len() + 3).map(|left| *room = left).is_some();
+    items.into_iter().take_while(fits).collect()
+}
+
+/// "1 file", "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Editors on Windows start a file with a byte-order mark and end its lines with CRLF.
+pub fn as_typed(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
