@@ -12,10 +12,10 @@ pub const KEYWORDS: &str = "pass pwd secret token key credential auth";
 const PASSWORD: &str = r"pass(?:word|wd|phrase)|(?:\b|_)pass|_pwd|;pwd";
 const OTHER_SECRET: &str = r"secret|token|credentials?|(?:\b|_)auth|(?:api|access|private|signing|encryption|master|auth|license|app|secret|subscription)[_.-]?key";
 
-/// A name with a secret's word in it, up to where its value starts.
+/// A name with a secret's word in it, up to where its value starts. Of several such words, the last counts.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(
-        r#"(?xi) (?: ({PASSWORD}) | {OTHER_SECRET} ) ([\w-]{{0,32}})
+        r#"(?xi) [\w-]* ( ({PASSWORD}) | {OTHER_SECRET} ) ([\w-]{{0,32}})
         (?: \\?["'] \]? )?
         # A type, as in `: &'static str =` or `string =`.
         (?: \s*:\s* (?:&(?:'static\s)?)? [\w.\[\]<>?]{{1,24}} \s | \s+string\s | \[\d*\] )?
@@ -65,18 +65,18 @@ pub fn find(line: &str, syntax: Syntax, secrets: &mut Vec<Secret>) {
     }
     let mut from = 0;
     while let Some(groups) = NAME.captures_at(line.as_bytes(), from) {
-        let name = groups.get_match();
-        from = name.end();
+        from = groups.get_match().end();
+        let name = groups.get(1).map_or(from, |word| word.start())..from;
         let group = |number| groups.get(number).map_or(&[][..], |group| group.as_bytes());
-        let (is_password, suffix, operator) = (!group(1).is_empty(), group(2), group(3));
+        let (is_password, suffix, operator) = (!group(2).is_empty(), group(3), group(4));
         let is_exact = NEUTRAL_SUFFIX.is_match(suffix);
         if !is_exact && OTHER_MEANING.is_match(suffix) {
             continue;
         }
-        let (Some(before), Some(rest)) = (line.get(..name.start()), line.get(from..)) else { continue };
+        let (Some(before), Some(rest)) = (line.get(..name.start), line.get(from..)) else { continue };
         let assignment = Assignment {
             before,
-            name: line.get(name.range()).unwrap_or_default(),
+            name: line.get(name).unwrap_or_default(),
             operator,
             is_password,
             is_plain: is_exact && !matches!(operator, b"," | b"("),
@@ -125,10 +125,15 @@ impl Assignment<'_> {
             return self.is_plain && is_phrase && values::is_password(value);
         }
         match (self.is_plain, self.is_password) {
-            (true, true) => values::is_password(value),
+            (true, true) => values::is_password(value) && (self.spells_password() || !values::is_words(value)),
             (true, false) => value.len() >= 10 && values::is_generated(value),
             (false, _) => value.len() >= 16 && values::is_random(value) && values::is_generated(value),
         }
+    }
+
+    /// A mere `pass` may be one of a compiler or a renderer.
+    fn spells_password(&self) -> bool {
+        !self.name.contains("pass") || self.name.contains("passw") || self.name.contains("passp")
     }
 
     /// The value without quotes at the start of `rest`, unless it may be code.
@@ -143,6 +148,10 @@ impl Assignment<'_> {
             return (lead.ends_with('<') && rest[value.len()..].starts_with("</")).then_some(value);
         }
         if !matches!(self.operator, b"=" | b":" | b":=" | b"?=") || rest.starts_with(['$', '"', '\'', '`', '{', '[']) {
+            return None;
+        }
+        // The token of a status badge is made to be published.
+        if lead.ends_with(".svg?") {
             return None;
         }
         // In a query, a connection string or a command.
@@ -160,7 +169,10 @@ impl Assignment<'_> {
         }
         let starts_line = matches!(lead.trim(), "" | "-" | "+" | "#" | "export" | "ENV");
         let is_variable = is_tight && !self.name.contains(char::is_lowercase);
-        let is_text = (starts_line && ends_line && (self.operator == b":" || values::is_random(value))) || is_variable;
+        // After a colon, a capital starts the name of a type.
+        let is_yaml = self.operator == b":" && !value.starts_with(char::is_uppercase);
+        let is_text =
+            (starts_line && ends_line && (is_yaml || (value.len() >= 16 && values::is_random(value)))) || is_variable;
         (is_text && is_literal(value)).then_some(value)
     }
 }

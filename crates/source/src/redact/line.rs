@@ -1,5 +1,6 @@
 //! Redacts one line. A single search for keywords picks the few patterns that are worth trying on it.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -38,30 +39,23 @@ pub fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("built-in patterns are valid")
 }
 
-/// Returns the label of the line's most certain secret.
-pub fn redact(line: &mut String, syntax: Syntax) -> Option<Label> {
+/// If the line has secrets: the line without them, and the label of the most certain.
+pub fn redact(line: &str, syntax: Syntax) -> Option<(String, Option<Label>)> {
     let secrets = find(line, syntax);
     if secrets.is_empty() {
         return None;
     }
     // A vendor's example is not reported for the name that it is assigned to either.
-    let examples: Vec<_> = secrets.iter().filter(|secret| secret.label.is_none()).map(|s| s.span.end).collect();
-    let reported = secrets.iter().filter(|secret| examples.iter().take(16).all(|&end| end != secret.span.end));
+    let examples: HashSet<_> = secrets.iter().filter(|secret| secret.label.is_none()).map(|s| s.span.end).collect();
+    let reported = secrets.iter().filter(|secret| !examples.contains(&secret.span.end));
     let label = reported.filter_map(|secret| secret.label).min_by_key(|label| !label.certain);
-    *line = hide(line, secrets.into_iter().map(|secret| secret.span).collect());
-    // The marker can give a neighbour the boundary that it lacked, and a later pass must find nothing.
-    loop {
-        let redacted = hide(line, find(line, syntax).into_iter().map(|secret| secret.span).collect());
-        if redacted == *line {
-            return label;
-        }
-        *line = redacted;
-    }
+    Some((hide(line, secrets.into_iter().map(|secret| secret.span).collect()), label))
 }
 
 /// A heading is a line from above the hunk, which may be part of a key or end in the middle of a secret.
-pub fn redact_heading(heading: &mut String, syntax: Syntax) {
+pub fn redact_heading(heading: &str, syntax: Syntax) -> Option<String> {
     let mut spans = private_keys::in_heading(heading);
+    spans.extend(find(heading, syntax).into_iter().map(|secret| secret.span));
     if heading.len() >= CUT_HEADING_BYTES && !heading.ends_with(REDACTED) {
         for ending in ["\"", "'", "@host"] {
             let completed = find(&[heading, FILLER, ending].concat(), syntax);
@@ -69,8 +63,7 @@ pub fn redact_heading(heading: &mut String, syntax: Syntax) {
             spans.extend(cut.map(|span| span.start..span.end.min(heading.len())));
         }
     }
-    *heading = hide(heading, spans);
-    redact(heading, syntax);
+    (!spans.is_empty()).then(|| hide(heading, spans))
 }
 
 /// The line with a marker for each group of overlapping spans.

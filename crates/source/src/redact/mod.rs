@@ -6,6 +6,7 @@ mod private_keys;
 mod tokens;
 mod values;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -14,6 +15,9 @@ use reviewfleet_diff::{FileDiff, Hunk, LineKind};
 use assignments::Syntax;
 
 pub const REDACTED: &str = "[REDACTED]";
+
+/// Real text is done after two. The limit keeps a crafted chain of secrets from costing a pass for each.
+const MAX_PASSES: usize = 8;
 
 /// A secret that a change adds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +38,9 @@ struct Label {
     certain: bool,
 }
 
+/// By the position of their line in a hunk.
+type Labels = BTreeMap<usize, Label>;
+
 /// A secret in a line. One with no label is hidden, but not reported.
 struct Secret {
     span: Range<usize>,
@@ -46,8 +53,8 @@ pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
     for FileDiff { path, hunks, .. } in files {
         let syntax = Syntax::of(path);
         for hunk in hunks {
-            line::redact_heading(&mut hunk.heading, syntax);
-            let labels = redact_hunk(hunk, path, syntax);
+            let mut labels = Labels::new();
+            settle(|| redact_hunk(hunk, path, syntax, &mut labels));
             if labels.is_empty() {
                 continue;
             }
@@ -63,33 +70,55 @@ pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
 
 /// Redacts a file, an excerpt or prose. The number of lines stays the same.
 pub fn redact_text(text: &str) -> String {
-    let lines: Vec<_> = text.split('\n').collect();
-    let mut material = BTreeMap::<_, Vec<_>>::new();
-    for (index, span) in private_keys::find(&lines, true).into_iter().flat_map(|key| key.material) {
-        material.entry(index).or_default().push(span);
-    }
-    let mut redacted = String::with_capacity(text.len());
-    for (index, original) in lines.iter().enumerate() {
-        let mut line = line::hide(original, material.remove(&index).unwrap_or_default());
-        line::redact(&mut line, Syntax::Other);
-        redacted.extend([if index == 0 { "" } else { "\n" }, &line]);
-    }
-    redacted
+    let mut lines: Vec<Cow<str>> = text.split('\n').map(Cow::from).collect();
+    settle(|| redact_lines(&mut lines));
+    lines.join("\n")
 }
 
-/// Returns labels by the position of their line in the hunk.
-fn redact_hunk(hunk: &mut Hunk, path: &str, syntax: Syntax) -> BTreeMap<usize, Label> {
-    let mut labels = redact_private_keys(hunk, path);
-    for (index, line) in hunk.lines.iter_mut().enumerate() {
-        if let Some(label) = line::redact(&mut line.text, syntax) {
-            labels.entry(index).or_insert(label);
+/// Repeats a pass while it changes something, because a marker can give its neighbour the boundary that it lacked.
+fn settle(mut pass: impl FnMut() -> bool) {
+    for _ in 0..MAX_PASSES {
+        if !pass() {
+            break;
         }
     }
-    labels
 }
 
-fn redact_private_keys(hunk: &mut Hunk, path: &str) -> BTreeMap<usize, Label> {
-    let mut labels = BTreeMap::new();
+fn redact_lines(lines: &mut [Cow<str>]) -> bool {
+    let mut material = BTreeMap::<_, Vec<_>>::new();
+    let keys = private_keys::find(&lines.iter().map(Cow::as_ref).collect::<Vec<_>>(), true);
+    for (index, span) in keys.into_iter().flat_map(|key| key.material) {
+        material.entry(index).or_default().push(span);
+    }
+    let mut changed = !material.is_empty();
+    for (index, spans) in material {
+        lines[index] = line::hide(&lines[index], spans).into();
+    }
+    for line in lines {
+        if let Some((redacted, _)) = line::redact(line, Syntax::Other) {
+            (*line, changed) = (redacted.into(), true);
+        }
+    }
+    changed
+}
+
+fn redact_hunk(hunk: &mut Hunk, path: &str, syntax: Syntax, labels: &mut Labels) -> bool {
+    let mut changed = redact_private_keys(hunk, path, labels);
+    if let Some(redacted) = line::redact_heading(&hunk.heading, syntax) {
+        (hunk.heading, changed) = (redacted, true);
+    }
+    for (index, line) in hunk.lines.iter_mut().enumerate() {
+        if let Some((redacted, label)) = line::redact(&line.text, syntax) {
+            (line.text, changed) = (redacted, true);
+            if let Some(label) = label {
+                labels.entry(index).or_insert(label);
+            }
+        }
+    }
+    changed
+}
+
+fn redact_private_keys(hunk: &mut Hunk, path: &str, labels: &mut Labels) -> bool {
     let mut material = BTreeMap::<_, Vec<_>>::new();
     // Each version is read by itself, since the lines of one can interrupt a key in the other.
     for (other_side, start) in [(LineKind::Added, hunk.old_start), (LineKind::Removed, hunk.new_start)] {
@@ -108,8 +137,9 @@ fn redact_private_keys(hunk: &mut Hunk, path: &str) -> BTreeMap<usize, Label> {
             }
         }
     }
+    let changed = !material.is_empty();
     for (position, spans) in material {
         hunk.lines[position].text = line::hide(&hunk.lines[position].text, spans);
     }
-    labels
+    changed
 }

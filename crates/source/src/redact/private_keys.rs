@@ -69,7 +69,9 @@ pub fn find(lines: &[&str], is_excerpt: bool) -> Vec<Key> {
                 if index >= free {
                     material.extend(body(lines, (free..index).rev(), is_excerpt && free == 0));
                 }
-                let last_part = runs(line, 0..fence.start()).map(|span| (index, span));
+                let before = line[..fence.start()].trim_end_matches('-');
+                let short = bare(before).filter(|span| before[span.clone()].ends_with('='));
+                let last_part = runs(line, 0..fence.start()).chain(short).map(|span| (index, span));
                 match keys.last_mut() {
                     Some(Key { material: earlier, .. }) if free == index && material.is_empty() => {
                         earlier.extend(last_part)
@@ -169,9 +171,9 @@ fn runs(line: &str, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let start = part.start + run.start();
         // The `n` of an escaped line break is not material.
         let span = start + usize::from(line[..start].ends_with('\\'))..part.start + run.end();
-        let first = line[span.clone()].split([' ', '\\']).next().unwrap_or_default();
-        let is_rule = first.bytes().all(|byte| matches!(byte, b'=' | b'/' | b'+'));
-        (!is_rule && (first.len() >= LONG_RUN || values::is_random(first))).then_some(span)
+        let is_material =
+            |part: &str| values::is_random(part) || (part.len() >= LONG_RUN && part.contains(char::is_alphanumeric));
+        line[span.clone()].split([' ', '\\']).any(is_material).then_some(span)
     })
 }
 

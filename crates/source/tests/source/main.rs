@@ -1,0 +1,13 @@
+//! Tests redaction on made-up secrets, and the rest against real git.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod commits;
+mod fixture;
+mod private_keys;
+mod reading;
+mod redaction;
+mod secrets;
+mod settings;
+mod uncommitted;
