@@ -1,1 +1,18 @@
 //! Renders a review for people and for programs, with no I/O.
+//!
+//! Any string in a report may come from a model or from a hostile change. Terminal output is therefore written only
+//! through `page::Page`, which makes all text inert and starts every line with a mark of its own.
+
+mod escape;
+mod list;
+mod memory;
+mod page;
+mod shelves;
+mod style;
+mod text;
+mod units;
+
+pub use escape::{inert, json};
+pub use list::list;
+pub use memory::memory;
+pub use text::{TextOptions, text};

@@ -1,0 +1,55 @@
+//! `reviewfleet list`.
+
+use reviewfleet_review::report::{Report, Verdict};
+
+use crate::page::{Lead, Page, Span, span};
+use crate::style::{self, LINK, PLAIN, QUIET, STRONG};
+use crate::units::{age, dollars};
+
+const HEADINGS: [&str; 8] = ["ID", "AGE", "STATE", "VERDICT", "CHANGE", "ROUND", "TITLE", "COST"];
+const CHANGE_WIDTH: usize = 24;
+const TITLE_WIDTH: usize = 36;
+
+/// A table of reviews in the order given, with ANSI styles. It reads only their scalar fields and usage.
+pub fn list(reports: &[Report], now_ms: i64) -> String {
+    // A row that wraps is no row.
+    let mut page = Page::new(usize::MAX);
+    if reports.is_empty() {
+        page.line(&Lead::new(PLAIN, "No reviews yet. Start one with"), &[span(LINK, "reviewfleet review")]);
+        return page.finish();
+    }
+    let mut rows = vec![(Lead::new(PLAIN, " "), HEADINGS.map(|heading| span(STRONG, heading)))];
+    rows.extend(reports.iter().map(|report| (mark(report), cells(report, now_ms))));
+    let widths: [usize; HEADINGS.len()] =
+        std::array::from_fn(|column| rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0));
+    for (lead, cells) in rows {
+        let cells: Vec<Span> = cells.into_iter().zip(widths).map(|(cell, width)| cell.padded(width + 1)).collect();
+        page.line(&lead, &cells);
+    }
+    page.finish()
+}
+
+fn mark(report: &Report) -> Lead {
+    let mark = match report.verdict {
+        _ if report.state.is_running() => return Lead::new(QUIET, "…"),
+        Verdict::Ship => "✓",
+        Verdict::Hold => "!",
+        Verdict::Incomplete => "?",
+        Verdict::Block => "✗",
+    };
+    Lead::new(style::of_verdict(report.verdict), mark)
+}
+
+fn cells(report: &Report, now_ms: i64) -> [Span; HEADINGS.len()] {
+    let verdict = span(style::of_verdict(report.verdict), report.verdict.to_string());
+    [
+        span(LINK, &report.id),
+        span(QUIET, age(report.created_ms, now_ms)),
+        span(PLAIN, report.state.to_string()),
+        if report.state.is_running() { span(QUIET, "-") } else { verdict },
+        span(PLAIN, &report.change).clipped(CHANGE_WIDTH),
+        span(PLAIN, report.round.to_string()),
+        span(PLAIN, &report.title).clipped(TITLE_WIDTH),
+        report.usage.cost_usd.map_or_else(|| span(QUIET, "-"), |usd| span(PLAIN, dollars(usd))),
+    ]
+}

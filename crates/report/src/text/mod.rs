@@ -1,0 +1,117 @@
+//! The report for a terminal. Each section is one function, and prints nothing when it has nothing to say.
+
+mod card;
+mod code;
+mod findings;
+mod footer;
+mod gaps;
+mod header;
+mod overview;
+mod plan;
+
+use reviewfleet_review::report::{File, FileStatus, Report, ReviewState};
+
+use crate::page::{Lead, Page, Span, span};
+use crate::shelves::Shelves;
+use crate::style::{LINK, QUIET};
+use crate::units::number;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TextOptions {
+    /// In columns, of which at least 40 are used. Only a path or an id that is longer runs over.
+    pub width: usize,
+    /// Also print folded, duplicate, refuted and dismissed findings, all reasoning and history, and every file.
+    pub all: bool,
+}
+
+type Section = fn(&mut Page, &View);
+
+const REVIEW: &[Section] = &[
+    header::verdict,
+    header::subject,
+    header::no_model,
+    header::stop,
+    header::round,
+    overview::summary,
+    overview::disagreements,
+    findings::main,
+    findings::advice,
+    findings::just_resolved,
+    findings::set_aside,
+    gaps::unreviewed,
+    gaps::skipped,
+    gaps::degradations,
+    footer::footer,
+];
+
+const DRY_RUN: &[Section] = &[
+    plan::headline,
+    header::subject,
+    header::no_model,
+    header::stop,
+    plan::to_read,
+    plan::reused,
+    gaps::skipped,
+    plan::chunks,
+    findings::main,
+    findings::advice,
+    findings::set_aside,
+    gaps::degradations,
+    plan::estimate,
+];
+
+/// The report with ANSI styles, which the caller strips when it does not write to a terminal.
+pub fn text(report: &Report, options: &TextOptions) -> String {
+    let view = View { report, shelves: Shelves::of(&report.findings), all: options.all };
+    let sections: &[Section] = if view.is_empty_change() {
+        &[header::empty_change]
+    } else if view.is_dry_run() {
+        DRY_RUN
+    } else {
+        REVIEW
+    };
+    let mut page = Page::new(options.width);
+    for section in sections {
+        section(&mut page, &view);
+    }
+    page.finish()
+}
+
+struct View<'a> {
+    report: &'a Report,
+    shelves: Shelves<'a>,
+    all: bool,
+}
+
+impl View<'_> {
+    fn is_dry_run(&self) -> bool {
+        self.report.state == ReviewState::Planned
+    }
+
+    /// A review that has no files because it failed, or has not begun, is something else.
+    fn is_empty_change(&self) -> bool {
+        let Report { files, findings, stop, state, .. } = self.report;
+        files.is_empty() && findings.is_empty() && stop.is_none() && !state.is_running()
+    }
+
+    fn files(&self, statuses: &[FileStatus]) -> Vec<&File> {
+        self.report.files.iter().filter(|file| statuses.contains(&file.status)).collect()
+    }
+
+    /// The items to print, and those to count. A count never stands in for a single item.
+    fn bounded<'t, T>(&self, items: &'t [T], limit: usize) -> (&'t [T], &'t [T]) {
+        items.split_at(if self.all || items.len() <= limit + 1 { items.len() } else { limit })
+    }
+
+    /// How to see what is left out. Nothing of a dry run is stored, so it cannot be shown again.
+    fn way_to_all(&self) -> Span {
+        let show = format!("reviewfleet show {} --all", self.report.id);
+        span(LINK, if self.is_dry_run() { "--format json" } else { &show })
+    }
+}
+
+fn and_more(page: &mut Page, lead: &Lead, count: usize) {
+    if count > 0 {
+        page.line(lead, &[span(QUIET, format!("… and {} more", number(count as u64)))]);
+    }
+}
