@@ -89,6 +89,11 @@ impl Lead {
         Self { first: format!("{}{} ", self.first, column.painted()), rest: format!("{}{blank} ", self.rest) }
     }
 
+    /// Adds the sign of a line of code. An arrow under it tells a wrapped line from a new one.
+    pub fn signed(self, style: Style, sign: &'static str) -> Self {
+        Self { first: self.first + &paint(style, sign) + " ", rest: self.rest + &paint(QUIET, "↪") + " " }
+    }
+
     fn continued(&self) -> Self {
         Self { first: self.rest.clone(), rest: self.rest.clone() }
     }
@@ -168,6 +173,10 @@ impl Page {
     }
 
     fn wrap(&mut self, lead: &Lead, text: &str, break_words: bool) {
+        // textwrap leaves the indent off a line without words.
+        if text.trim().is_empty() {
+            return self.push(&lead.first);
+        }
         let options = Options::new(self.width)
             .initial_indent(&lead.first)
             .subsequent_indent(&lead.rest)

@@ -63,6 +63,7 @@ fn labels(view: &View, finding: &ReportedFinding) -> Vec<Span> {
         labels.push(span(PLAIN, "removed line"));
     }
     match finding.delta {
+        _ if !finding.status.is_live() => {}
         Delta::New if view.report.round >= 2 => labels.push(span(STRONG, "new")),
         Delta::Carried => labels.push(span(QUIET, "carried")),
         Delta::New | Delta::Resolved => {}

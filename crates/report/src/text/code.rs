@@ -21,7 +21,7 @@ pub fn excerpt(page: &mut Page, view: &View, finding: &ReportedFinding) {
         let lead = Lead::bar()
             .then(span(style::of_priority(finding.priority), if line.quoted { ">" } else { " " }))
             .then(span(QUIET, format!("{:>digits$}", line.number)))
-            .then(span(sign_style, sign));
+            .signed(sign_style, sign);
         // Context may be cut short. What the finding is about may not.
         let code = if line.quoted { span(PLAIN, text) } else { span(QUIET, text).clipped(page.room(&lead)) };
         page.block(&lead, &[code]);
@@ -38,7 +38,7 @@ fn unplaced_quote(page: &mut Page, view: &View, quote: &str) {
     let (lines, left_out) = view.bounded(&lines, MAX_EXCERPT_LINES);
     page.pause();
     for line in lines {
-        page.block(&Lead::bar().then(span(QUIET, ">")), &[span(PLAIN, line)]);
+        page.block(&Lead::bar().signed(QUIET, ">"), &[span(PLAIN, line)]);
     }
     and_more(page, &Lead::bar(), left_out.len());
 }
@@ -63,7 +63,7 @@ pub fn suggestion(page: &mut Page, finding: &ReportedFinding) {
     page.line(&Lead::bar(), &[span(STRONG, "Suggested change:")]);
     for (sign, style, lines) in parts {
         for line in lines {
-            page.block(&Lead::bar().then(span(style, sign)), &[span(style, line)]);
+            page.block(&Lead::bar().signed(style, sign), &[span(style, line)]);
         }
     }
 }

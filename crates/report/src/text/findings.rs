@@ -8,7 +8,7 @@ use crate::style::{GOOD, PLAIN, STRONG};
 use crate::units::{counted, number};
 
 pub fn main(page: &mut Page, view: &View) {
-    let title = if view.is_dry_run() { "Found without a model call" } else { "Findings" };
+    let title = if view.is_dry_run() { "Findings so far" } else { "Findings" };
     cards(page, view, title, &view.shelves.main);
 }
 

@@ -1,0 +1,15 @@
+mod inertness;
+mod layout;
+mod samples;
+mod snapshots;
+
+use reviewfleet_report::TextOptions;
+use reviewfleet_review::report::Report;
+
+fn unstyled(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+fn plain(report: &Report, width: usize, all: bool) -> String {
+    unstyled(&reviewfleet_report::text(report, &TextOptions { width, all }))
+}

@@ -1,0 +1,52 @@
+//! The output as users see it without colour. `INSTA_UPDATE=always` rewrites the snapshots.
+
+use reviewfleet_report::{list, memory};
+use reviewfleet_review::report::{Report, ReviewState};
+
+use crate::samples::*;
+use crate::{plain, unstyled};
+
+#[test]
+fn reports() {
+    let cases = [
+        ("clean", clean(), 80, false),
+        ("second_round", second_round(), 100, false),
+        ("second_round_narrow", second_round(), 60, false),
+        ("second_round_all", second_round(), 120, true),
+        ("stopped", stopped(), 80, false),
+        ("without_model", without_model(), 80, false),
+        ("dry_run", dry_run(), 80, false),
+        ("dry_run_without_model", Report { state: ReviewState::Planned, ..without_model() }, 80, false),
+    ];
+    for (name, report, width, all) in cases {
+        insta::assert_snapshot!(name, plain(&report, width, all));
+    }
+}
+
+#[test]
+fn the_list_of_reviews() {
+    let title = "支払いの再試行を追加し、タイムアウトを正しく処理する".into();
+    let running = Report { state: ReviewState::InProgress, created_ms: NOW_MS, title, ..clean() };
+    let old = Report { created_ms: NOW_MS - 200_000_000, ..stopped() };
+    insta::assert_snapshot!("list", unstyled(&list(&[running, second_round(), clean(), old], NOW_MS)));
+}
+
+#[test]
+fn the_memory_of_dismissals() {
+    insta::assert_snapshot!("memory", unstyled(&memory(&dismissals(), NOW_MS)));
+}
+
+#[test]
+fn nothing_is_said_in_one_line() {
+    let empty = Report { files: Vec::new(), ..clean() };
+    let planned = Report { state: ReviewState::Planned, ..empty.clone() };
+    let cases = [
+        (plain(&empty, 60, false), "SHIP  the change is empty: nothing to review\n"),
+        (plain(&planned, 60, true), "DRY RUN  the change is empty: nothing to review\n"),
+        (unstyled(&list(&[], NOW_MS)), "No reviews yet. Start one with reviewfleet review\n"),
+        (unstyled(&memory(&[], NOW_MS)), "This repository remembers no dismissals yet.\n"),
+    ];
+    for (actual, expected) in cases {
+        assert_eq!(actual, expected);
+    }
+}
