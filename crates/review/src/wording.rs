@@ -9,7 +9,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use crate::finding::Finding;
 
 /// From this likeness on, two findings in one place are taken for one defect.
-pub const ALIKE: f64 = 0.31;
+pub const ALIKE: f64 = 0.34;
 /// The bar for findings that have no place in common.
 pub const VERY_ALIKE: f64 = 0.5;
 /// Lines between two findings that can still be one defect.
@@ -24,7 +24,7 @@ const FILLER: &str = "a about after all also an and any are as at be because bee
     add avoid bug cause change code consider current ensure example fix function issue lead line make mean method need \
     new please possible potential problem recommend result suggest use";
 
-/// The distinct stems of a text, with identifiers taken apart.
+/// The distinct stems of a text outside its code blocks, with identifiers taken apart.
 pub struct Words(BTreeSet<String>);
 
 impl Words {
@@ -32,10 +32,14 @@ impl Words {
         static WORD: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"\p{Lu}?\p{Ll}+\d*|\p{Lu}+\d*|\d+|\p{Lo}{1,2}").expect("the pattern is valid")
         });
+        static CODE_BLOCK: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?s)```.*?(?:```|$)").expect("the pattern is valid"));
         static STEMMER: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
         static COMMON: LazyLock<HashSet<String>> =
             LazyLock::new(|| FILLER.split_whitespace().map(|word| STEMMER.stem(word).into_owned()).collect());
-        let stems = WORD.find_iter(text).map(|word| STEMMER.stem(&word.as_str().to_lowercase()).into_owned());
+        // Any two remarks on one line show much the same code, whatever they say of it.
+        let prose = CODE_BLOCK.replace_all(text, " ");
+        let stems = WORD.find_iter(&prose).map(|word| STEMMER.stem(&word.as_str().to_lowercase()).into_owned());
         Self(stems.filter(|stem| stem.len() > 1 && !COMMON.contains(stem)).collect())
     }
 
@@ -97,6 +101,7 @@ mod tests {
             ("Possible null dereference: the result of fetch_user() is never checked", true),
             ("fetchUser is called in a loop, so each row costs a database query; batch the ids", false),
             ("This could potentially cause an issue, so please consider a fix", false),
+            ("Rename this:\n```\nuser = fetchUser() // can return null, so check before a dereference\n```", false),
             ("", false),
         ];
         for (text, alike) in cases {
