@@ -7,7 +7,7 @@ use std::fmt::Write;
 use reviewfleet_diff::{Anchor, LineKind};
 
 use super::{Outcome, Tracked, disagreement, verdict};
-use crate::finding::Finding;
+use crate::finding::{Finding, Priority};
 use crate::policy::Policy;
 use crate::report::{CodeLine, Delta, Report, ReportedFinding, Transition, Verdict};
 use crate::status::{Actor, Move, Status};
@@ -74,12 +74,16 @@ pub fn apply_triage(findings: &mut [Tracked], triage: &[Event]) {
     }
 
     // A dismissed defect must not come back in other words, unless those make it more serious.
-    let dismissed = findings.iter().filter(|tracked| tracked.finding.standing.status() == Status::Dismissed);
-    let dismissed: HashMap<usize, (Finding, String)> =
-        dismissed.map(|t| (t.group, (t.finding.clone(), t.id.clone()))).collect();
+    let mut dismissed: HashMap<usize, (Priority, String)> = HashMap::new();
+    for tracked in findings.iter().filter(|tracked| tracked.finding.standing.status() == Status::Dismissed) {
+        let twin = (tracked.finding.priority(), tracked.id.clone());
+        if dismissed.get(&tracked.group).is_none_or(|kept| twin.0 < kept.0) {
+            dismissed.insert(tracked.group, twin);
+        }
+    }
     for (_, tracked) in findings.iter_mut().enumerate().filter(|(at, _)| !triaged.contains(at)) {
-        if let Some((twin, id)) = dismissed.get(&tracked.group)
-            && tracked.finding.priority() >= twin.priority()
+        if let Some((priority, id)) = dismissed.get(&tracked.group)
+            && tracked.finding.priority() >= *priority
         {
             let why = format!("It repeats {id}, which was dismissed.");
             let _ = tracked.finding.standing.make(Move::Dismiss(Actor::Program), &why);

@@ -1,11 +1,12 @@
 //! Several reports of one defect: equal ones become one finding, and alike ones a group.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 
 use super::Tracked;
 use crate::finding::{Author, Finding, Fingerprint};
+use crate::plan::{Fate, Prior};
 use crate::report::Delta;
 use crate::status::{Confirmation, Status};
 use crate::wording::{self, ALIKE, Words};
@@ -40,6 +41,15 @@ pub fn merge_equal(findings: Vec<Finding>) -> Vec<Finding> {
 fn by_authority(a: &Finding, b: &Finding) -> Ordering {
     let rank = |finding: &Finding| (!finding.standing.is_verified(), finding.standing.status() != Status::Refuted);
     rank(a).cmp(&rank(b)).then(a.by_seriousness(b))
+}
+
+/// What the last round grouped stays together, since the synthesis that said so may not run again.
+pub fn earlier_groups(priors: &[Prior]) -> Vec<Vec<Fingerprint>> {
+    let mut groups: BTreeMap<usize, Vec<Fingerprint>> = BTreeMap::new();
+    for Prior { tracked, .. } in priors.iter().filter(|prior| prior.fate == Fate::Intact) {
+        groups.entry(tracked.group).or_default().push(tracked.finding.fingerprint());
+    }
+    groups.into_values().filter(|group| group.len() > 1).collect()
 }
 
 /// Numbers the groups, and lets independent reviewers in a group confirm each other.

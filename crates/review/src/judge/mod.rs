@@ -58,14 +58,15 @@ pub fn fold(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
     let chunks = plan.chunks.into_iter().map(|planned| chunk(partials.get(&planned.job), planned)).collect();
 
     let (mut fresh, mut overview) = (plan.checked, plan.overview);
-    let (mut degradations, mut fixes, mut said_alike) = (Vec::new(), BTreeMap::new(), Vec::new());
+    let (mut degradations, mut fixes) = (Vec::new(), BTreeMap::new());
+    let mut said_alike = duplicates::earlier_groups(&plan.priors);
     for partial in partials.into_values() {
         fresh.extend(partial.readings.into_iter().flat_map(|reading| reading.findings));
         degradations.extend(partial.degradations);
         fixes.extend(partial.fixed);
         if let Some(synthesis) = partial.synthesis {
             fresh.extend(synthesis.findings);
-            said_alike = synthesis.duplicates;
+            said_alike.extend(synthesis.duplicates);
             overview.insights.extend(synthesis.overview.insights);
             overview = Overview { insights: overview.insights, ..synthesis.overview };
         }
