@@ -16,6 +16,12 @@ static NOT_UPDATED: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// In "the cache is not updated when client.py writes", the file is in another clause than the denial.
+static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[\n;,]|\. | (?:but|so|when|whenever|while|if|unless|because|since|after|before) ")
+        .expect("the pattern is valid")
+});
+
 /// Lowers each P0 and P1 that says a file was not updated, when the change does update it.
 pub fn demote<'a>(findings: impl Iterator<Item = &'a mut Finding>, files: &[File]) {
     let mut by_name: HashMap<&str, Vec<&str>> = HashMap::new();
@@ -24,8 +30,7 @@ pub fn demote<'a>(findings: impl Iterator<Item = &'a mut Finding>, files: &[File
     }
     for finding in findings.filter(|finding| finding.priority().is_serious() && !finding.is_check()) {
         let text = format!("{}\n{}", finding.title, finding.body);
-        let clauses =
-            text.split(['\n', ';', ',']).flat_map(|line| line.split(". ")).flat_map(|part| part.split(" but "));
+        let clauses = CLAUSE_END.split(&text);
         let words = clauses.filter(|clause| NOT_UPDATED.is_match(clause)).flat_map(|clause| {
             clause.split(|c: char| c.is_whitespace() || "`'\"():".contains(c)).map(|word| word.trim_end_matches('.'))
         });
@@ -55,6 +60,7 @@ mod tests {
             ("docs/client.py was not updated.", Priority::P1),
             ("worker.py was not updated.", Priority::P1),
             ("The cache in api.py is not updated after a write.", Priority::P1),
+            ("The cache is not updated when client.py writes.", Priority::P1),
             ("client.py passes a string. The total is not updated.", Priority::P1),
         ];
         for (body, expected) in cases {
