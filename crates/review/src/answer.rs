@@ -126,7 +126,8 @@ fn number(value: &Value) -> Option<f64> {
 
 /// A position in a list that the prompt numbered from 1.
 pub fn position(value: &Value) -> Option<usize> {
-    (number(value)? as usize).checked_sub(1)
+    let labelled = || value.as_str()?.strip_prefix("candidate-")?.parse().ok();
+    (number(value).or_else(labelled)? as usize).checked_sub(1)
 }
 
 fn confidence(value: &Value) -> Option<f64> {
@@ -136,6 +137,12 @@ fn confidence(value: &Value) -> Option<f64> {
 
 fn word<T: FromStr>(value: &Value) -> Option<T> {
     value.as_str()?.trim().replace([' ', '-'], "_").parse().ok()
+}
+
+/// The schema requires every field, so a model with nothing to say writes one of these.
+fn is_placeholder(text: &str) -> bool {
+    let letters: String = text.chars().filter(|c| c.is_alphanumeric()).collect();
+    ["", "na", "none", "null", "notapplicable"].iter().any(|word| letters.eq_ignore_ascii_case(word))
 }
 
 /// A finding that is not anchored yet, with the line that its author gave.
@@ -162,7 +169,9 @@ pub fn claim(item: &Value, author: &Author) -> Option<Claim> {
         reasoning: prose(&item["reasoning"], 4_000),
         title,
         body: prose(&item["body"], 4_000),
-        failure_scenario: prose(&item["failure_scenario"], 2_000),
+        failure_scenario: Some(prose(&item["failure_scenario"], 2_000))
+            .filter(|text| !is_placeholder(text))
+            .unwrap_or_default(),
         replacement: replacement.map(|lines| without_controls(lines.trim_end())),
         ..Finding::default()
     };
