@@ -13,6 +13,8 @@ use crate::{digest, text};
 /// Raise this when a change to the prompts should have covered files read again.
 pub const VERSION: u32 = 1;
 const MAX_TOKENS: u32 = 64_000;
+/// The system prompt, the schema and the headings.
+const FIXED_BYTES: usize = 5_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
@@ -41,6 +43,11 @@ impl Prompt {
 /// How many bytes a prompt to this model may have, with a margin for code that tokenises badly.
 pub fn room(model: &ModelSpec) -> usize {
     text::bytes_in(model.context_window.saturating_sub(model.max_output_tokens).min(MAX_TOKENS)) * 4 / 5
+}
+
+/// The part of [`room`] that is shared out among the texts whose size varies.
+pub(crate) fn free_room(model: &ModelSpec) -> usize {
+    room(model).saturating_sub(FIXED_BYTES)
 }
 
 macro_rules! templates {

@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use reviewfleet_diff::Lines;
+use reviewfleet_diff::{FileDiff, Lines};
 
 use crate::change::{Credential, Gathered};
 use crate::finding::{Author, Category, Finding, Opinion, Priority, Role};
 use crate::kinds;
 
-pub fn credentials(change: &Gathered, in_scope: impl Fn(&str) -> bool) -> Vec<Finding> {
+pub fn credentials(change: &Gathered, in_scope: impl Fn(&FileDiff) -> bool) -> Vec<Finding> {
     let mut by_path: HashMap<&str, Vec<&Credential>> = HashMap::new();
-    for credential in change.credentials.iter().filter(|credential| in_scope(&credential.path)) {
+    for credential in &change.credentials {
         by_path.entry(&credential.path).or_default().push(credential);
     }
     let mut findings = Vec::new();
-    for file in &change.files {
+    for file in change.files.iter().filter(|file| in_scope(file)) {
         let Some(credentials) = by_path.get(file.path.as_str()) else { continue };
         let lines = Lines::of(file);
         findings.extend(credentials.iter().map(|credential| added_credential(credential, &lines)));

@@ -60,14 +60,14 @@ impl<'a> Draft<'a> {
 
         let (wanted, excluded) = (Globs::new("paths", &change.paths)?, Globs::new("exclude", &policy.exclude)?);
         let is_wanted = |path: &str| change.paths.is_empty() || wanted.matches(path);
+        // Moving a file into an excluded folder must not hide what the same change does to it.
+        let is_excluded = |file: &FileDiff| [&file.path].into_iter().chain(&file.old_path).all(|p| excluded.matches(p));
         let (mut files, mut members, mut positions) = (Vec::new(), Vec::new(), Vec::new());
         for (position, file) in change.files.iter().enumerate() {
             let (path, facts) = (file.path.as_str(), briefs.facts.get(file.path.as_str()).copied());
-            // Moving a file into an excluded folder must not hide what the same change does to it.
-            let is_excluded = [&file.path].into_iter().chain(&file.old_path).all(|path| excluded.matches(path));
             let skip = if !is_wanted(path) {
                 Some("outside the paths that were asked for".to_owned())
-            } else if is_excluded {
+            } else if is_excluded(file) {
                 Some("excluded by policy".to_owned())
             } else if let Some(facts) = facts.filter(|facts| !facts.mark.is_empty()) {
                 Some(format!("marked as {}", facts.mark))
@@ -84,7 +84,7 @@ impl<'a> Draft<'a> {
             files.push(planned_file(file, skip, routes.is_empty()));
         }
 
-        let checked = checks::credentials(change, |path| is_wanted(path) && !excluded.matches(path));
+        let checked = checks::credentials(change, |file| is_wanted(&file.path) && !is_excluded(file));
         let (cohorts, model) = (cohort::group(&members), models.main.as_ref());
         let mut draft =
             Self { change, policy, model, routes, briefs, files, checked, members, positions, cohorts, parts: vec![] };
@@ -130,6 +130,7 @@ impl<'a> Draft<'a> {
     pub fn plan(mut self, change: &str, now_ms: i64, mut earlier: Earlier) -> Planned {
         let outcome = earlier.outcome.take().unwrap_or_default();
         let (fixed, overview) = (outcome.fixed.clone(), outcome.overview.clone());
+        let unchanged = priors::unchanged_files(&outcome, &self.files);
         let priors = priors::relocate(outcome, &self.change.files);
 
         let (mut reused, mut fresh) = (Vec::new(), Vec::new());
@@ -146,11 +147,11 @@ impl<'a> Draft<'a> {
         }
 
         let (mut chunks, homes) = self.chunks(fresh, &earlier);
-        self.assign_rechecks(&priors, &earlier, &homes, &mut chunks);
+        self.assign_rechecks(&priors, &earlier, &unchanged, &homes, &mut chunks);
         let briefing = Briefing {
             prompt_version: prompt::VERSION,
             model: self.model.cloned(),
-            intent: self.change.intent(self.model.map_or(0, |model| prompt::room(model) / 16).min(MAX_INTENT_BYTES)),
+            intent: self.change.intent(self.intent_bytes()),
             lanes: self.routes.iter().map(|route| route.lane.clone()).collect(),
             questions: if self.policy.depth >= 2 { earlier.questions } else { Some(Vec::new()) },
         };
@@ -170,6 +171,12 @@ impl<'a> Draft<'a> {
             overview,
         };
         Planned { plan, briefing, jobs, steps }
+    }
+
+    /// Every lane is sent the same intent, so the one with the least room decides.
+    fn intent_bytes(&self) -> usize {
+        let rooms = self.routes.iter().map(|route| route.lane.room()).chain(self.model.map(prompt::free_room));
+        (rooms.min().unwrap_or(0) / 16).min(MAX_INTENT_BYTES)
     }
 
     /// The chunks, the riskiest first, and for each cohort those of its first lane that hold a part of it.
@@ -212,8 +219,16 @@ impl<'a> Draft<'a> {
     }
 
     /// A fix often leaves the quoted line alone, so a finding whose cohort has changed goes before a verifier again.
-    fn assign_rechecks(&self, priors: &[Prior], earlier: &Earlier, homes: &[Vec<usize>], chunks: &mut [Chunk]) {
-        let cohorts = self.cohorts.iter().zip(homes);
+    fn assign_rechecks(
+        &self,
+        priors: &[Prior],
+        earlier: &Earlier,
+        unchanged: &[bool],
+        homes: &[Vec<usize>],
+        chunks: &mut [Chunk],
+    ) {
+        let has_changed = |cohort: &Cohort| cohort.files.iter().any(|&member| !unchanged[self.positions[member]]);
+        let cohorts = self.cohorts.iter().zip(homes).filter(|(cohort, _)| has_changed(cohort));
         let homes: HashMap<&str, &Vec<usize>> = cohorts
             .flat_map(|(cohort, home)| cohort.files.iter().map(move |&at| (self.members[at].path, home)))
             .collect();

@@ -11,8 +11,6 @@ use crate::policy::{Level, Policy};
 use crate::{Error, Result, digest_of, prompt, text};
 
 const ULTRA_REVIEWERS: [&str; 4] = ["ultra-rules", "ultra-bugs", "ultra-history", "ultra-comments"];
-/// The system prompt, the schema and the headings.
-const FIXED_BYTES: usize = 5_000;
 const MIN_CHUNK_BYTES: usize = 600;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,7 +55,7 @@ impl Lane {
     /// The bytes of a prompt that are left for the code and what goes with it.
     pub fn room(&self) -> usize {
         let brief = self.reviewers.iter().map(|reviewer| reviewer.brief.len()).max().unwrap_or(0);
-        prompt::room(&self.model).saturating_sub(FIXED_BYTES + brief)
+        prompt::free_room(&self.model).saturating_sub(brief)
     }
 }
 

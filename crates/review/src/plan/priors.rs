@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use reviewfleet_diff::{Change, FileDiff, Lines};
 use serde::{Deserialize, Serialize};
 
+use super::PlannedFile;
 use crate::finding::Finding;
 use crate::judge::{Outcome, Tracked};
+use crate::report::ChunkState;
 use crate::status::Status;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +68,16 @@ pub fn relocate(earlier: Outcome, files: &[FileDiff]) -> Vec<Prior> {
         priors.push(Prior { tracked, fate });
     }
     priors
+}
+
+/// For each file, whether it is as the last round left it. A round with unfinished work vouches for no file, since the
+/// search for a fix may be what it left undone.
+pub fn unchanged_files(earlier: &Outcome, files: &[PlannedFile]) -> Vec<bool> {
+    let finished = earlier.chunks.iter().all(|chunk| chunk.state == ChunkState::Done)
+        && earlier.degradations.iter().all(|degradation| degradation.pass != "verification");
+    let hashes: HashMap<&String, &String> =
+        earlier.files.iter().map(|file| &file.path).zip(&earlier.patch_hashes).collect();
+    files.iter().map(|now| finished && hashes.get(&now.file.path) == Some(&&now.patch_hash)).collect()
 }
 
 /// Moves a finding with its code, and says whether that code is still there.

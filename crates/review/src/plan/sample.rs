@@ -14,7 +14,8 @@ const FILES_A_TURN: usize = 4;
 
 /// The cohorts take turns, in the order given. Small files are shown whole, and large ones share what is left.
 pub fn take(cohorts: &[Vec<&FileDiff>], model: &ModelSpec) -> Sample {
-    let mut room = text::bytes_in(MAX_TOKENS).min(prompt::room(model) / 2);
+    let mut room = text::bytes_in(MAX_TOKENS).min(prompt::free_room(model) / 2);
+    let min_share = MIN_SHARE_BYTES.min(room);
     let mut turns: Vec<(usize, usize, &FileDiff)> = Vec::new();
     for (cohort, files) in cohorts.iter().enumerate() {
         turns.extend(files.iter().enumerate().map(|(place, file)| (place / FILES_A_TURN, cohort, *file)));
@@ -25,7 +26,7 @@ pub fn take(cohorts: &[Vec<&FileDiff>], model: &ModelSpec) -> Sample {
     turns.sort_by_key(|&(turn, cohort, _)| (turn, cohort));
     let mut needed = 0;
     turns.retain(|(_, _, file)| {
-        needed += file.size().min(MIN_SHARE_BYTES);
+        needed += file.size().min(min_share);
         needed <= room
     });
     turns.sort_by_key(|&(_, cohort, _)| cohort);
