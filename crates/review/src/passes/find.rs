@@ -84,7 +84,7 @@ impl Finder<'_> {
                 answer = ladder::climb(ask, &self.last_try(portions, *cut_off), None).await;
             }
             match answer {
-                Ok(answer) => self.accept(&answer, portions),
+                Ok(answer) => self.accept(&answer.value, portions),
                 Err(miss) => self.miss(miss, ask, portions),
             }
         }

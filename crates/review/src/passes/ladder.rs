@@ -8,6 +8,12 @@ use crate::answer::{self, Shape};
 use crate::finding::Author;
 use crate::prompt::{self, Prompt};
 
+pub struct Answer {
+    pub value: Value,
+    /// The one that was answered, which may carry a reminder.
+    pub prompt: Prompt,
+}
+
 pub enum Miss {
     /// The caller may try something smaller.
     TooBig {
@@ -38,7 +44,7 @@ impl Miss {
     }
 }
 
-pub async fn climb(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Value, Miss> {
+pub async fn climb(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Answer, Miss> {
     let first = match once(ask, prompt, begun).await {
         Err(Miss::Unreadable { prose }) => prose,
         settled => return settled,
@@ -54,7 +60,7 @@ pub async fn climb(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Resu
 }
 
 /// For a prompt that cannot be split: an answer that is cut off is asked for once more, in fewer words.
-pub async fn climb_whole(ask: &dyn Ask, prompt: &Prompt) -> Result<Value, Miss> {
+pub async fn climb_whole(ask: &dyn Ask, prompt: &Prompt) -> Result<Answer, Miss> {
     match climb(ask, prompt, None).await {
         Err(Miss::TooBig { cut_off: true, .. }) => climb(ask, &with_reminder(prompt, true), None).await,
         settled => settled,
@@ -65,12 +71,12 @@ pub fn with_reminder(prompt: &Prompt, cut_off: bool) -> Prompt {
     Prompt { own: format!("{}{}", prompt.own, prompt::render("reminder", context! { cut_off })), ..prompt.clone() }
 }
 
-async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Value, Miss> {
+async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Answer, Miss> {
     let too_big = |cut_off, why| Miss::TooBig { prompt: Box::new(prompt.clone()), cut_off, why };
     match ask.ask(prompt, begun).await {
         Ok(Reply::Text(text)) => {
             let answer = prompt.shape.find_in(&text).filter(|answer| is_usable(prompt.shape, answer));
-            answer.ok_or(Miss::Unreadable { prose: text })
+            answer.map(|value| Answer { value, prompt: prompt.clone() }).ok_or(Miss::Unreadable { prose: text })
         }
         Ok(Reply::CutOff) => Err(too_big(true, "the model's answer was cut off at `model.max_output_tokens`".into())),
         Ok(Reply::TooLong(why)) => Err(too_big(false, why)),

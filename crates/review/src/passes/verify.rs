@@ -76,7 +76,7 @@ impl Verifier<'_> {
     }
 
     async fn rulings(&self, ask: &dyn Ask, findings: &[&Finding], partial: &mut Partial) -> Vec<Option<Ruling>> {
-        let batches = findings.chunks(BATCH).map(|batch| self.rule(ask, batch, self.code.to_vec()));
+        let batches = self.batches(findings).into_iter().map(|batch| self.rule(ask, batch, self.code.to_vec()));
         let (mut rulings, mut failures) = (Vec::new(), Vec::new());
         for outcome in join_all(batches).await.into_iter().flatten() {
             rulings.push(match outcome {
@@ -99,6 +99,18 @@ impl Verifier<'_> {
         rulings
     }
 
+    /// Each batch is as large as fits beside the code.
+    fn batches<'f>(&self, mut findings: &'f [&'f Finding]) -> Vec<&'f [&'f Finding]> {
+        let mut batches = Vec::new();
+        while !findings.is_empty() {
+            let fits = |&size: &usize| self.prompt(&findings[..size], self.code).bytes() <= prompt::room(self.model);
+            let (batch, rest) = findings.split_at((2..=findings.len().min(BATCH)).rev().find(fits).unwrap_or(1));
+            batches.push(batch);
+            findings = rest;
+        }
+        batches
+    }
+
     /// A batch that proves too big is halved, and then shown only the files that it is about.
     fn rule<'a>(
         &'a self,
@@ -109,7 +121,9 @@ impl Verifier<'_> {
         async move {
             let prompt = self.prompt(batch, &code);
             let own_code = |batch: &[&Finding]| -> Vec<&FileDiff> {
-                code.iter().copied().filter(|file| batch.iter().any(|finding| finding.path == file.path)).collect()
+                let is_own = |file: &&FileDiff| batch.iter().any(|finding| finding.path == file.path);
+                let own: Vec<&FileDiff> = code.iter().copied().filter(is_own).collect();
+                if own.is_empty() { code.clone() } else { own }
             };
             let can_shrink = batch.len() > 1 || own_code(batch).len() < code.len();
             let answer = if can_shrink {
@@ -120,11 +134,11 @@ impl Verifier<'_> {
             match answer {
                 Ok(answer) => {
                     let mut rulings: Vec<Ruling> =
-                        answer::items(&answer["rulings"]).filter_map(answer::ruling).collect();
+                        answer::items(&answer.value["rulings"]).filter_map(answer::ruling).collect();
                     let outcome = |candidate| match rulings.iter().position(|ruling| ruling.candidate == candidate) {
                         Some(at) => Outcome::Ruled(rulings.remove(at)),
                         None => {
-                            ask.discard(&prompt);
+                            ask.discard(&answer.prompt);
                             Outcome::Failed("the verifier gave no ruling".into())
                         }
                     };

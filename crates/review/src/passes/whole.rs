@@ -24,7 +24,7 @@ const MAX_LISTED_FINDINGS: usize = 80;
 pub async fn questions(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, sample: &Sample) -> Partial {
     let mut partial = Partial::default();
     match ladder::climb_whole(ask, &questions_prompt(briefing, model, sample)).await {
-        Ok(answer) => partial.questions = Some(sentences(&answer["questions"], MAX_QUESTIONS)),
+        Ok(answer) => partial.questions = Some(sentences(&answer.value["questions"], MAX_QUESTIONS)),
         Err(Miss::Halted) => partial.halted = true,
         Err(miss) => {
             partial.note("questions", format!("The reviewers had no questions to go by: {}.", miss.give_up(ask)))
@@ -41,7 +41,7 @@ pub fn questions_prompt(briefing: &Briefing, model: &ModelSpec, sample: &Sample)
 pub async fn synthesis(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, task: &SynthesisTask) -> Partial {
     let mut partial = Partial::default();
     let answer = match ladder::climb_whole(ask, &synthesis_prompt(briefing, model, task)).await {
-        Ok(answer) => answer,
+        Ok(answer) => answer.value,
         Err(Miss::Halted) => return Partial { halted: true, ..partial },
         Err(miss) => {
             let why = miss.give_up(ask);
@@ -84,9 +84,11 @@ pub fn synthesis_prompt(briefing: &Briefing, model: &ModelSpec, task: &Synthesis
     fn numbered(lines: impl Iterator<Item = String>) -> Vec<String> {
         (1..).zip(lines).map(|(number, line)| format!("{number}. {line}")).collect()
     }
+    let cohorts = task.cohorts.iter().map(|cohort| cohort.description.clone());
+    let cohorts = text::fitting(cohorts, &mut (prompt::free_room(model) / 6));
     let own = context! {
-        earlier_summary => text::clip(&task.earlier_summary, prompt::room(model) / 10),
-        cohorts => numbered(task.cohorts.iter().map(|cohort| cohort.description.clone())),
+        earlier_summary => text::clip(&task.earlier_summary, prompt::free_room(model) / 10),
+        cohorts => numbered(cohorts.into_iter()),
         known => numbered(listed(task, model).into_iter().map(Finding::headline)),
     };
     let system = prompt::render("synthesis.system", context! { max_points => MAX_POINTS });
@@ -95,7 +97,7 @@ pub fn synthesis_prompt(briefing: &Briefing, model: &ModelSpec, task: &Synthesis
 
 fn listed<'a>(task: &'a SynthesisTask, model: &ModelSpec) -> Vec<&'a Finding> {
     let live = || task.known.iter().filter(|finding| finding.is_live()).take(MAX_LISTED_FINDINGS);
-    let fitting = text::fitting(live().map(Finding::headline), &mut (prompt::room(model) / 8));
+    let fitting = text::fitting(live().map(Finding::headline), &mut (prompt::free_room(model) / 8));
     live().take(fitting.len()).collect()
 }
 
