@@ -28,13 +28,16 @@ pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chu
     for reading in &mut partial.readings {
         reading.findings = judge::merge_equal(std::mem::take(&mut reading.findings));
     }
-    let is_read = partial.readings.iter().all(|reading| reading.gap.is_none());
+    // A piece that was read will be covered, so a gap beside it must not cost it the later passes.
+    let (read, unread): (Vec<Portion>, Vec<Portion>) =
+        portions.iter().cloned().partition(|(piece, _)| partial.readings[*piece].gap.is_none());
+    let goes_on = !read.is_empty() && !partial.halted;
     if lane.is_ultra() && !partial.halted {
         if let Some(why) = partial.readings.iter().find_map(|reading| reading.gap.clone()) {
             partial.note("ultra", format!("The chunk at {} was not read in full: {why}.", portions[0].1.path));
         }
-    } else if lane.sweep && is_read {
-        sweep(ask, briefing, lane, chunk, &portions, &mut partial).await;
+    } else if lane.sweep && goes_on {
+        sweep(ask, briefing, lane, chunk, &read, &mut partial).await;
     }
 
     let code: Vec<&FileDiff> = chunk.pieces.iter().map(|piece| &piece.diff).collect();
@@ -44,9 +47,11 @@ pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chu
     let doubted =
         findings.filter(|finding| (lane.is_ultra() || finding.priority().is_serious()) && !finding.unstructured);
     verifier.verify(ask, doubted.collect(), &mut partial).await;
-    if is_read {
+    if goes_on {
         let found = || readings.iter().flat_map(|reading| &reading.findings);
-        let silent: Vec<_> = chunk.rechecks.iter().filter(|(_, old)| !wording::repeats(old, found())).collect();
+        let is_unread = |old: &Finding| unread.iter().any(|(_, diff)| diff.path == old.path);
+        let silent: Vec<_> =
+            chunk.rechecks.iter().filter(|(_, old)| !is_unread(old) && !wording::repeats(old, found())).collect();
         Verifier { earlier: true, ..verifier }.recheck(ask, &silent, &mut partial).await;
     }
     Partial { readings, ..partial }
