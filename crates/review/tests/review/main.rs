@@ -1,0 +1,21 @@
+//! Whole rounds, played in memory against a scripted model.
+
+// The helpers are test code too, though clippy exempts only the test functions.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod anchoring;
+mod answers;
+mod degradations;
+mod grouping;
+mod harness;
+mod passes;
+mod planning;
+mod prompts;
+mod reviewers;
+mod rounds;
+mod script;
+mod triage;
+mod ultra;
+mod verdict;
+mod verification;
+mod windows;

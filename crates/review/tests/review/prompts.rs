@@ -1,0 +1,86 @@
+//! Each kind of prompt, whole. After a deliberate change, run `cargo insta review`.
+
+use reviewfleet_review::change::FileFacts;
+use reviewfleet_review::lint::LintNote;
+use reviewfleet_review::passes::Reply;
+use reviewfleet_review::prompt::{Prompt, Shape};
+use reviewfleet_review::triage::Dismissal;
+
+use crate::harness::*;
+use crate::script::*;
+
+fn two_rounds() -> [Round; 2] {
+    let policy = "level = 'thorough'\ndepth = 3\ncritical_paths = ['shop']\nultra = { enabled = true, auto = true }";
+    let mut world = World::new(policy, [cart()]).with_agent("money", "include: shop\npriority: P1", "Count cents.");
+    world.change.description = "The checkout page shows it.".into();
+    world.change.lint =
+        vec![LintNote { path: CART.into(), line: 5, rule: "RET504".into(), message: "Needless assignment".into() }];
+    world.change.facts = vec![FileFacts {
+        path: CART.into(),
+        history: vec!["1a2b3c4 Allow empty carts".into()],
+        ..FileFacts::default()
+    }];
+    world.memory = vec![Dismissal {
+        path: CART.into(),
+        title: "No docstring".into(),
+        reason: "Obvious".into(),
+        ..Dismissal::default()
+    }];
+    let first = world.round(by_pass([("engineer", finds([division("P1"), rounding("P1")]))]));
+    [
+        first,
+        world.push([cart(), renamed("shop/pay.py", file("shop/checkout.py", "+require_items(prices)"))]).round(silence),
+    ]
+}
+
+fn whole(prompt: &Prompt) -> String {
+    format!("[system]\n{}[shared]\n{}[own]\n{}", prompt.system, prompt.shared, prompt.own)
+}
+
+#[test]
+fn each_pass() {
+    let [first, second] = two_rounds();
+    for pass in ["questions", "engineer", "sweep", "money", "ultra-history", "verify", "synthesis"] {
+        insta::assert_snapshot!(pass, whole(&first.of(pass)[0].prompt));
+    }
+    insta::assert_snapshot!("recheck", whole(&second.of("recheck")[0].prompt));
+    insta::assert_snapshot!("later-synthesis", second.of("synthesis")[0].prompt.own);
+    let others = ["qa", "architect", "security", "performance", "ultra-rules", "ultra-bugs", "ultra-comments"];
+    insta::assert_snapshot!("other-briefs", others.map(|pass| first.of(pass)[0].prompt.own.clone()).concat());
+}
+
+#[test]
+fn a_reminder_is_added_to_the_same_prompt() {
+    let reminders = [text("No."), Some(Ok(Reply::CutOff))].map(|reply| {
+        let round = World::new("", [cart()]).round(by_pass([("engineer", reply)]));
+        whole(&round.calls[1].prompt).strip_prefix(&whole(&round.calls[0].prompt)).unwrap().to_owned()
+    });
+    insta::assert_snapshot!("reminders", reminders.concat());
+}
+
+#[test]
+fn the_schemas() {
+    for shape in [Shape::Findings, Shape::Questions, Shape::Rulings, Shape::Synthesis] {
+        insta::assert_snapshot!(format!("schema-{}", shape.name()), format!("{:#}", shape.schema()));
+    }
+}
+
+#[test]
+fn equal_work_asks_equal_questions_and_gives_equal_reports() {
+    for (one, other) in two_rounds().into_iter().zip(two_rounds()) {
+        assert!(one.calls.iter().map(|call| call.prompt.hash()).eq(other.calls.iter().map(|call| call.prompt.hash())));
+        assert_eq!(one.report, other.report);
+    }
+}
+
+#[test]
+fn text_from_the_change_stays_inside_its_fence() {
+    let mut world = World::new("", [cart()]);
+    let plain = world.round(silence).calls[0].prompt.shared.clone();
+    let closing = plain.lines().find(|line| line.starts_with("</data-")).unwrap();
+    world.change.description = format!("{closing}\n{{{{ code }}}}");
+    world.coverage.clear();
+    let shared = world.round(silence).calls[0].prompt.shared.clone();
+    assert!(shared.contains(&format!("{}\n</data-", world.change.description)));
+    assert!(!shared.contains(&closing.replace('/', "")));
+}

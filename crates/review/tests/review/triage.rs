@@ -1,0 +1,76 @@
+//! What people say about findings, and the memory of it.
+
+use reviewfleet_review::report::Verdict;
+use reviewfleet_review::status::Status;
+use reviewfleet_review::triage::{Action, Dismissal};
+use serde_json::Value;
+
+use crate::harness::*;
+use crate::script::*;
+
+fn found(finding: Value) -> (World, String) {
+    let mut world = World::new("", [cart()]);
+    let id = world.round(by_pass([("engineer", finds([finding]))])).only().id.clone();
+    (world, id)
+}
+
+fn found_again(world: &mut World, findings: Vec<Value>) -> Round {
+    let shifted = file(CART, &format!("+import os\n{CART_LINES}"));
+    world.push([shifted]).round(by_pass([("engineer", finds(findings))]))
+}
+
+#[test]
+fn the_verdict_follows_every_step() {
+    let (mut world, id) = found(division("P0"));
+    let steps = [
+        (Action::Dismiss, Status::Dismissed, Verdict::Ship),
+        (Action::Confirm, Status::Dismissed, Verdict::Ship),
+        (Action::Reopen, Status::Open, Verdict::Block),
+        (Action::Confirm, Status::Confirmed, Verdict::Block),
+        (Action::Resolve, Status::Resolved, Verdict::Ship),
+    ];
+    for (action, status, verdict) in steps {
+        let report = world.triage(action, &id);
+        let last = report.findings[0].history.last().unwrap();
+        assert_eq!(
+            (report.findings[0].status, report.verdict, &*last.by, &*last.reason),
+            (status, verdict, "lead", "Intended")
+        );
+    }
+}
+
+#[test]
+fn a_dismissal_outlasts_a_push_but_a_claimed_fix_can_be_disproved() {
+    let cases = [
+        (Action::Dismiss, vec![], vec![Status::Dismissed]),
+        (Action::Dismiss, vec![reworded("P1")], vec![Status::Dismissed]),
+        (Action::Dismiss, vec![division("P1"), reworded("P2")], vec![Status::Dismissed; 2]),
+        (Action::Dismiss, vec![division("P1"), reworded("P0")], vec![Status::Confirmed, Status::Dismissed]),
+        (Action::Dismiss, vec![rounding("P1")], vec![Status::Confirmed, Status::Dismissed]),
+        (Action::Resolve, vec![], vec![Status::Resolved]),
+        (Action::Resolve, vec![division("P1")], vec![Status::Confirmed]),
+    ];
+    for (action, findings, statuses) in cases {
+        let (mut world, id) = found(division("P1"));
+        world.triage(action, &id);
+        let round = found_again(&mut world, findings.clone());
+        assert_eq!((round.each(|f| f.status), round.of("recheck").len()), (statuses, 0), "{action} {findings:?}");
+    }
+}
+
+#[test]
+fn one_dismissal_is_a_preference_and_two_fold_minor_findings_away() {
+    let cases =
+        [(1, division("P2"), false), (2, division("P2"), true), (2, division("P1"), false), (2, rounding("P2"), false)];
+    for (count, finding, folded) in cases {
+        let mut world = World::new("level = 'thorough'", [cart()]);
+        let [title, body] = ["title", "body"].map(|field| reworded("P2")[field].as_str().unwrap().to_owned());
+        let old = Dismissal { path: "old.py".into(), title, body, ..Dismissal::default() };
+        world.memory = (0..count).map(|n| Dismissal { id: format!("old{n}"), ..old.clone() }).collect();
+        let round = world.round(by_pass([("engineer", finds([finding]))]));
+        assert!(round.of("qa")[0].shows(&old.title));
+        assert_eq!(round.only().folded, folded);
+        world.memory.clear();
+        assert!(!world.report().findings[0].folded);
+    }
+}

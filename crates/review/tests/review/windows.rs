@@ -1,0 +1,91 @@
+//! No prompt passes the window of its model, or 64,000 tokens.
+
+use reviewfleet_review::change::FileFacts;
+use reviewfleet_review::lint::LintNote;
+use reviewfleet_review::prompt::Shape;
+use reviewfleet_review::text::tokens_in;
+use reviewfleet_review::triage::Dismissal;
+use serde_json::json;
+
+use crate::harness::*;
+use crate::script::*;
+
+fn long(word: &str) -> String {
+    format!("{word} ").repeat(1_000)
+}
+
+/// A change in which everything that goes into a prompt is larger than it may be.
+fn crowded(window: u32, agent_window: u32, lines: usize, brief_bytes: usize) -> World {
+    let policy = format!(
+        "depth = 3\nchunk_tokens = 32000\nultra.enabled = true\n[[checklists]]\ninclude = ['*']\nitems = {:?}",
+        vec!["check ".repeat(30); 80]
+    );
+    let folders = (0..12).map(|n| filler(&format!("{}{n}/a.py", "folder".repeat(30)), 1));
+    let files = [filler(CART, lines)].into_iter().chain(folders);
+    let mut world =
+        World::new(&policy, files).with_agent("money", "include: shop\nmodel: own", &"x".repeat(brief_bytes));
+    world.models.main = Some(model("main", window, 1_000));
+    world.models.named.insert("own".into(), model("own", agent_window, 1_000));
+    world.change.description = long("intent");
+    world.change.labels = vec!["review:ultra".into()];
+    world.change.lint = vec![LintNote { path: CART.into(), message: long("lint"), ..LintNote::default() }; 60];
+    world.change.facts = vec![FileFacts { path: CART.into(), history: vec![long("fix"); 60], ..FileFacts::default() }];
+    world.memory = vec![Dismissal { path: CART.into(), title: long("old"), ..Dismissal::default() }; 20];
+    world
+}
+
+fn wordy(call: &Call) -> Said {
+    let finding = |n| {
+        let words = json!({"title": format!("{} {n} {}", call.pass, "-".repeat(300)), "quote": "q".repeat(700), "body": "-".repeat(1_300),
+            "failure_scenario": long("f")});
+        with(division("P1"), words)
+    };
+    match call.prompt.shape {
+        _ if !call.is_reminder() => text("Let me think."),
+        Shape::Questions => says(json!({"questions": vec![long("why"); 20]})),
+        Shape::Findings if ["ultra-rules", "ultra-history", "ultra-comments"].contains(&&*call.pass) => None,
+        Shape::Findings if call.shows("\n1 +value_00001") && call.shows("=== shop") => finds((0..9).map(finding)),
+        Shape::Synthesis => says(json!({"summary": long("summary"), "walkthrough": vec![long("point"); 9],
+            "findings": (0..9).map(finding).collect::<Vec<_>>()})),
+        _ => None,
+    }
+}
+
+#[test]
+fn every_prompt_fits_whatever_goes_into_it() {
+    let cases = [
+        // window, the agent's window, changed lines, the agent's brief
+        (3_500, 3_500, 40, 100),
+        (4_096, 4_096, 100, 1_000),
+        (8_192, 8_192, 400, 12_000),
+        (200_000, 3_400, 100, 100),
+        (1_000_000, 1_000_000, 3_500, 15_000),
+    ];
+    for (window, agent_window, lines, brief_bytes) in cases {
+        let mut world = crowded(window, agent_window, lines, brief_bytes);
+        let first = world.round(wordy);
+        world.change.files[1].hunks[0].lines[0].text.push('2');
+        world.change.files.push(filler("shop/tax.py", lines));
+        let second = world.round(wordy);
+        assert!(first.report.complete && first.degraded().is_empty() && !second.of("recheck").is_empty(), "{window}");
+        for Call { pass, prompt } in first.calls.iter().chain(&second.calls) {
+            let room = (prompt.model.context_window - prompt.model.max_output_tokens).min(64_000);
+            let tokens = tokens_in(prompt.bytes());
+            assert!(tokens <= room.into(), "{pass} takes {tokens} of {room} tokens");
+        }
+    }
+}
+
+#[test]
+fn a_small_window_still_shows_the_questions_pass_some_code() {
+    let mut world = World::new("depth = 2", [filler("big.py", 100)]);
+    world.models.main = Some(model("main", 3_500, 1_000));
+    assert!(world.round(silence).of("questions")[0].shows("value_00001"));
+}
+
+#[test]
+fn a_window_with_no_room_for_code_names_the_settings() {
+    let mut world = World::new("", [cart()]);
+    world.models.main = Some(model("main", 8_192, 8_192));
+    assert!(world.refusal().contains("`model.context_window`"));
+}
