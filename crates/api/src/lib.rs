@@ -1,1 +1,19 @@
-//! The generated gRPC code, and conversions to the review crate's types.
+//! The generated gRPC code, and conversions to and from the review crate's types.
+
+mod convert;
+mod parts;
+mod status;
+mod submission;
+
+pub use convert::{from_wire, to_wire, word_from_wire, word_to_wire};
+pub use parts::{Assembly, join_report, report_parts, submission_parts, without_lists};
+pub use status::{from_status, to_status};
+pub use submission::Submission;
+
+#[allow(clippy::all, clippy::unwrap_used, reason = "generated code")]
+pub mod v1 {
+    tonic::include_proto!("reviewfleet.v1");
+}
+
+/// For gRPC reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -49,7 +49,7 @@ impl Origin {
 }
 
 /// What the repository knows of one changed file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileFacts {
     pub path: String,
     /// What the base marks it as, such as "generated".
@@ -61,7 +61,7 @@ pub struct FileFacts {
 }
 
 /// A secret that the change adds, and that was redacted.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Credential {
     pub path: String,
     pub line: u32,
@@ -84,7 +84,7 @@ impl Gathered {
         let change = digest([repository, &name]);
         Scope {
             tenant: tenant.to_owned(),
-            repository: digest([if repository.is_empty() { &change } else { repository }]),
+            repository: Scope::repository_named(if repository.is_empty() { &change } else { repository }),
             track: digest([&change].into_iter().chain(&self.paths)),
             change,
         }
@@ -100,6 +100,12 @@ pub struct Scope {
     pub change: String,
     /// Owns the rounds. Each path filter has its own, so that CI jobs which divide a change leave each other alone.
     pub track: String,
+}
+
+impl Scope {
+    pub fn repository_named(name: &str) -> String {
+        digest([name])
+    }
 }
 
 #[cfg(test)]

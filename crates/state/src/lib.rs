@@ -1,1 +1,146 @@
-//! What the services keep in the Store: reviews, the journal, the budget and coverage.
+//! What the services keep in the Store and say through the Queue, written once for both backends.
+//!
+//! Every write is one guarded transaction, and may be repeated when its answer was lost. A call tries once;
+//! [`persist`] repeats it through an outage.
+
+mod changes;
+mod clock;
+mod codec;
+mod journal;
+mod keys;
+mod presence;
+mod reviews;
+mod tickets;
+mod wake;
+mod work;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+pub use changes::{Latest, Track};
+pub use clock::Clock;
+pub use codec::{FORMAT_VERSION, Stored};
+pub use journal::{Bill, Claim, Entry, Limits, Obstacle};
+pub use presence::Presence;
+use reviewfleet_backend::retry::Pauses;
+use reviewfleet_backend::{Cell, Commit, Key, Queue, Record, Store};
+use reviewfleet_review::{Error, ErrorKind, Result};
+pub use reviews::{Head, Ledger, Progress, ReviewRef, Snapshot};
+pub use tickets::{Advance, Landing, Lease, Phase, Ticket};
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::sync::Notify;
+use tokio::time::Instant;
+pub use wake::{Carrier, Wake, continue_trace, current_trace};
+
+use crate::codec::Txn;
+
+/// Cells read in one request, so that no request keeps a server busy for long.
+const READ_BATCH: usize = 1_000;
+/// A refused write is recent for this long. Whoever holds an answer tries again sooner.
+const REFUSAL_MEMORY: Duration = Duration::from_secs(3);
+
+#[derive(Clone)]
+pub struct State {
+    store: Arc<dyn Store>,
+    pub queue: Arc<dyn Queue>,
+    pub clock: Clock,
+    local: Arc<Local>,
+}
+
+/// What the services of one process tell each other directly.
+#[derive(Default)]
+struct Local {
+    refusal: Mutex<Option<(Instant, Error)>>,
+    advanced: Notify,
+}
+
+impl State {
+    pub fn new(store: Arc<dyn Store>, queue: Arc<dyn Queue>, clock: Clock) -> Self {
+        Self { store, queue, clock, local: Arc::default() }
+    }
+
+    /// Fails if the store is away, or refuses writes.
+    pub async fn check_writable(&self) -> Result<()> {
+        // A nearly full disk may still take a write as small as this one.
+        let refusal = self.local.refusal.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        match refusal {
+            Some((at, error)) if at.elapsed() < REFUSAL_MEMORY => Err(error),
+            _ => self.pulse().await,
+        }
+    }
+
+    /// A write that means nothing, and shows that writes work.
+    pub async fn pulse(&self) -> Result<()> {
+        self.commit(Txn::new().put(keys::pulse(), &self.clock.now_ms())).await.map(drop)
+    }
+
+    pub async fn check_queue(&self) -> Result<()> {
+        self.queue.ping().await.map_err(user_error)
+    }
+
+    /// Resolves when a merger in this process next moves any review on.
+    pub fn advanced(&self) -> impl Future<Output = ()> {
+        self.local.advanced.notified()
+    }
+
+    async fn get(&self, cells: &[Cell]) -> Result<Vec<Option<Vec<u8>>>> {
+        let mut values = Vec::with_capacity(cells.len());
+        for batch in cells.chunks(READ_BATCH) {
+            values.extend(self.store.get(batch).await.map_err(user_error)?);
+        }
+        Ok(values)
+    }
+
+    async fn read<T: serde::de::DeserializeOwned>(&self, cell: Cell) -> Result<Option<T>> {
+        self.get(&[cell]).await?.pop().flatten().as_deref().map(codec::decode).transpose()
+    }
+
+    async fn record(&self, key: &Key) -> Result<Record> {
+        self.store.record(key).await.map_err(user_error)
+    }
+
+    async fn commit(&self, transaction: Txn) -> Result<Commit> {
+        self.store.commit(&transaction.0).await.map_err(user_error).inspect_err(|error| {
+            if error.kind == ErrorKind::Storage {
+                *self.local.refusal.lock().unwrap_or_else(PoisonError::into_inner) =
+                    Some((Instant::now(), error.clone()));
+            }
+        })
+    }
+
+    async fn applies(&self, transaction: Txn) -> Result<bool> {
+        Ok(self.commit(transaction).await? == Commit::Applied)
+    }
+}
+
+pub fn user_error(error: reviewfleet_backend::Error) -> Error {
+    match error {
+        reviewfleet_backend::Error::Unavailable(message) => Error::new(ErrorKind::Unavailable, message),
+        reviewfleet_backend::Error::Refused(message) => Error::new(ErrorKind::Storage, message),
+    }
+}
+
+/// Tries until the store takes it, however long the store is away or full.
+pub async fn persist<T, F: Future<Output = Result<T>>>(what: &str, mut attempt: impl FnMut() -> F) -> T {
+    let mut pauses = Pauses::for_outage();
+    let mut last_message = String::new();
+    loop {
+        match attempt().await {
+            Ok(value) => return value,
+            Err(error) if error.message != last_message => {
+                tracing::warn!("cannot {what}, and will keep trying: {error}");
+                last_message = error.message;
+            }
+            Err(_) => {}
+        }
+        pauses.wait().await;
+    }
+}
+
+/// Runs work that takes long on a huge change, without holding up heartbeats and other reviews.
+pub fn compute<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
+        _ => work(),
+    }
+}

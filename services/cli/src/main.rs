@@ -1,1 +1,69 @@
-fn main() {}
+//! The one binary: the client commands, and the three services.
+
+mod args;
+mod client;
+mod commands;
+mod embedded;
+mod gather;
+mod health;
+mod output;
+mod progress;
+mod services;
+mod settings;
+mod signals;
+mod telemetry;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use reviewfleet_review::{Error, ErrorKind, Result};
+
+use crate::args::{Args, Command, Format};
+use crate::output::Exit;
+use crate::settings::Sources;
+
+fn main() -> ExitCode {
+    let args = Args::try_parse().unwrap_or_else(|error| {
+        // A program that asked for JSON gets it, even when the rest of its command line is wrong.
+        let words: Vec<_> = std::env::args_os().collect();
+        if error.use_stderr() && words.join(" ".as_ref()).to_string_lossy().replace('=', " ").contains("--format json")
+        {
+            output::print_error_json(&Error::input(
+                error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default(),
+            ));
+        }
+        error.exit()
+    });
+    let format = args.format;
+    let exit = run(args).unwrap_or_else(|error| {
+        output::print_error(&error, format);
+        Exit::NoReview
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(args: Args) -> Result<Exit> {
+    let sources = Sources::read(args.config.as_deref(), args.settings())?;
+    let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::new(ErrorKind::Internal, error))?;
+    let exit = runtime.block_on(async {
+        let settings = sources.resolve()?;
+        let role = args.command.service();
+        let telemetry = telemetry::start(role, &settings)?;
+        let exit = match role {
+            Some(role) => services::run(role, settings).await.map(|()| Exit::Success),
+            None => client_command(args.command, sources, args.format).await,
+        };
+        telemetry.flush().await;
+        exit
+    });
+    // A thread may still be waiting for git or for stdin.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn client_command(command: Command, sources: Sources, format: Format) -> Result<Exit> {
+    match command {
+        Command::Review(review) => commands::review::run(*review, sources, format).await,
+        command => commands::run(command, &sources.resolve()?, format).await,
+    }
+}

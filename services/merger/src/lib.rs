@@ -1,1 +1,110 @@
-//! Folds partials, checkpoints coverage, advances stages and recovers lost jobs.
+//! The merger: checkpoints coverage, keeps a window of each review's jobs in the queue, advances the stages, assembles
+//! the outcome and recovers what was lost. It calls no model, and any number may run at once.
+//!
+//! It acts on what the store holds, never on what a message says. A message only makes it look sooner.
+
+mod decide;
+mod driver;
+mod roster;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reviewfleet_backend::{Delivery, Settlement, Topic};
+use reviewfleet_state::{ReviewRef, State, Wake};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
+
+use crate::driver::Driver;
+use crate::roster::Roster;
+
+const TICK: Duration = Duration::from_secs(1);
+const PREFETCH: u16 = 64;
+
+/// Which reviews a merger looks after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Charge {
+    /// Every running review, through a queue that all processes share.
+    Fleet,
+    /// Only those that it is told of, through a queue of its own: a command must not pay for another's review.
+    Embedded,
+}
+
+/// Runs until `stop`. Every move is one transaction, so it can stop anywhere.
+pub async fn run(state: State, charge: Charge, stop: CancellationToken) {
+    let roster = Arc::new(Roster::default());
+    let reviews = Reviews {
+        state: state.clone(),
+        charge,
+        roster: Arc::clone(&roster),
+        alarms: HashMap::new(),
+        drivers: JoinSet::new(),
+    };
+    tokio::select! {
+        () = stop.cancelled() => {}
+        () = roster.keep(&state) => {}
+        () = reviews.look_after() => {}
+    }
+}
+
+struct Reviews {
+    state: State,
+    charge: Charge,
+    roster: Arc<Roster>,
+    alarms: HashMap<ReviewRef, watch::Sender<()>>,
+    drivers: JoinSet<(ReviewRef, watch::Receiver<()>)>,
+}
+
+impl Reviews {
+    async fn look_after(mut self) {
+        let mut deliveries = self.state.queue.subscribe(Topic::Done, PREFETCH);
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                biased;
+                Some(Ok((at, alarm))) = self.drivers.join_next() => {
+                    self.alarms.remove(&at);
+                    // It may have been resumed just as its driver saw it end.
+                    if alarm.borrow().has_changed() {
+                        self.wake(at);
+                    }
+                }
+                _ = ticks.tick(), if self.charge == Charge::Fleet => self.scan().await,
+                delivery = deliveries.next() => self.receive(delivery).await,
+            }
+        }
+    }
+
+    async fn scan(&mut self) {
+        match self.state.active().await {
+            Ok(active) => {
+                let unattended =
+                    active.into_iter().filter(|at| self.alarms.get(at).is_none_or(watch::Sender::is_closed));
+                unattended.collect::<Vec<_>>().into_iter().for_each(|at| self.wake(at));
+            }
+            Err(error) => tracing::warn!("cannot list the running reviews: {error}"),
+        }
+    }
+
+    async fn receive(&mut self, delivery: Delivery) {
+        let wake = Wake::read(&delivery.message).map(|wake| self.wake(wake.review));
+        delivery.receipt.settle(if wake.is_ok() { Settlement::Done } else { Settlement::DeadLetter }).await;
+    }
+
+    fn wake(&mut self, at: ReviewRef) {
+        if self.alarms.get(&at).is_some_and(|alarm| alarm.send(()).is_ok()) {
+            return;
+        }
+        let (sender, mut alarm) = watch::channel(());
+        self.alarms.insert(at.clone(), sender);
+        let driver = Driver::new(self.state.clone(), self.charge, Arc::clone(&self.roster), at.clone());
+        self.drivers.spawn(async move {
+            driver.drive(&mut alarm).await;
+            (at, alarm)
+        });
+    }
+}

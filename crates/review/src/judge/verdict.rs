@@ -42,7 +42,8 @@ pub fn decide(report: &mut Report, findings: &[Tracked], policy: &Policy) {
     let confidences: Vec<f64> = opinions.map(|opinion| opinion.confidence).collect();
 
     let unreviewed = report.files.iter().filter(|file| file.status == FileStatus::Unreviewed).count();
-    report.complete = unreviewed == 0 && report.stop.is_none() && !report.state.is_running();
+    let lacks_model = report.model.is_none() && !report.files.is_empty();
+    report.complete = unreviewed == 0 && !lacks_model && report.stop.is_none() && !report.state.is_running();
     report.failing = heaviest != Verdict::Ship;
     report.verdict = if report.complete { heaviest } else { heaviest.max(Verdict::Incomplete) };
     report.confidence = confidence(&confidences).filter(|_| report.verdict == heaviest);
@@ -55,6 +56,7 @@ pub fn decide(report: &mut Report, findings: &[Tracked], policy: &Policy) {
         _ => report.complete.then(|| "no serious finding is open".to_owned()),
     };
     let by_gaps = (unreviewed > 0).then(|| format!("{} not reviewed", counted(unreviewed, "file")));
+    let by_gaps = by_gaps.or_else(|| lacks_model.then(|| "no model was used".to_owned()));
     let by_state = match &report.stop {
         Some(_) => Some("the review stopped early".to_owned()),
         None => report.state.is_running().then(|| "the review is still running".to_owned()),

@@ -65,3 +65,9 @@ impl Error {
         Self::Failed { command, message: "its output has an unknown form".into() }
     }
 }
+
+impl From<Error> for reviewfleet_review::Error {
+    fn from(error: Error) -> Self {
+        Self::input(error)
+    }
+}

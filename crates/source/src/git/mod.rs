@@ -23,4 +23,5 @@ pub use compare::{Comparison, Range};
 pub use error::Error;
 pub use marks::Mark;
 pub use repository::Repository;
+pub(crate) use trees::folders_above;
 pub use url::normalize_url;

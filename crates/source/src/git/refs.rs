@@ -44,6 +44,10 @@ impl Repository {
         Ok(Named { name: reference.to_owned(), id: self.resolve(reference)? })
     }
 
+    pub fn default_commit(&self) -> Result<String, Error> {
+        self.default_branch().map(|named| named.id)
+    }
+
     pub(super) fn default_branch(&self) -> Result<Named, Error> {
         let git = self.git("for-each-ref").args(["--format=%(refname) %(objectname)"]);
         let listing = git.args(DEFAULT_BRANCHES).text()?;

@@ -1,0 +1,54 @@
+//! The one error, as a gRPC status.
+
+use reviewfleet_review::{Error, ErrorKind};
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+
+const DOMAIN: &str = "reviewfleet";
+/// A status travels in a header, which proxies and clients bound.
+const MAX_MESSAGE_BYTES: usize = 1_500;
+
+pub fn to_status(error: Error) -> Status {
+    let code = match error.kind {
+        ErrorKind::Auth => Code::Unauthenticated,
+        ErrorKind::Input => Code::InvalidArgument,
+        ErrorKind::Config | ErrorKind::Credit => Code::FailedPrecondition,
+        ErrorKind::NotFound => Code::NotFound,
+        ErrorKind::Unavailable => Code::Unavailable,
+        ErrorKind::Storage => Code::ResourceExhausted,
+        ErrorKind::Internal => Code::Internal,
+    };
+    let retryable = [("retryable".to_owned(), error.retryable.to_string())];
+    let details = ErrorDetails::with_error_info(error.kind.to_string(), DOMAIN, retryable);
+    Status::with_error_details(code, reviewfleet_review::text::clip(&error.message, MAX_MESSAGE_BYTES), details)
+}
+
+pub fn from_status(status: Status) -> Error {
+    if let Some(info) = status.get_details_error_info().filter(|info| info.domain == DOMAIN) {
+        let retryable = info.metadata.get("retryable").is_some_and(|value| value == "true");
+        return Error { retryable, ..Error::new(info.reason.parse().unwrap_or(ErrorKind::Internal), status.message()) };
+    }
+    // The rest come from the transport, or from something in between.
+    let kind = match status.code() {
+        Code::Unauthenticated | Code::PermissionDenied => ErrorKind::Auth,
+        Code::Unimplemented => ErrorKind::Config,
+        Code::InvalidArgument | Code::OutOfRange => ErrorKind::Input,
+        _ => ErrorKind::Unavailable,
+    };
+    let cause = std::iter::successors(std::error::Error::source(&status), |error| error.source()).last();
+    let cause = cause.map_or_else(|| format!("{} {}", status.code(), status.message()), ToString::to_string);
+    Error::new(kind, format!("no reviewfleet coordinator answers ({}); check `--server`", cause.trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_keeps_its_three_fields() {
+        for error in [Error::new(ErrorKind::Credit, "empty"), Error::new(ErrorKind::Unavailable, "away")] {
+            assert_eq!(from_status(to_status(error.clone())), error);
+        }
+        assert!(from_status(Status::unknown("broken pipe")).retryable);
+    }
+}

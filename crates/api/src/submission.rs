@@ -1,0 +1,60 @@
+//! A submission in the review crate's terms.
+
+use reviewfleet_review::change::Gathered;
+use reviewfleet_review::cost::AskedCaps;
+use reviewfleet_review::{Error, Result};
+
+use crate::{from_wire, to_wire, v1};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Submission {
+    pub change: Gathered,
+    /// Policy keys as TOML.
+    pub policy: String,
+    pub caps: AskedCaps,
+    pub full: bool,
+    pub no_model: bool,
+}
+
+impl From<Submission> for v1::Submission {
+    fn from(Submission { change, policy, caps, full, no_model }: Submission) -> Self {
+        Self {
+            patch: reviewfleet_diff::to_patch(&change.files).into_bytes(),
+            title: change.title,
+            description: change.description,
+            labels: change.labels,
+            origin: Some(to_wire(&change.origin)),
+            paths: change.paths,
+            policy,
+            max_cost: caps.max_cost,
+            max_tokens: caps.max_tokens,
+            full,
+            no_model,
+            base_files: change.base_files.into_iter().map(|(path, text)| v1::TextFile { path, text }).collect(),
+            facts: to_wire(&change.facts),
+            credentials: to_wire(&change.credentials),
+            lint: to_wire(&change.lint),
+        }
+    }
+}
+
+impl TryFrom<v1::Submission> for Submission {
+    type Error = Error;
+
+    fn try_from(wire: v1::Submission) -> Result<Self> {
+        let change = Gathered {
+            files: reviewfleet_diff::parse(&wire.patch).map_err(Error::input)?,
+            origin: from_wire(&wire.origin.unwrap_or_default())?,
+            title: wire.title,
+            description: wire.description,
+            labels: wire.labels,
+            paths: wire.paths,
+            base_files: wire.base_files.into_iter().map(|file| (file.path, file.text)).collect(),
+            facts: from_wire(&wire.facts)?,
+            credentials: from_wire(&wire.credentials)?,
+            lint: from_wire(&wire.lint)?,
+        };
+        let caps = AskedCaps { max_cost: wire.max_cost, max_tokens: wire.max_tokens };
+        Ok(Self { change, policy: wire.policy, caps, full: wire.full, no_model: wire.no_model })
+    }
+}

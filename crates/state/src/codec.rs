@@ -1,0 +1,111 @@
+//! The stored form of every value and queue message: the format version, a colon, and JSON.
+
+use std::ops::Deref;
+
+use reviewfleet_backend::{Cell, Guard, Key, Transaction, Write};
+use reviewfleet_review::{Error, ErrorKind, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// A new field with a default needs no new version. Any other change does, with a migration in [`decode`].
+pub const FORMAT_VERSION: u32 = 1;
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = format!("{FORMAT_VERSION}:").into_bytes();
+    serde_json::to_writer(&mut bytes, value).expect("plain data can be serialised");
+    bytes
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let unreadable = |why: &str| Error::new(ErrorKind::Storage, format!("stored data cannot be read: {why}"));
+    let json = bytes.strip_prefix(format!("{FORMAT_VERSION}:").as_bytes());
+    let json = json.ok_or_else(|| unreadable("it has a newer format; upgrade reviewfleet"))?;
+    serde_json::from_slice(json).map_err(|error| unreadable(&error.to_string()))
+}
+
+pub fn counter(bytes: Option<&Vec<u8>>) -> i64 {
+    bytes.and_then(|bytes| str::from_utf8(bytes).ok()?.parse().ok()).unwrap_or(0)
+}
+
+/// A value with the bytes that it was read from, which a later write can insist on.
+#[derive(Clone, Debug)]
+pub struct Stored<T> {
+    value: T,
+    bytes: Vec<u8>,
+}
+
+impl<T: Serialize + DeserializeOwned> Stored<T> {
+    pub fn new(value: T) -> Self {
+        Self { bytes: encode(&value), value }
+    }
+
+    pub(crate) fn read(bytes: Vec<u8>) -> Result<Self> {
+        Ok(Self { value: decode(&bytes)?, bytes })
+    }
+}
+
+impl<T> Deref for Stored<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Txn(pub Transaction);
+
+impl Txn {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn guard(mut self, guard: Guard) -> Self {
+        self.0.guards.push(guard);
+        self
+    }
+
+    pub fn write(mut self, write: Write) -> Self {
+        self.0.writes.push(write);
+        self
+    }
+
+    pub fn if_still<'a, T: 'a>(self, cell: Cell, seen: impl Into<Option<&'a Stored<T>>>) -> Self {
+        self.guard(Guard::Is(cell, seen.into().map(|seen| seen.bytes.clone())))
+    }
+
+    pub fn if_absent(self, cell: Cell) -> Self {
+        self.guard(Guard::Is(cell, None))
+    }
+
+    pub fn put(self, cell: Cell, value: &impl Serialize) -> Self {
+        self.write(Write::Put(cell, encode(value)))
+    }
+
+    pub fn set_counter(self, cell: Cell, value: i64) -> Self {
+        self.write(Write::Put(cell, value.to_string().into_bytes()))
+    }
+
+    pub fn add(self, cell: Cell, amount: i64) -> Self {
+        if amount == 0 { self } else { self.write(Write::Add(cell, amount)) }
+    }
+
+    pub fn remove(self, cell: Cell) -> Self {
+        self.write(Write::Remove(cell))
+    }
+
+    pub fn keep(self, key: Key) -> Self {
+        self.write(Write::Keep(key))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_refused_with_the_remedy() {
+        assert_eq!(decode::<u32>(&encode(&7)), Ok(7));
+        assert!(decode::<u32>(b"2:7").unwrap_err().message.contains("upgrade"));
+    }
+}

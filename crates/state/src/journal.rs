@@ -1,0 +1,226 @@
+//! The journal and the budget: look a request up, claim it and reserve its cost, then record and settle.
+
+use reviewfleet_backend::{Cell, Commit, Guard, Key};
+use reviewfleet_review::Result;
+use reviewfleet_review::cost::{Money, Spend, Tokens};
+use reviewfleet_review::passes::Reply;
+use reviewfleet_review::report::StopCause;
+use serde::{Deserialize, Serialize};
+
+use crate::codec::{self, Txn};
+use crate::{Lease, ReviewRef, State, Stored, keys};
+
+/// Tokens per minute are counted in slices. One slice more than a minute's worth covers any sixty seconds.
+const SLICE_MS: i64 = 10_000;
+const EARLIER_SLICES: i64 = 6;
+
+/// One attempt at one request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    tenant: String,
+    request: String,
+    attempt: i64,
+}
+
+impl Entry {
+    fn key(&self) -> Key {
+        keys::journal(&self.tenant, &self.request)
+    }
+
+    fn answer(&self) -> Cell {
+        self.key().cell(format!("answer:{}", self.attempt))
+    }
+
+    fn claim(&self) -> Cell {
+        keys::claims().cell(format!("claim:{}:{}", self.tenant, self.request))
+    }
+
+    pub(crate) fn retire(&self, transaction: Txn) -> Txn {
+        transaction.set_counter(self.key().cell("attempt"), self.attempt + 1)
+    }
+}
+
+/// A call in flight. It holds its reservation until its worker settles it, or is gone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub entry: Entry,
+    pub review: ReviewRef,
+    pub holder: Lease,
+    pub model: String,
+    pub reserved: Spend,
+    /// What it counts against the model's tokens per minute until its usage is known.
+    pub expected_tokens: i64,
+    pub claimed_ms: i64,
+}
+
+/// A model's limits for the whole fleet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    pub in_flight: Option<u32>,
+    pub tokens_per_minute: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// Someone else is asking, or has just been answered.
+    Claimed,
+    Stopped,
+    /// What is already spent leaves no room, so waiting cannot help.
+    Cap(StopCause),
+    /// The reservations of other calls are in the way.
+    Reserved,
+    /// A cooldown or one of the model's limits.
+    Throttled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bill {
+    Nothing,
+    Metered(Tokens, Spend),
+    /// Nobody knows, so the reservation is charged.
+    Unknown,
+}
+
+impl Claim {
+    fn in_flight(&self) -> Cell {
+        keys::claims().cell(format!("in_flight:{}", self.model))
+    }
+
+    fn sent_tokens(&self, slices_back: i64) -> Cell {
+        keys::sent_tokens(&self.model, self.claimed_ms / SLICE_MS - slices_back)
+    }
+
+    fn released(&self, transaction: Txn, bill: Bill) -> Txn {
+        let record = keys::review(&self.review);
+        let count = |tokens: u64| i64::try_from(tokens).unwrap_or(i64::MAX).min(1 << 40);
+        let (tokens, charged, sent) = match bill {
+            Bill::Nothing => (Tokens::default(), Spend::default(), 0),
+            Bill::Metered(tokens, spend) => {
+                (tokens, spend.min(Spend { cost: Money(1 << 50), tokens: 1 << 40 }), spend.tokens)
+            }
+            Bill::Unknown => (Tokens::default(), self.reserved, self.expected_tokens),
+        };
+        transaction
+            .remove(self.entry.claim())
+            .add(self.in_flight(), -1)
+            .add(self.sent_tokens(0), sent.min(1 << 40) - self.expected_tokens)
+            .add(record.cell("held_cost"), charged.cost.0 - self.reserved.cost.0)
+            .add(record.cell("held_tokens"), charged.tokens - self.reserved.tokens)
+            .add(record.cell("spent_cost"), charged.cost.0)
+            .add(record.cell("spent_tokens"), charged.tokens)
+            .add(record.cell("unmetered_calls"), (bill == Bill::Unknown).into())
+            .add(record.cell("input_tokens"), count(tokens.input))
+            .add(record.cell("cached_tokens"), count(tokens.cache_read))
+            .add(record.cell("output_tokens"), count(tokens.output))
+    }
+}
+
+fn cooldown(model: &str) -> Cell {
+    keys::claims().cell(format!("cooldown:{model}"))
+}
+
+impl State {
+    /// The request's present attempt, and its answer if it has one.
+    pub async fn look_up(&self, tenant: &str, request: &str) -> Result<(Entry, Option<Reply>)> {
+        let record = self.record(&keys::journal(tenant, request)).await?;
+        let attempt = codec::counter(record.get("attempt"));
+        let entry = Entry { tenant: tenant.to_owned(), request: request.to_owned(), attempt };
+        let reply = record.get(&entry.answer().field).map(|bytes| codec::decode(bytes)).transpose()?;
+        Ok((entry, reply))
+    }
+
+    /// Claims the call, reserves its cost and counts it against the model's limits, all or none.
+    pub async fn claim(&self, claim: &Claim, limits: Limits) -> Result<std::result::Result<(), Obstacle>> {
+        let (entry, record) = (&claim.entry, keys::review(&claim.review));
+        let mut cells = vec![entry.claim()];
+        cells.extend(["stop", "caps", "spent_cost", "spent_tokens"].map(|field| record.cell(field)));
+        cells.extend(
+            limits.tokens_per_minute.iter().flat_map(|_| 1..=EARLIER_SLICES).map(|back| claim.sent_tokens(back)),
+        );
+        let values = self.get(&cells).await?;
+        let [holder, None, Some(caps), spent_cost, spent_tokens, slices @ ..] = &values[..] else {
+            // A claim of ours whose answer was lost must be used or settled, even after a stop.
+            return Ok(if values[0] == Some(codec::encode(claim)) { Ok(()) } else { Err(Obstacle::Stopped) });
+        };
+        if let Some(holder) = holder {
+            return Ok(if *holder == codec::encode(claim) { Ok(()) } else { Err(Obstacle::Claimed) });
+        }
+        let caps: Stored<Spend> = Stored::read(caps.clone())?;
+        let (cost_room, token_room) = (caps.cost.0 - claim.reserved.cost.0, caps.tokens - claim.reserved.tokens);
+        let at_cap = [(spent_cost, cost_room, StopCause::CostCap), (spent_tokens, token_room, StopCause::TokenCap)];
+        let at_cap = at_cap.into_iter().find(|(spent, room, _)| codec::counter(spent.as_ref()) > *room);
+        let no_room = at_cap.map_or(Obstacle::Reserved, |(.., cause)| Obstacle::Cap(cause));
+
+        let mut guards = vec![
+            (Guard::Is(entry.claim(), None), Obstacle::Claimed),
+            (Guard::Is(entry.answer(), None), Obstacle::Claimed),
+            (Guard::Is(record.cell("stop"), None), Obstacle::Stopped),
+            (Guard::Is(record.cell("caps"), values[2].clone()), Obstacle::Reserved),
+            (Guard::AtMost(record.cell("held_cost"), cost_room), no_room),
+            (Guard::AtMost(record.cell("held_tokens"), token_room), no_room),
+            (Guard::AtMost(cooldown(&claim.model), claim.claimed_ms), Obstacle::Throttled),
+        ];
+        if let Some(limit) = limits.in_flight {
+            guards.push((Guard::AtMost(claim.in_flight(), i64::from(limit) - 1), Obstacle::Throttled));
+        }
+        if let Some(limit) = limits.tokens_per_minute {
+            // A call that is larger than the limit goes once the minute is empty, or it would never go.
+            let room = (i64::from(limit) - claim.expected_tokens).max(0);
+            let earlier: i64 = slices.iter().map(|slice| codec::counter(slice.as_ref()).max(0)).sum();
+            guards.push((Guard::AtMost(claim.sent_tokens(0), room - earlier), Obstacle::Throttled));
+        }
+        let (guards, obstacles): (Vec<Guard>, Vec<Obstacle>) = guards.into_iter().unzip();
+        let transaction = guards
+            .into_iter()
+            .fold(Txn::new(), Txn::guard)
+            .put(entry.claim(), claim)
+            .add(claim.in_flight(), 1)
+            .add(claim.sent_tokens(0), claim.expected_tokens)
+            .add(record.cell("held_cost"), claim.reserved.cost.0)
+            .add(record.cell("held_tokens"), claim.reserved.tokens);
+        Ok(match self.commit(transaction).await? {
+            Commit::Applied => Ok(()),
+            Commit::Blocked(guard) => Err(obstacles.get(guard).copied().unwrap_or(Obstacle::Claimed)),
+        })
+    }
+
+    /// Records the answer, if there is one, and turns the reservation into the bill.
+    pub async fn settle(&self, claim: &Claim, reply: Option<&Reply>, bill: Bill) -> Result<()> {
+        let entry = &claim.entry;
+        let released = || {
+            let answered = reply.is_some() && bill != Bill::Nothing;
+            let ours = Txn::new().if_still(entry.claim(), &Stored::new(claim.clone()));
+            claim.released(ours, bill).add(keys::review(&claim.review).cell("calls"), answered.into())
+        };
+        let recorded = |transaction: Txn| match reply {
+            Some(reply) => transaction.if_absent(entry.answer()).put(entry.answer(), reply),
+            None => transaction,
+        };
+        match self.commit(recorded(released())).await? {
+            Commit::Applied => Ok(()),
+            // This worker was taken for dead, and the call is charged. Its answer is still worth keeping.
+            Commit::Blocked(0) => self.applies(recorded(Txn::new())).await.map(drop),
+            // A worker that was taken for dead has recorded its answer first.
+            Commit::Blocked(_) => self.applies(released()).await.map(drop),
+        }
+    }
+
+    /// Keeps every worker from calling the model until then.
+    pub async fn cool_down(&self, model: &str, until_ms: i64) -> Result<()> {
+        let later = Txn::new().guard(Guard::AtMost(cooldown(model), until_ms));
+        self.applies(later.set_counter(cooldown(model), until_ms)).await.map(drop)
+    }
+
+    /// Charges and frees, once, the claims of workers that are gone.
+    pub async fn reap_claims(&self, is_present: impl Fn(&str) -> bool) -> Result<()> {
+        let record = self.record(&keys::claims()).await?;
+        let claims = record.into_iter().filter(|(field, _)| field.starts_with("claim:"));
+        let claims: Vec<Stored<Claim>> = claims.filter_map(|(_, bytes)| Stored::read(bytes).ok()).collect();
+        for claim in claims.iter().filter(|claim| !is_present(&claim.holder.worker)) {
+            let gone =
+                Txn::new().if_still(claim.entry.claim(), claim).if_absent(keys::presence().cell(&claim.holder.worker));
+            self.applies(claim.released(gone, Bill::Unknown)).await?;
+        }
+        Ok(())
+    }
+}

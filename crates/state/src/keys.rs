@@ -1,0 +1,106 @@
+//! The name and the lifetime of every record. A lifetime runs from the record's last write.
+
+use std::time::Duration;
+
+use reviewfleet_backend::{Cell, Key};
+use reviewfleet_review::change::Scope;
+
+use crate::ReviewRef;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const SOURCE: Duration = DAY.saturating_mul(7);
+pub const PAID_WORK_DAYS: u32 = 30;
+const PAID_WORK: Duration = DAY.saturating_mul(PAID_WORK_DAYS);
+const TRIAGE: Duration = DAY.saturating_mul(400);
+
+fn of_tenant(tenant: &str, kind: &str, name: &str, lifetime: Duration) -> Key {
+    Key { name: format!("tenant:{tenant}:{kind}:{name}"), lifetime }
+}
+
+fn of_fleet(name: &str, lifetime: Duration) -> Key {
+    Key { name: format!("fleet:{name}"), lifetime }
+}
+
+/// A review's head, progress, caps and ledger, and the tickets of its jobs in the queue.
+pub fn review(at: &ReviewRef) -> Key {
+    of_tenant(&at.tenant, "review", &at.id, PAID_WORK)
+}
+
+pub fn ticket(at: &ReviewRef, job: u32) -> Cell {
+    review(at).cell(format!("ticket:{job}"))
+}
+
+/// A review's plan, jobs and partials. It holds the diff, and goes as soon as nothing is left to resume.
+pub fn work(at: &ReviewRef) -> Key {
+    of_tenant(&at.tenant, "work", &at.id, SOURCE)
+}
+
+pub fn job(at: &ReviewRef, job: u32) -> Cell {
+    work(at).cell(format!("job:{job}"))
+}
+
+pub fn partial(at: &ReviewRef, job: u32) -> Cell {
+    work(at).cell(format!("partial:{job}"))
+}
+
+pub fn outcome(at: &ReviewRef) -> Cell {
+    of_tenant(&at.tenant, "outcome", &at.id, PAID_WORK).cell("outcome")
+}
+
+/// The reviews that began on one day.
+pub fn listing(tenant: &str, day: i64) -> Key {
+    of_tenant(tenant, "listing", &day.to_string(), PAID_WORK)
+}
+
+pub fn day_of(time_ms: i64) -> i64 {
+    time_ms / DAY.as_millis() as i64
+}
+
+/// The answers to one request, by attempt.
+pub fn journal(tenant: &str, request: &str) -> Key {
+    of_tenant(tenant, "journal", request, PAID_WORK)
+}
+
+pub fn track(scope: &Scope) -> Key {
+    of_tenant(&scope.tenant, "track", &scope.track, PAID_WORK)
+}
+
+pub fn coverage(scope: &Scope) -> Key {
+    of_tenant(&scope.tenant, "coverage", &scope.change, PAID_WORK)
+}
+
+pub fn triage(scope: &Scope) -> Key {
+    of_tenant(&scope.tenant, "triage", &scope.change, TRIAGE)
+}
+
+pub fn memory(tenant: &str, repository: &str) -> Key {
+    of_tenant(tenant, "memory", repository, TRIAGE)
+}
+
+/// The reviews that are running.
+pub fn active(at: &ReviewRef) -> Cell {
+    all_active().cell(format!("{}:{}", at.tenant, at.id))
+}
+
+pub fn all_active() -> Key {
+    of_fleet("active", TRIAGE)
+}
+
+/// The calls in flight, with each model's count of them and its cooldown.
+pub fn claims() -> Key {
+    of_fleet("claims", PAID_WORK)
+}
+
+/// The tokens sent to a model in one slice of a minute.
+pub fn sent_tokens(model: &str, slice: i64) -> Cell {
+    of_fleet(&format!("sent:{slice}"), Duration::from_secs(120)).cell(model)
+}
+
+/// It outlives any outage of the store, since a worker that is absent from it is dead.
+pub fn presence() -> Key {
+    of_fleet("presence", SOURCE)
+}
+
+pub fn pulse() -> Cell {
+    of_fleet("pulse", DAY).cell("pulse")
+}

@@ -1,0 +1,47 @@
+//! Which workers are alive. One heartbeat renews all of a worker's leases and claims.
+
+use std::collections::BTreeMap;
+
+use reviewfleet_review::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::codec::Txn;
+use crate::{State, Stored, keys};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Presence {
+    /// Only its changing counts, so clocks need not agree.
+    pub beat: u64,
+    /// How many jobs it takes at once: none while it drains.
+    pub slots: u32,
+    pub models: Vec<String>,
+    pub prompt_version: u32,
+}
+
+impl Presence {
+    pub fn offers(&self, model: &str, prompt_version: u32) -> bool {
+        self.slots > 0 && self.prompt_version == prompt_version && self.models.iter().any(|offered| offered == model)
+    }
+}
+
+impl State {
+    pub async fn beat(&self, worker: &str, presence: &Presence) -> Result<()> {
+        self.applies(Txn::new().put(keys::presence().cell(worker), presence)).await.map(drop)
+    }
+
+    pub async fn workers(&self) -> Result<BTreeMap<String, Stored<Presence>>> {
+        let record = self.record(&keys::presence()).await?;
+        Ok(record.into_iter().filter_map(|(worker, bytes)| Some((worker, Stored::read(bytes).ok()?))).collect())
+    }
+
+    pub async fn leave(&self, worker: &str) -> Result<()> {
+        self.applies(Txn::new().remove(keys::presence().cell(worker))).await.map(drop)
+    }
+
+    /// Declares a worker dead, unless it has beaten since.
+    pub async fn evict(&self, worker: &str, last_seen: &Stored<Presence>) -> Result<bool> {
+        let cell = keys::presence().cell(worker);
+        self.applies(Txn::new().if_still(cell.clone(), last_seen).remove(cell)).await
+    }
+}

@@ -1,0 +1,296 @@
+//! A review's own record: what it is, how far it has come, and what it has spent.
+
+use std::collections::BTreeMap;
+
+use reviewfleet_backend::Record;
+use reviewfleet_review::change::{Origin, Scope};
+use reviewfleet_review::cost::{Money, Spend};
+use reviewfleet_review::policy::Policy;
+use reviewfleet_review::report::{Degradation, ReviewState, Stop};
+use reviewfleet_review::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::codec::{self, Txn};
+use crate::{Carrier, Latest, State, Stored, Ticket, Track, keys};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ReviewRef {
+    pub tenant: String,
+    pub id: String,
+}
+
+impl ReviewRef {
+    pub fn fresh(tenant: &str) -> Self {
+        // The low half of a UUID is random enough, and short enough to type.
+        Self { tenant: tenant.to_owned(), id: format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1.rotate_left(4)) }
+    }
+}
+
+/// What never changes about a review.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Head {
+    pub scope: Scope,
+    pub origin: Origin,
+    pub title: String,
+    pub round: u32,
+    pub created_ms: i64,
+    pub policy: Policy,
+    pub model: Option<String>,
+    /// Whether all of its models have prices.
+    pub priced: bool,
+    /// Nothing that was answered for another review counts for this one.
+    pub full: bool,
+    /// What was amiss from the start.
+    pub degradations: Vec<Degradation>,
+}
+
+/// Only a merger changes this while the review runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// Counts the resumes.
+    pub run: u32,
+    pub jobs: u32,
+    /// The first job that has never been dispatched.
+    pub next: u32,
+    /// Jobs before `next` that this run has still to dispatch, in order.
+    pub again: Vec<u32>,
+    /// Jobs that ended short, and that the next run tries again.
+    pub unfinished: Vec<u32>,
+    /// What `next` was when this run began.
+    pub resumed_at: u32,
+    /// This run has left a job half done, or taken one back from the queue.
+    pub halted: bool,
+    pub read_something: bool,
+    pub failures_in_a_row: u32,
+    pub ended: bool,
+    /// Lets the jobs join the trace of the request that began this run.
+    pub trace: Carrier,
+}
+
+impl Progress {
+    pub fn undispatched(&self) -> impl Iterator<Item = u32> {
+        self.again.iter().copied().chain(self.next..self.jobs)
+    }
+
+    pub fn is_resumable(&self) -> bool {
+        self.undispatched().next().is_some() || !self.unfinished.is_empty()
+    }
+
+    /// The last job is the synthesis, which has to see whatever this run adds.
+    pub fn resumed(&self, trace: Carrier) -> Self {
+        let synthesis = self.jobs.checked_sub(1).filter(|&last| last < self.next);
+        let mut again: Vec<u32> = self.again.iter().chain(&self.unfinished).copied().chain(synthesis).collect();
+        again.sort_unstable();
+        again.dedup();
+        let (run, jobs, next, read_something) = (self.run + 1, self.jobs, self.next, self.read_something);
+        Self { run, jobs, next, again, resumed_at: next, read_something, trace, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ledger {
+    pub spent: Spend,
+    /// Spent, or reserved by a call in flight. A cap limits this.
+    pub held: Spend,
+    pub calls: i64,
+    pub replayed_calls: i64,
+    pub unmetered_calls: i64,
+    pub input_tokens: i64,
+    pub cached_tokens: i64,
+    pub output_tokens: i64,
+}
+
+/// A review's record at one instant.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub at: ReviewRef,
+    pub head: Head,
+    pub progress: Stored<Progress>,
+    pub caps: Stored<Spend>,
+    /// While the review runs, no call may start. Once it has ended, this is why it ended early.
+    pub stop: Option<Stop>,
+    /// Started jobs finish, and no others start.
+    pub superseded: bool,
+    pub tickets: BTreeMap<u32, Stored<Ticket>>,
+    pub ledger: Ledger,
+}
+
+impl Snapshot {
+    fn parse(at: &ReviewRef, mut record: Record) -> Result<Option<Self>> {
+        let (Some(head), Some(progress), Some(caps)) =
+            (record.remove("head"), record.remove("progress"), record.remove("caps"))
+        else {
+            return Ok(None);
+        };
+        let count = |field: &str| codec::counter(record.get(field));
+        let ledger = Ledger {
+            spent: Spend { cost: Money(count("spent_cost")), tokens: count("spent_tokens") },
+            held: Spend { cost: Money(count("held_cost")), tokens: count("held_tokens") },
+            calls: count("calls"),
+            replayed_calls: count("replayed_calls"),
+            unmetered_calls: count("unmetered_calls"),
+            input_tokens: count("input_tokens"),
+            cached_tokens: count("cached_tokens"),
+            output_tokens: count("output_tokens"),
+        };
+        let stop = record.get("stop").map(|bytes| codec::decode(bytes)).transpose()?;
+        let superseded = record.contains_key("superseded");
+        let tickets =
+            record.into_iter().filter_map(|(field, bytes)| Some((field.strip_prefix("ticket:")?.parse().ok()?, bytes)));
+        Ok(Some(Self {
+            at: at.clone(),
+            head: codec::decode(&head)?,
+            progress: Stored::read(progress)?,
+            caps: Stored::read(caps)?,
+            tickets: tickets.map(|(job, bytes)| Ok((job, Stored::read(bytes)?))).collect::<Result<_>>()?,
+            stop,
+            superseded,
+            ledger,
+        }))
+    }
+
+    pub fn state(&self) -> ReviewState {
+        match &self.stop {
+            _ if !self.progress.ended && self.progress.next == 0 => ReviewState::Requested,
+            _ if !self.progress.ended => ReviewState::InProgress,
+            Some(stop) => stop.state(),
+            None => ReviewState::AwaitingApproval,
+        }
+    }
+
+    /// It still runs, but only to finish what it has begun.
+    pub fn is_winding_down(&self) -> bool {
+        !self.progress.ended && (self.stop.is_some() || self.superseded)
+    }
+
+    pub fn jobs_done(&self) -> u32 {
+        let open = self.progress.again.len() + self.tickets.len();
+        self.progress.next.saturating_sub(open as u32)
+    }
+}
+
+impl State {
+    pub async fn snapshot(&self, at: &ReviewRef) -> Result<Option<Snapshot>> {
+        Snapshot::parse(at, self.record(&keys::review(at)).await?)
+    }
+
+    /// The review that a user names.
+    pub async fn find(&self, tenant: &str, id: &str) -> Result<Snapshot> {
+        let at = ReviewRef { tenant: tenant.to_owned(), id: id.to_owned() };
+        let is_id = id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let found = if is_id { self.snapshot(&at).await? } else { None };
+        found.ok_or_else(|| {
+            let (id, days) = (reviewfleet_review::text::one_line(id, 64), keys::PAID_WORK_DAYS);
+            let message = format!("there is no review `{id}`; `reviewfleet list` shows those of the last {days} days");
+            Error::new(ErrorKind::NotFound, message)
+        })
+    }
+
+    /// Starts a review whose work is stored, unless the track has moved since it was read.
+    pub async fn create(
+        &self,
+        at: &ReviewRef,
+        head: &Head,
+        caps: Spend,
+        progress: &Progress,
+        track: &Track,
+        latest: Option<&Latest>,
+    ) -> Result<bool> {
+        let record = keys::review(at);
+        let transaction = track
+            .moved(&at.id, latest)
+            .put(record.cell("head"), head)
+            .put(record.cell("caps"), &caps)
+            .put(record.cell("progress"), progress)
+            .put(keys::active(at), at)
+            .put(keys::listing(&at.tenant, keys::day_of(head.created_ms)).cell(&at.id), &head.created_ms)
+            .keep(keys::coverage(&head.scope))
+            .keep(keys::triage(&head.scope));
+        self.applies(transaction).await
+    }
+
+    /// Takes up a review that has ended. With `run`, it runs again under those caps.
+    pub async fn revisit(
+        &self,
+        review: &Snapshot,
+        run: Option<(Spend, Progress)>,
+        track: &Track,
+        latest: Option<&Latest>,
+    ) -> Result<bool> {
+        let (at, record) = (&review.at, keys::review(&review.at));
+        let mut transaction = track.moved(&at.id, latest).if_still(record.cell("progress"), &review.progress);
+        transaction =
+            transaction.keep(record.clone()).keep(keys::outcome(at).key).keep(keys::coverage(&review.head.scope));
+        if let Some((caps, progress)) = run {
+            transaction = transaction
+                .put(record.cell("caps"), &caps)
+                .put(record.cell("progress"), &progress)
+                .remove(record.cell("stop"))
+                .remove(record.cell("superseded"))
+                .put(keys::active(at), at)
+                .keep(keys::work(at));
+        }
+        self.applies(transaction).await
+    }
+
+    /// Whoever joins a running review may lower its caps, but not pass those of whoever began it.
+    pub async fn lower_caps(&self, review: &Snapshot, caps: Spend) -> Result<bool> {
+        let cell = keys::review(&review.at).cell("caps");
+        let lowered = review.caps.min(caps);
+        Ok(lowered == *review.caps
+            || self.applies(Txn::new().if_still(cell.clone(), &review.caps).put(cell, &lowered)).await?)
+    }
+
+    /// Lets no further call start. The first reason stands.
+    pub async fn stop(&self, at: &ReviewRef, stop: &Stop) -> Result<()> {
+        self.flag(at, "stop", stop).await
+    }
+
+    pub async fn is_stopped(&self, at: &ReviewRef) -> Result<bool> {
+        Ok(self.get(&[keys::review(at).cell("stop")]).await?.iter().any(Option::is_some))
+    }
+
+    pub async fn supersede(&self, at: &ReviewRef) -> Result<()> {
+        self.flag(at, "superseded", &true).await
+    }
+
+    async fn flag(&self, at: &ReviewRef, field: &str, value: &impl Serialize) -> Result<()> {
+        let (cell, running) = (keys::review(at).cell(field), Stored::new(at.clone()));
+        let transaction = Txn::new().if_still(keys::active(at), &running).if_absent(cell.clone()).put(cell, value);
+        self.commit(transaction).await.map(drop)
+    }
+
+    pub async fn active(&self) -> Result<Vec<ReviewRef>> {
+        Ok(self.record(&keys::all_active()).await?.values().filter_map(|bytes| codec::decode(bytes).ok()).collect())
+    }
+
+    pub async fn forget_active(&self, at: &ReviewRef) -> Result<()> {
+        self.commit(Txn::new().if_absent(keys::review(at).cell("head")).remove(keys::active(at))).await.map(drop)
+    }
+
+    /// The times and ids of at most `limit` reviews that began before `before`, the newest first.
+    pub async fn listing(
+        &self,
+        tenant: &str,
+        before: Option<(i64, String)>,
+        limit: usize,
+    ) -> Result<Vec<(i64, String)>> {
+        let today = keys::day_of(self.clock.now_ms());
+        let newest = before.as_ref().map_or(today, |(time_ms, _)| keys::day_of(*time_ms).min(today));
+        let mut listed = Vec::new();
+        for day in (today - i64::from(keys::PAID_WORK_DAYS)..=newest).rev() {
+            for (id, bytes) in self.record(&keys::listing(tenant, day)).await? {
+                listed.push((codec::decode(&bytes)?, id));
+            }
+            listed.retain(|entry| before.as_ref().is_none_or(|before| entry < before));
+            if listed.len() >= limit {
+                break;
+            }
+        }
+        listed.sort_unstable_by(|a, b| b.cmp(a));
+        listed.truncate(limit);
+        Ok(listed)
+    }
+}

@@ -1,0 +1,178 @@
+//! A ticket follows one job from its dispatch until the merger has taken in its partial.
+//!
+//! The merger issues and removes tickets, and a worker moves one from queued through leased to done.
+
+use reviewfleet_review::Result;
+use reviewfleet_review::judge::Outcome;
+use reviewfleet_review::partial::Partial;
+use reviewfleet_review::plan::Job;
+use reviewfleet_review::report::Stop;
+use serde::{Deserialize, Serialize};
+
+use crate::codec::Txn;
+use crate::{Entry, Progress, ReviewRef, Snapshot, State, Stored, keys, work};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub phase: Phase,
+    pub dispatched_ms: i64,
+    /// How many workers died while they held it.
+    pub crashes: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Queued,
+    Leased(Lease),
+    Done(Landing),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    pub worker: String,
+    /// Tells apart two deliveries of one job to one worker.
+    pub serial: u64,
+}
+
+/// How a job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    pub is_final: bool,
+    pub halted: bool,
+    pub read_something: bool,
+}
+
+impl Ticket {
+    fn at(&self, phase: Phase) -> Self {
+        Self { phase, ..*self }
+    }
+
+    fn landed(&self, partial: &Partial) -> Self {
+        let (is_final, halted, read_something) = (partial.is_final(), partial.halted, partial.read_something());
+        self.at(Phase::Done(Landing { is_final, halted, read_something }))
+    }
+}
+
+/// One move of a review by a merger. It applies whole, and only to the snapshot that it was worked out from.
+#[derive(Debug, Default)]
+pub struct Advance {
+    pub progress: Progress,
+    /// Jobs whose tickets go, since they are done or withdrawn.
+    pub closed: Vec<u32>,
+    /// The partials of those that are done, whose coverage is checkpointed.
+    pub landed: Vec<Partial>,
+    pub dispatched: Vec<u32>,
+    /// A job that could be completed only now.
+    pub rewritten: Option<(u32, Job)>,
+    /// When the review ends: why it ends early, if it does.
+    pub stop: Option<Stop>,
+    pub outcome: Option<Outcome>,
+}
+
+impl State {
+    /// `None` if the job is not waiting for a worker, which is how a late or repeated delivery shows.
+    pub async fn lease(&self, at: &ReviewRef, job: u32, lease: &Lease) -> Result<Option<Stored<Ticket>>> {
+        let (cell, record) = (keys::ticket(at, job), keys::review(at));
+        let Some(bytes) = self.get(std::slice::from_ref(&cell)).await?.pop().flatten() else { return Ok(None) };
+        let ticket: Stored<Ticket> = Stored::read(bytes)?;
+        let leased = ticket.at(Phase::Leased(lease.clone()));
+        let transaction = Txn::new()
+            .if_still(cell.clone(), &ticket)
+            .if_absent(record.cell("stop"))
+            .if_absent(record.cell("superseded"))
+            .put(cell, &leased);
+        let held = *ticket == leased || (ticket.phase == Phase::Queued && self.applies(transaction).await?);
+        Ok(held.then(|| Stored::new(leased)))
+    }
+
+    /// Costs the job no attempt.
+    pub async fn hand_back(&self, at: &ReviewRef, job: u32, leased: &Stored<Ticket>) -> Result<()> {
+        let cell = keys::ticket(at, job);
+        self.applies(Txn::new().if_still(cell.clone(), leased).put(cell, &leased.at(Phase::Queued))).await.map(drop)
+    }
+
+    /// Stores the partial. The `discarded` entries retire with it, so a job that is merely run again asks nothing new.
+    pub async fn land(
+        &self,
+        at: &ReviewRef,
+        job: u32,
+        leased: &Stored<Ticket>,
+        partial: &Partial,
+        discarded: &[Entry],
+        replayed: i64,
+    ) -> Result<()> {
+        let transaction = Txn::new()
+            .if_still(keys::ticket(at, job), leased)
+            .put(keys::ticket(at, job), &leased.landed(partial))
+            .put(keys::partial(at, job), partial)
+            .add(keys::review(at).cell("replayed_calls"), replayed);
+        self.applies(discarded.iter().fold(transaction, |transaction, entry| entry.retire(transaction))).await.map(drop)
+    }
+
+    /// Frees the job of a worker that is gone. With `failure`, the job ends like that instead.
+    pub async fn reclaim(
+        &self,
+        at: &ReviewRef,
+        job: u32,
+        ticket: &Stored<Ticket>,
+        failure: Option<&Partial>,
+    ) -> Result<bool> {
+        let Phase::Leased(lease) = &ticket.phase else { return Ok(false) };
+        let cell = keys::ticket(at, job);
+        let transaction = Txn::new().if_still(cell.clone(), ticket).if_absent(keys::presence().cell(&lease.worker));
+        self.applies(match failure {
+            Some(partial) => transaction.put(cell, &ticket.landed(partial)).put(keys::partial(at, job), partial),
+            None => transaction.put(cell, &Ticket { crashes: ticket.crashes + 1, ..ticket.at(Phase::Queued) }),
+        })
+        .await
+    }
+
+    pub async fn advance(&self, review: &Snapshot, advance: &Advance) -> Result<bool> {
+        let (at, record, coverage) = (&review.at, keys::review(&review.at), keys::coverage(&review.head.scope));
+        let mut transaction = Txn::new()
+            .if_still(record.cell("progress"), &review.progress)
+            .put(record.cell("progress"), &advance.progress);
+        for &job in &advance.closed {
+            transaction =
+                transaction.if_still(keys::ticket(at, job), review.tickets.get(&job)).remove(keys::ticket(at, job));
+        }
+        for partial in &advance.landed {
+            for reading in partial.coverage() {
+                transaction = transaction.put(coverage.cell(&reading.key), &reading.findings);
+            }
+            if let Some(questions) = &partial.questions {
+                transaction = transaction.put(coverage.cell("questions"), questions);
+            }
+        }
+        if let Some((number, job)) = &advance.rewritten {
+            transaction = transaction.put(keys::job(at, *number), job);
+        }
+        let ticket = Ticket { dispatched_ms: self.clock.now_ms(), ..Ticket::default() };
+        for &job in &advance.dispatched {
+            transaction = transaction.put(keys::ticket(at, job), &ticket);
+        }
+        if advance.progress.ended {
+            transaction = end(transaction, at, advance);
+        }
+        let applied = self.applies(transaction).await?;
+        self.local.advanced.notify_waiters();
+        Ok(applied)
+    }
+}
+
+fn end(mut transaction: Txn, at: &ReviewRef, advance: &Advance) -> Txn {
+    let stop = keys::review(at).cell("stop");
+    transaction = match &advance.stop {
+        Some(why) => transaction.put(stop, why),
+        None => transaction.remove(stop),
+    };
+    if let Some(outcome) = &advance.outcome {
+        transaction = transaction.put(keys::outcome(at), outcome);
+    }
+    if !advance.progress.is_resumable() {
+        transaction = work::work_cells(at, advance.progress.jobs).fold(transaction, Txn::remove);
+    }
+    transaction.remove(keys::active(at))
+}

@@ -1,0 +1,93 @@
+//! A review's plan, jobs and partials, and the outcome that they fold into.
+
+use std::collections::BTreeMap;
+
+use reviewfleet_backend::{Cell, Write};
+use reviewfleet_review::Result;
+use reviewfleet_review::judge::{self, Outcome};
+use reviewfleet_review::partial::Partial;
+use reviewfleet_review::plan::{Briefing, Job, Plan, Planned, Stage, Step};
+
+use crate::codec::{self, Txn};
+use crate::{ReviewRef, Snapshot, State, compute, keys};
+
+const WRITE_BATCH_BYTES: usize = 2 << 20;
+
+impl State {
+    /// The steps are written last, so work that has them is whole.
+    pub async fn store_work(&self, at: &ReviewRef, planned: Planned) -> Result<()> {
+        let (Planned { plan, briefing, jobs, steps }, work) = (planned, keys::work(at));
+        let (mut batch, mut bytes) = (Txn::new(), 0);
+        for (number, job) in (0..).zip(jobs) {
+            let encoded = codec::encode(&job);
+            bytes += encoded.len();
+            batch = batch.write(Write::Put(keys::job(at, number), encoded));
+            if bytes >= WRITE_BATCH_BYTES {
+                self.applies(std::mem::take(&mut batch)).await?;
+                bytes = 0;
+            }
+        }
+        batch =
+            batch.put(work.cell("plan"), &plan).put(work.cell("briefing"), &briefing).put(work.cell("steps"), &steps);
+        self.applies(batch).await.map(drop)
+    }
+
+    /// For a review that lost the race to an identical one.
+    pub async fn drop_work(&self, at: &ReviewRef, jobs: u32) -> Result<()> {
+        self.applies(work_cells(at, jobs).fold(Txn::new(), Txn::remove)).await.map(drop)
+    }
+
+    /// `None` once the work has expired.
+    pub async fn steps(&self, at: &ReviewRef) -> Result<Option<Vec<Step>>> {
+        self.read(keys::work(at).cell("steps")).await
+    }
+
+    pub async fn briefing(&self, at: &ReviewRef) -> Result<Option<Briefing>> {
+        self.read(keys::work(at).cell("briefing")).await
+    }
+
+    /// A job with its briefing, in which the questions are settled unless the job is to draw them up.
+    pub async fn job(&self, at: &ReviewRef, number: u32) -> Result<Option<(Briefing, Job)>> {
+        let (Some(mut briefing), Some(job)) =
+            (self.briefing(at).await?, self.read::<Job>(keys::job(at, number)).await?)
+        else {
+            return Ok(None);
+        };
+        if briefing.questions.is_none() && job.stage() == Stage::Chunks {
+            briefing.questions = self.partial(at, 0).await?.and_then(|partial| partial.questions);
+        }
+        Ok(Some((briefing, job)))
+    }
+
+    pub async fn partial(&self, at: &ReviewRef, job: u32) -> Result<Option<Partial>> {
+        self.read(keys::partial(at, job)).await
+    }
+
+    /// Folds the partials that the first `jobs` jobs have left so far.
+    pub async fn fold(&self, at: &ReviewRef, jobs: u32) -> Result<Option<Outcome>> {
+        let cells: Vec<Cell> = (0..jobs).map(|job| keys::partial(at, job)).collect();
+        let stored = self.get(&cells).await?;
+        // The plan is read last: if it is still there, so were the partials.
+        let Some(plan) = self.read::<Plan>(keys::work(at).cell("plan")).await? else { return Ok(None) };
+        compute(|| {
+            let stored = (0..).zip(stored).filter_map(|(job, bytes)| Some((job, bytes?)));
+            let partials: Result<BTreeMap<u32, Partial>> =
+                stored.map(|(job, bytes)| Ok((job, codec::decode(&bytes)?))).collect();
+            Ok(Some(judge::fold(plan, partials?)))
+        })
+    }
+
+    /// What the review has come to: for good if it has ended, and otherwise so far.
+    pub async fn outcome(&self, review: &Snapshot) -> Result<Outcome> {
+        let so_far = if review.progress.ended { None } else { self.fold(&review.at, review.progress.jobs).await? };
+        match so_far {
+            Some(outcome) => Ok(outcome),
+            None => Ok(self.read(keys::outcome(&review.at)).await?.unwrap_or_default()),
+        }
+    }
+}
+
+pub(crate) fn work_cells(at: &ReviewRef, jobs: u32) -> impl Iterator<Item = Cell> {
+    let whole = ["plan", "briefing", "steps"].map(|field| keys::work(at).cell(field));
+    whole.into_iter().chain((0..jobs).flat_map(|job| [keys::job(at, job), keys::partial(at, job)]))
+}

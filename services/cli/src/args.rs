@@ -1,0 +1,210 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use config::Value;
+
+use crate::services::Role;
+
+const EXIT_CODES: &str = "Exit codes:
+  0  complete, and nothing fails it
+  1  findings hold or block
+  2  no review was produced
+  3  incomplete; running it again resumes it";
+
+/// AI code review for large monorepos, on one machine or on a fleet.
+#[derive(Parser)]
+#[command(name = "reviewfleet", version)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    /// A fleet's coordinator, such as http://127.0.0.1:7420. Without it, everything runs in this process
+    #[arg(long, global = true, value_name = "URL", help_heading = "General")]
+    server: Option<String>,
+    /// The operator's settings [default: reviewfleet/config.toml in your config folder]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "General")]
+    pub config: Option<PathBuf>,
+    /// What goes to stdout
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "General")]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Review a change: by default, the current branch against the default branch
+    #[command(after_help = EXIT_CODES)]
+    Review(Box<Review>),
+    /// Print the report of a review, or what it has so far
+    #[command(after_help = EXIT_CODES)]
+    Show {
+        review: String,
+        /// Wait for a fleet's review to end first
+        #[arg(long)]
+        wait: bool,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// List recent reviews
+    List {
+        #[arg(long, default_value_t = 20, value_name = "N")]
+        limit: usize,
+    },
+    /// Stop a review. Calls in flight finish, and running it again resumes it
+    Cancel { review: String },
+    /// Say that a finding is real
+    Confirm(Triage),
+    /// Set a finding aside, for this and later rounds of the change
+    #[command(mut_arg("reason", |reason| reason.required(true)))]
+    Dismiss(Triage),
+    /// Say that a finding has been fixed
+    Resolve(Triage),
+    /// Take back a dismissal, a resolution or a verifier's refutation
+    Reopen(Triage),
+    /// List the dismissals that this repository remembers
+    Memory {
+        /// Forget this one. The finding stays dismissed in its own change
+        #[arg(long, value_name = "FINDING")]
+        forget: Option<String>,
+    },
+    /// Serve the gRPC API of a fleet
+    Coordinator,
+    /// Run a fleet's model calls
+    Worker,
+    /// Advance a fleet's reviews, and recover lost jobs
+    Merger,
+}
+
+#[derive(clap::Args)]
+pub struct Review {
+    /// Review only files that match these patterns (as in .gitignore, from the repository's root)
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<String>,
+
+    /// What to compare with, and where policy comes from [default: the default branch]
+    #[arg(long, value_name = "REF", help_heading = "The change")]
+    pub base: Option<String>,
+    /// What to review [default: HEAD]
+    #[arg(long, value_name = "REF", help_heading = "The change", conflicts_with_all = ["diff", "uncommitted"])]
+    pub head: Option<String>,
+    /// Review staged, unstaged and untracked files
+    #[arg(long, help_heading = "The change", conflicts_with = "diff")]
+    pub uncommitted: bool,
+    /// Review a unified diff, or stdin for -
+    #[arg(long, value_name = "FILE", help_heading = "The change")]
+    pub diff: Option<PathBuf>,
+    /// Names the line of work, so that rounds build on each other [default: the pull request or the branch]
+    #[arg(long, value_name = "KEY", help_heading = "The change")]
+    pub change: Option<String>,
+    /// A label of the change; review:ultra starts the ultra tier where policy enables it
+    #[arg(long = "label", value_name = "NAME", help_heading = "The change")]
+    pub labels: Vec<String>,
+    /// A lint report in SARIF or rdjson, which reviewers are shown and do not repeat
+    #[arg(long, value_name = "FILE", help_heading = "The change")]
+    pub lint: Vec<PathBuf>,
+
+    /// Which reviewers read, and which findings are shown first [default: balanced]
+    #[arg(long, value_parser = ["light", "balanced", "thorough"], help_heading = "The review")]
+    level: Option<String>,
+    /// 1 reads each chunk, 2 first draws up questions, 3 adds an adversarial sweep [default: 2]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=3), help_heading = "The review")]
+    depth: Option<u8>,
+    /// Pick a reviewer by hand: engineer, qa, architect, security, performance or a custom agent
+    #[arg(long = "reviewer", value_name = "NAME", value_delimiter = ',', help_heading = "The review")]
+    reviewers: Vec<String>,
+    /// Stop before spending more than this [default: 25]
+    #[arg(long, value_name = "USD", help_heading = "The review")]
+    max_cost: Option<f64>,
+    /// Stop before using more tokens than this [default: 20000000]
+    #[arg(long, value_name = "N", help_heading = "The review")]
+    max_tokens: Option<u64>,
+    /// Ask everything afresh, and pay for it again
+    #[arg(long, help_heading = "The review")]
+    pub full: bool,
+    /// Show the plan and its price, and call no model
+    #[arg(long, help_heading = "The review")]
+    pub dry_run: bool,
+    /// Run only the checks that need no model
+    #[arg(long, help_heading = "The review")]
+    pub no_model: bool,
+    /// Print the id of a fleet's review, and leave it running
+    #[arg(long, help_heading = "The review", conflicts_with_all = ["dry_run", "timeout"])]
+    pub detach: bool,
+    /// Report what there is after this long, such as 10m. A fleet's review runs on
+    #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = "The review")]
+    pub timeout: Option<Duration>,
+
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Reading {
+    /// The mildest verdict that gives exit code 1
+    #[arg(long, value_enum, default_value_t, help_heading = "The report")]
+    pub fail_on: FailOn,
+    /// Also print folded, duplicate, refuted and dismissed findings, with reasoning and history
+    #[arg(long, help_heading = "The report")]
+    pub all: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    #[default]
+    Hold,
+    Block,
+}
+
+#[derive(clap::Args)]
+pub struct Triage {
+    pub review: String,
+    pub finding: String,
+    /// Kept in the finding's history
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+}
+
+/// A bare number is seconds.
+pub fn parse_time(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let time = seconds
+        .map_or_else(|| humantime::parse_duration(text), Ok)
+        .map_err(|error| format!("{error}; write it like 90s or 10m"))?;
+    Ok(time.min(Duration::from_secs(365 * 24 * 60 * 60)))
+}
+
+impl Args {
+    /// The flags that are settings too, by key.
+    pub fn settings(&self) -> Vec<(&'static str, Value)> {
+        let mut flags = vec![("server", self.server.clone().map(Value::from))];
+        if let Command::Review(review) = &self.command {
+            flags.extend([
+                ("level", review.level.clone().map(Value::from)),
+                ("depth", review.depth.map(Value::from)),
+                ("reviewers", Some(review.reviewers.clone()).filter(|names| !names.is_empty()).map(Value::from)),
+                ("max_cost", review.max_cost.map(Value::from)),
+                ("max_tokens", review.max_tokens.map(Value::from)),
+            ]);
+        }
+        flags.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+    }
+}
+
+impl Command {
+    pub fn service(&self) -> Option<Role> {
+        match self {
+            Self::Coordinator => Some(Role::Coordinator),
+            Self::Worker => Some(Role::Worker),
+            Self::Merger => Some(Role::Merger),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! A client of the gRPC service, whether that runs on a fleet or in this process.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use reviewfleet_api::v1::review_service_client::ReviewServiceClient;
+use reviewfleet_api::v1::{self, Submission, UploadReviewResponse, WatchReviewResponse};
+use reviewfleet_api::{from_status, from_wire, join_report, word_from_wire};
+use reviewfleet_backend::retry::Pauses;
+use reviewfleet_coordinator::Options;
+use reviewfleet_review::report::{Report, ReviewState};
+use reviewfleet_review::{Error, Result};
+use reviewfleet_state::current_trace;
+use tokio::time::Instant;
+use tonic::Status;
+use tonic::body::Body;
+use tonic::codegen::http::{self, HeaderValue};
+use tonic::transport::Endpoint;
+use tower::ServiceExt;
+use tower::util::BoxCloneSyncService;
+
+use crate::embedded::Embedded;
+use crate::settings::Settings;
+
+/// How long a coordinator may be away. One that has never answered is more likely a wrong address.
+const PATIENCE: Duration = Duration::from_secs(120);
+const FIRST_PATIENCE: Duration = Duration::from_secs(10);
+/// One cohort of a huge change can pass gRPC's usual limit by itself.
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+type Transport = BoxCloneSyncService<http::Request<Body>, http::Response<Body>, Status>;
+pub type Stub = ReviewServiceClient<Transport>;
+
+pub struct Client {
+    stub: Stub,
+    pub embedded: Option<Embedded>,
+    patience: Duration,
+}
+
+impl Client {
+    /// `options` are for a coordinator in this process.
+    pub fn connect(settings: &Settings, options: impl FnOnce() -> Result<Options>) -> Result<Self> {
+        let (transport, embedded) = match &settings.server {
+            Some(server) => (remote(server, settings.token())?, None),
+            None => {
+                let (embedded, service) = Embedded::start(settings, options()?)?;
+                let service = BoxCloneSyncService::<http::Request<Body>, _, _>::new(service);
+                let service = service
+                    .map_response(|response| response.map(Body::new))
+                    .map_err(|never: Infallible| match never {});
+                (Transport::new(service), Some(embedded))
+            }
+        };
+        let traced = transport.map_request(|mut request: http::Request<Body>| {
+            let headers =
+                current_trace().into_iter().filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
+            request.headers_mut().extend(headers.collect::<Vec<(http::HeaderName, HeaderValue)>>());
+            request
+        });
+        let stub = Stub::new(Transport::new(traced)).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        Ok(Self { stub, embedded, patience: FIRST_PATIENCE })
+    }
+
+    /// Every method of the service is safe to repeat, so this tries again through an outage.
+    pub async fn call<T>(
+        &mut self,
+        mut call: impl AsyncFnMut(&mut Stub) -> std::result::Result<T, Status>,
+    ) -> Result<T> {
+        let mut outage = Outage::default();
+        loop {
+            match call(&mut self.stub).await {
+                Ok(reply) => {
+                    self.patience = PATIENCE;
+                    return Ok(reply);
+                }
+                Err(status) => outage.wait(status, self.patience).await?,
+            }
+        }
+    }
+
+    pub async fn submit(&mut self, parts: &[Submission]) -> Result<UploadReviewResponse> {
+        let parts = || stream::iter(parts.to_vec()).map(|part| v1::UploadReviewRequest { part: Some(part) });
+        self.call(async |stub| stub.upload_review(parts()).await.map(tonic::Response::into_inner)).await
+    }
+
+    pub async fn plan(&mut self, parts: &[Submission]) -> Result<Report> {
+        let parts = || stream::iter(parts.to_vec()).map(|part| v1::PlanReviewRequest { part: Some(part) });
+        let read = async |stub: &mut Stub| {
+            stub.plan_review(parts()).await?.into_inner().map_ok(|reply| reply.part).try_collect().await
+        };
+        whole(self.call(read).await?)
+    }
+
+    pub async fn report(&mut self, id: &str) -> Result<Report> {
+        let request = || v1::StreamReportRequest { review_id: id.to_owned() };
+        let read = async |stub: &mut Stub| {
+            stub.stream_report(request()).await?.into_inner().map_ok(|reply| reply.part).try_collect().await
+        };
+        whole(self.call(read).await?)
+    }
+
+    /// Says whether the review was still running.
+    pub async fn cancel(&mut self, id: &str, interrupt: bool) -> Result<bool> {
+        let request = || v1::CancelReviewRequest { review_id: id.to_owned(), interrupt };
+        Ok(self.call(async |stub| stub.cancel_review(request()).await).await?.into_inner().was_running)
+    }
+
+    /// Follows a review to its end, through any number of broken connections.
+    pub async fn watch(&mut self, id: &str, mut show: impl FnMut(&WatchReviewResponse)) -> Result<()> {
+        let (mut after, mut outage) = (0, Outage::default());
+        loop {
+            let request = || v1::WatchReviewRequest { review_id: id.to_owned(), after };
+            let mut events = self.call(async |stub| stub.watch_review(request()).await).await?.into_inner();
+            let opened = Instant::now();
+            let broken = loop {
+                let event = match events.message().await {
+                    Ok(Some(event)) => event,
+                    Ok(None) => break Status::unavailable("the stream ended early"),
+                    Err(status) => break status,
+                };
+                show(&event);
+                if !word_from_wire::<v1::ReviewState, ReviewState>(event.state).is_some_and(ReviewState::is_running) {
+                    return Ok(());
+                }
+                (after, outage) = (event.position, Outage::default());
+            };
+            if opened.elapsed() > FIRST_PATIENCE {
+                outage = Outage::default();
+            }
+            outage.wait(broken, self.patience).await?;
+        }
+    }
+}
+
+#[derive(Default)]
+struct Outage(Option<(Instant, Pauses)>);
+
+impl Outage {
+    /// Pauses before another try, or gives up with the error.
+    async fn wait(&mut self, status: Status, patience: Duration) -> Result<()> {
+        let error = from_status(status);
+        let is_new = self.0.is_none();
+        let (since, pauses) = self.0.get_or_insert_with(|| (Instant::now(), Pauses::for_outage()));
+        if !error.retryable || since.elapsed() >= patience {
+            return Err(error);
+        }
+        if is_new {
+            tracing::warn!("trying again for up to {} s: {error}", patience.as_secs());
+        }
+        pauses.wait().await;
+        Ok(())
+    }
+}
+
+fn whole(parts: Vec<Option<v1::Report>>) -> Result<Report> {
+    from_wire(&join_report(parts.into_iter().flatten()))
+}
+
+fn remote(server: &str, token: Option<&str>) -> Result<Transport> {
+    let invalid = |why: &dyn ToString| {
+        Error::config(format!("`--server` is invalid ({}); write it like http://HOST:7420", why.to_string()))
+    };
+    let url = if server.contains("://") { server.to_owned() } else { format!("http://{server}") };
+    let mut endpoint = Endpoint::from_shared(url).map_err(|error| invalid(&error))?;
+    endpoint = match endpoint.uri().scheme_str() {
+        Some("http") => endpoint,
+        Some("https") => endpoint
+            .tls_config(tonic::transport::ClientTlsConfig::new().with_native_roots())
+            .map_err(|error| invalid(&error))?,
+        _ => return Err(invalid(&"its scheme is neither http nor https")),
+    };
+    let channel = endpoint
+        .connect_timeout(Duration::from_secs(5))
+        .http2_keep_alive_interval(Duration::from_secs(30))
+        .connect_lazy();
+
+    let bearer = token.map(|token| HeaderValue::from_str(&format!("Bearer {token}"))).transpose();
+    let mut bearer = bearer.map_err(|_| Error::config("`token` may hold only printable ASCII"))?;
+    bearer.iter_mut().for_each(|bearer| bearer.set_sensitive(true));
+    let authorised = channel.map_request(move |mut request: http::Request<Body>| {
+        request.headers_mut().extend(bearer.clone().map(|bearer| (http::header::AUTHORIZATION, bearer)));
+        request
+    });
+    Ok(Transport::new(authorised.map_err(|error| Status::from_error(error.into()))))
+}

@@ -1,0 +1,112 @@
+//! The client commands that concern reviews which exist already.
+
+pub mod review;
+
+use std::time::Duration;
+
+use reviewfleet_api::{from_wire, v1};
+use reviewfleet_coordinator::Options;
+use reviewfleet_report::inert;
+use reviewfleet_review::report::{Report, ReportedFinding};
+use reviewfleet_review::triage::Dismissal;
+use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_state::Clock;
+use serde_json::json;
+
+use crate::args::{Command, Format, Reading, Triage};
+use crate::client::Client;
+use crate::gather;
+use crate::output::{self, Exit};
+use crate::progress::Progress;
+use crate::settings::Settings;
+
+pub async fn run(command: Command, settings: &Settings, format: Format) -> Result<Exit> {
+    let client = &mut Client::connect(settings, || Ok(Options::default()))?;
+    match command {
+        Command::Show { review, wait, reading } => return show(client, &review, wait, reading, format).await,
+        Command::List { limit } => list(client, limit, format).await,
+        Command::Cancel { review } => cancel(client, &review, format).await,
+        Command::Confirm(what) => triage(client, v1::TriageAction::Confirm, what, format).await,
+        Command::Dismiss(what) => triage(client, v1::TriageAction::Dismiss, what, format).await,
+        Command::Resolve(what) => triage(client, v1::TriageAction::Resolve, what, format).await,
+        Command::Reopen(what) => triage(client, v1::TriageAction::Reopen, what, format).await,
+        Command::Memory { forget } => memory(client, forget, format).await,
+        Command::Review(_) | Command::Coordinator | Command::Worker | Command::Merger => {
+            Err(Error::new(ErrorKind::Internal, "this command has a path of its own"))
+        }
+    }
+    .map(|()| Exit::Success)
+}
+
+async fn show(client: &mut Client, id: &str, wait: bool, reading: Reading, format: Format) -> Result<Exit> {
+    if wait && client.embedded.is_some() {
+        return Err(Error::input(
+            "`--wait` needs `--server`; to follow an embedded review, run the same `review` command",
+        ));
+    }
+    if wait {
+        let mut progress = Progress::new();
+        client.watch(id, |event| progress.show(event)).await?;
+    }
+    let report = client.report(id).await?;
+    output::print_report(&report, format, reading).map(|()| Exit::of(&report, reading.fail_on))
+}
+
+async fn list(client: &mut Client, limit: usize, format: Format) -> Result<()> {
+    let (mut reviews, mut token): (Vec<Report>, _) = (Vec::new(), Some(String::new()));
+    while let Some(page_token) = token.filter(|_| reviews.len() < limit) {
+        let request =
+            v1::ListReviewsRequest { page_size: u32::try_from(limit - reviews.len()).unwrap_or(u32::MAX), page_token };
+        let page = client.call(async |stub| stub.list_reviews(request.clone()).await).await?.into_inner();
+        reviews.extend(from_wire::<Vec<Report>>(&page.reviews)?);
+        token = Some(page.next_page_token).filter(|token| !token.is_empty());
+    }
+    output::print_as(format, &json!({ "reviews": reviews }), || {
+        reviewfleet_report::list(&reviews, Clock::system().now_ms())
+    })
+}
+
+async fn cancel(client: &mut Client, id: &str, format: Format) -> Result<()> {
+    /// Long enough for a merger to end a review that has no call in flight.
+    const MOMENT: Duration = Duration::from_secs(2);
+    let was_running = client.cancel(id, false).await?;
+    let ended = tokio::time::timeout(MOMENT, client.watch(id, |_| {})).await.is_ok();
+    output::print_as(format, &json!({ "id": id, "was_running": was_running }), || match (was_running, ended) {
+        (false, _) => format!("The review {id} had ended already.\n"),
+        (true, true) => format!("The review {id} is cancelled. Running it again resumes it.\n"),
+        (true, false) => format!("The review {id} ends when its calls in flight do. Running it again resumes it.\n"),
+    })
+}
+
+async fn triage(client: &mut Client, action: v1::TriageAction, what: Triage, format: Format) -> Result<()> {
+    let request = v1::TriageFindingRequest {
+        review_id: what.review,
+        finding_id: what.finding,
+        action: action.into(),
+        reason: what.reason.unwrap_or_default(),
+    };
+    let reply = client.call(async |stub| stub.triage_finding(request.clone()).await).await?.into_inner();
+    let (finding, review): (ReportedFinding, Report) = (from_wire(&reply.finding)?, from_wire(&reply.review)?);
+    output::print_as(
+        format,
+        &json!({ "finding": finding, "verdict": review.verdict, "reasons": review.reasons }),
+        || {
+            let said = inert(&format!("{} is {}: {}", finding.id, finding.status, finding.title));
+            format!("{said}\nThe verdict is {}: {}.\n", review.verdict, inert(&review.reasons.join("; ")))
+        },
+    )
+}
+
+async fn memory(client: &mut Client, forget: Option<String>, format: Format) -> Result<()> {
+    let repository = gather::this_repository()?.identity();
+    if let Some(finding_id) = forget {
+        let request = v1::ForgetDismissalRequest { repository: repository.clone(), finding_id };
+        client.call(async |stub| stub.forget_dismissal(request.clone()).await).await?;
+    }
+    let request = v1::ListDismissalsRequest { repository };
+    let reply = client.call(async |stub| stub.list_dismissals(request.clone()).await).await?.into_inner();
+    let dismissals: Vec<Dismissal> = from_wire(&reply.dismissals)?;
+    output::print_as(format, &json!({ "dismissals": dismissals }), || {
+        reviewfleet_report::memory(&dismissals, Clock::system().now_ms())
+    })
+}

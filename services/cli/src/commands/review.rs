@@ -1,0 +1,121 @@
+//! `reviewfleet review`: gather, submit, watch and report.
+
+use std::time::Duration;
+
+use reviewfleet_api::{submission_parts, v1};
+use reviewfleet_review::report::{FileStatus, Report, StopCause};
+use reviewfleet_review::{Error, ErrorKind, Result};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::args::{Format, Review};
+use crate::client::Client;
+use crate::output::{self, Exit};
+use crate::progress::Progress;
+use crate::settings::Sources;
+use crate::{gather, signals};
+
+/// How long an interrupted command waits for the merger, once its own calls are stored.
+const LAST_FOLD: Duration = Duration::from_secs(3);
+/// How long it keeps trying to store answers that a full disk refuses.
+const LAST_WRITES: Duration = Duration::from_secs(20);
+
+pub async fn run(review: Review, sources: Sources, format: Format) -> Result<Exit> {
+    let leave = signals::stop_token()?.child_token();
+    if let Some(timeout) = review.timeout {
+        let leave = leave.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(timeout).await;
+            leave.cancel();
+        });
+    }
+    let gathering = tokio::task::spawn_blocking(move || {
+        let (submission, settings) = gather::gather(&review, sources)?;
+        Ok::<_, Error>((submission_parts(submission.into()), settings, review))
+    });
+    let gathered = leave.run_until_cancelled(gathering).await.ok_or_else(left_early)?;
+    let (parts, settings, review) = gathered.map_err(|bug| Error::new(ErrorKind::Internal, bug))??;
+    if review.detach && settings.server.is_none() {
+        return Err(Error::input("`--detach` needs `--server`: an embedded review runs only while this command does"));
+    }
+
+    let mut client = Client::connect(&settings, || settings.coordinator_options())?;
+    if review.dry_run {
+        let report = leave.run_until_cancelled(client.plan(&parts)).await.ok_or_else(left_early)??;
+        return output::print_report(&report, format, review.reading).map(|()| Exit::Success);
+    }
+    if review.detach {
+        let id = leave.run_until_cancelled(client.submit(&parts)).await.ok_or_else(left_early)??.review_id;
+        return output::print_as(format, &client.report(&id).await?, || format!("{id}\n")).map(|()| Exit::Success);
+    }
+    if let Some(embedded) = client.embedded.as_mut().filter(|_| !review.no_model) {
+        embedded.start_worker(&settings)?;
+    }
+
+    let report = follow(&mut client, &parts, &leave).instrument(tracing::info_span!("review")).await;
+    if let Some(embedded) = &mut client.embedded {
+        let is_full = report.as_ref().is_err_and(|error| error.kind == ErrorKind::Storage);
+        let _ = tokio::time::timeout(if is_full { LAST_WRITES } else { Duration::MAX }, embedded.drain()).await;
+    }
+    let report = produced(report?)?;
+    output::print_report(&report, format, review.reading)?;
+    Ok(match Exit::of(&report, review.reading.fail_on) {
+        Exit::Incomplete if review.no_model && report.stop.is_none() && !report.state.is_running() => Exit::Success,
+        exit => exit,
+    })
+}
+
+async fn follow(client: &mut Client, parts: &[v1::Submission], leave: &CancellationToken) -> Result<Report> {
+    let mut progress = Progress::new();
+    loop {
+        let accepted = leave.run_until_cancelled(client.submit(parts)).await.ok_or_else(left_early)??;
+        let id = &accepted.review_id;
+        if client.embedded.is_none() {
+            progress.note(&format!("review {id}"));
+        }
+        match leave.run_until_cancelled(client.watch(id, |event| progress.show(event))).await {
+            Some(watched) => watched?,
+            None => return wind_down(client, id, &progress).await,
+        }
+        let report = client.report(id).await?;
+        // Someone else's signal or lower cap is no reason for this command to stop.
+        let goes_on = match report.stop.as_ref().map(|stop| stop.cause) {
+            Some(StopCause::Interrupted) => true,
+            Some(StopCause::CostCap | StopCause::TokenCap) => accepted.attached,
+            _ => report.state.is_running(),
+        };
+        if !goes_on || leave.is_cancelled() {
+            return Ok(report);
+        }
+    }
+}
+
+/// A fleet's review runs on. An embedded one finishes its calls in flight.
+async fn wind_down(client: &mut Client, id: &str, progress: &Progress) -> Result<Report> {
+    if client.embedded.is_none() {
+        progress.note(&format!(
+            "The review runs on. `reviewfleet show {id} --wait` follows it, and `reviewfleet cancel {id}` stops it."
+        ));
+        return client.report(id).await;
+    }
+    progress.note("Finishing the calls in flight, so that they are not paid for twice. Ctrl-C again gives them up.");
+    client.cancel(id, true).await?;
+    if let Some(embedded) = &mut client.embedded {
+        embedded.drain().await;
+    }
+    let _ = tokio::time::timeout(LAST_FOLD, client.watch(id, |_| {})).await;
+    client.report(id).await
+}
+
+/// A review that failed before any file was read is no review, but an error.
+fn produced(report: Report) -> Result<Report> {
+    let has_read = report.files.iter().any(|file| matches!(file.status, FileStatus::Reviewed | FileStatus::Reused));
+    match report.stop.as_ref().and_then(|stop| stop.error.clone()) {
+        Some(error) if !has_read => Err(error),
+        _ => Ok(report),
+    }
+}
+
+fn left_early() -> Error {
+    Error::new(ErrorKind::Unavailable, "a signal or `--timeout` came before the review had begun; run it again")
+}

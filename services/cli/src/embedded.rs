@@ -1,0 +1,45 @@
+//! The same three services in this process, over SQLite and an in-process queue.
+
+use std::sync::Arc;
+
+use reviewfleet_backend::{LocalQueue, SqliteStore};
+use reviewfleet_coordinator::{Access, Coordinator, Options, Service};
+use reviewfleet_merger::Charge;
+use reviewfleet_review::Result;
+use reviewfleet_state::{Clock, State, user_error};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::Settings;
+
+pub struct Embedded {
+    state: State,
+    worker: Option<JoinHandle<()>>,
+    drain: CancellationToken,
+}
+
+impl Embedded {
+    /// Starts no worker: only a command that reviews may call a model.
+    pub fn start(settings: &Settings, options: Options) -> Result<(Self, Service)> {
+        let store = SqliteStore::open(&settings.state_dir()?.join("state.sqlite")).map_err(user_error)?;
+        let state = State::new(Arc::new(store), Arc::new(LocalQueue::default()), Clock::system());
+        tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, CancellationToken::new()));
+        let access = Access { token: None, name: std::env::var("USER").unwrap_or_else(|_| "you".into()) };
+        let service = Coordinator::new(state.clone(), options, CancellationToken::new()).into_service(access);
+        Ok((Self { state, worker: None, drain: CancellationToken::new() }, service))
+    }
+
+    pub fn start_worker(&mut self, settings: &Settings) -> Result<()> {
+        let options = settings.worker_options()?;
+        self.worker = Some(tokio::spawn(reviewfleet_worker::run(self.state.clone(), options, self.drain.clone())));
+        Ok(())
+    }
+
+    /// Returns once the calls in flight are stored.
+    pub async fn drain(&mut self) {
+        self.drain.cancel();
+        if let Some(worker) = self.worker.take() {
+            let _ = worker.await;
+        }
+    }
+}

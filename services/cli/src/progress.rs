@@ -1,0 +1,67 @@
+//! Progress on stderr: a bar on a terminal, and plain lines in a log.
+
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use reviewfleet_api::v1::WatchReviewResponse;
+use reviewfleet_report::inert;
+use reviewfleet_review::cost::Money;
+use reviewfleet_review::text::counted;
+
+use crate::output::say;
+
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
+
+pub enum Progress {
+    Bar(ProgressBar),
+    Lines { activity: String, printed: Instant },
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        if !std::io::stderr().is_terminal() || std::env::var_os("CI").is_some() {
+            return Self::Lines { activity: String::new(), printed: Instant::now() };
+        }
+        let style =
+            ProgressStyle::with_template("{spinner} {bar:24} {elapsed:>3} {wide_msg}").expect("the template is valid");
+        let bar = ProgressBar::new(1).with_style(style).with_message("planning");
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Self::Bar(bar)
+    }
+
+    pub fn show(&mut self, event: &WatchReviewResponse) {
+        let usage = event.usage.unwrap_or_default();
+        let cost = usage.cost_usd.map(|cost| format!(", {}", Money::from_dollars(cost))).unwrap_or_default();
+        let calls = counted(usage.calls as usize, "call");
+        let line = format!("{}: {} of {} jobs, {calls}{cost}", event.activity, event.jobs_done, event.jobs);
+        match self {
+            Self::Bar(bar) => {
+                bar.set_length(event.jobs.max(1).into());
+                bar.set_position(event.jobs_done.into());
+                bar.set_message(inert(&line));
+            }
+            Self::Lines { activity, printed } => {
+                if event.jobs > 0 && (*activity != event.activity || printed.elapsed() >= LINE_INTERVAL) {
+                    say(&line);
+                    (*activity, *printed) = (event.activity.clone(), Instant::now());
+                }
+            }
+        }
+    }
+
+    pub fn note(&self, line: &str) {
+        match self {
+            Self::Bar(bar) => bar.suspend(|| say(line)),
+            Self::Lines { .. } => say(line),
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Self::Bar(bar) = self {
+            bar.finish_and_clear();
+        }
+    }
+}

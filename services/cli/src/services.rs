@@ -1,0 +1,97 @@
+//! Runs one service of a fleet, over Redis and RabbitMQ.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use reviewfleet_backend::{RabbitQueue, RedisStore};
+use reviewfleet_coordinator::{Access, Coordinator};
+use reviewfleet_merger::Charge;
+use reviewfleet_review::{Error, Result};
+use reviewfleet_state::{Clock, State};
+use tokio::net::TcpListener;
+
+use crate::settings::Settings;
+use crate::{health, signals};
+
+const MIN_TOKEN_CHARS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    Coordinator,
+    Worker,
+    Merger,
+}
+
+pub async fn run(role: Role, settings: Settings) -> Result<()> {
+    let stop = signals::stop_token()?;
+    let state = connect(&settings)?;
+    let service: futures::future::BoxFuture<Result<()>> = match role {
+        Role::Coordinator => {
+            let (access, options) = (access(&settings)?, settings.coordinator_options()?);
+            // A ceiling that no review could meet should stop the service now, and not every caller later.
+            options.ceiling.under(options.ceiling, options.models.main.iter())?;
+            let listener = bind("listen", settings.listen).await?;
+            Box::pin(Coordinator::new(state.clone(), options, stop.clone()).serve(listener, access))
+        }
+        Role::Worker => {
+            let options = settings.worker_options()?;
+            if options.models.is_empty() {
+                return Err(Error::config("a worker needs a model; set `model.provider` and `model.api_key`"));
+            }
+            Box::pin(futures::FutureExt::map(reviewfleet_worker::run(state.clone(), options, stop.clone()), Ok))
+        }
+        Role::Merger => {
+            Box::pin(futures::FutureExt::map(reviewfleet_merger::run(state.clone(), Charge::Fleet, stop.clone()), Ok))
+        }
+    };
+
+    // Each role has its own port, so that all three can share a machine.
+    let usual = SocketAddr::from(([127, 0, 0, 1], 7421 + role as u16));
+    tokio::spawn(health::serve(bind("http_listen", settings.http_listen.unwrap_or(usual)).await?, state.clone(), stop));
+    tokio::spawn(async move {
+        if let Err(error) = futures::try_join!(state.workers(), state.check_queue()) {
+            tracing::warn!("not ready yet: {error}");
+        }
+    });
+    tracing::info!("the {role} has started");
+    service.await?;
+    tracing::info!("the {role} has stopped");
+    Ok(())
+}
+
+fn connect(settings: &Settings) -> Result<State> {
+    let needed = |key: &str, url: &Option<String>| {
+        url.clone().ok_or_else(|| {
+            Error::config(format!("a fleet's service needs `{key}`; set REVIEWFLEET_{}", key.to_uppercase()))
+        })
+    };
+    let store = RedisStore::connect(&needed("redis_url", &settings.redis_url)?).map_err(Error::config)?;
+    let queue = RabbitQueue::connect(&needed("amqp_url", &settings.amqp_url)?).map_err(Error::config)?;
+    Ok(State::new(Arc::new(store), Arc::new(queue), Clock::system()))
+}
+
+fn access(settings: &Settings) -> Result<Access> {
+    let advice = "set `token` to a random text, such as the output of `openssl rand -hex 32`";
+    match settings.token() {
+        _ if settings.listen.ip().is_loopback() => {}
+        None => {
+            return Err(Error::config(format!(
+                "the coordinator does not listen beyond loopback without a token; {advice}"
+            )));
+        }
+        Some(token) if token.len() < MIN_TOKEN_CHARS => {
+            return Err(Error::config(format!(
+                "a token of under {MIN_TOKEN_CHARS} characters can be guessed; {advice}"
+            )));
+        }
+        Some(_) => {}
+    }
+    Ok(Access { token: settings.token().map(String::from), name: "operator".into() })
+}
+
+async fn bind(key: &str, address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address)
+        .await
+        .map_err(|error| Error::config(format!("cannot listen on {address}: {error}; change `{key}`")))
+}

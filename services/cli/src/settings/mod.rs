@@ -1,0 +1,98 @@
+//! One resolver for every command: defaults, the operator's file, the base's policy, the environment, then flags.
+
+mod models;
+mod sources;
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+pub use models::ModelSettings;
+use reviewfleet_review::cost::AskedCaps;
+use reviewfleet_review::policy::Policy;
+use reviewfleet_review::{Error, Result};
+use serde::Deserialize;
+pub use sources::Sources;
+
+/// It holds secrets, so it has no `Debug`.
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub model: ModelSettings,
+    pub models: BTreeMap<String, ModelSettings>,
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub concurrency: NonZeroU16,
+    pub state_dir: Option<PathBuf>,
+    pub server: Option<String>,
+    pub token: Option<String>,
+    pub redis_url: Option<String>,
+    pub amqp_url: Option<String>,
+    pub listen: SocketAddr,
+    pub http_listen: Option<SocketAddr>,
+    pub otlp_endpoint: Option<String>,
+    pub log: Option<String>,
+
+    #[serde(skip)]
+    pub policy: Policy,
+    /// The policy keys that something has set, which is what a client sends to a coordinator.
+    #[serde(skip)]
+    pub policy_keys: toml::Table,
+    /// `ANTHROPIC_API_KEY` and `OPENAI_API_KEY`, where they are set.
+    #[serde(skip)]
+    pub vendor_keys: BTreeMap<String, String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: ModelSettings::default(),
+            models: BTreeMap::new(),
+            max_cost: None,
+            max_tokens: None,
+            concurrency: const { NonZeroU16::new(8).expect("8 is not 0") },
+            state_dir: None,
+            server: None,
+            token: None,
+            redis_url: None,
+            amqp_url: None,
+            listen: ([127, 0, 0, 1], 7420).into(),
+            http_listen: None,
+            otlp_endpoint: None,
+            log: None,
+            policy: Policy::default(),
+            policy_keys: toml::Table::new(),
+            vendor_keys: BTreeMap::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn caps(&self) -> AskedCaps {
+        AskedCaps { max_cost: self.max_cost, max_tokens: self.max_tokens }
+    }
+
+    /// Without the newline that a secret file usually ends in.
+    pub fn token(&self) -> Option<&str> {
+        self.token.as_deref().map(str::trim).filter(|token| !token.is_empty())
+    }
+
+    pub fn state_dir(&self) -> Result<PathBuf> {
+        let own = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("reviewfleet"));
+        self.state_dir.clone().or_else(own).ok_or_else(|| Error::config("there is no home folder; set `state_dir`"))
+    }
+
+    pub fn coordinator_options(&self) -> Result<reviewfleet_coordinator::Options> {
+        Ok(reviewfleet_coordinator::Options {
+            policy: self.policy.clone(),
+            models: self.model_specs()?,
+            ceiling: self.caps(),
+        })
+    }
+
+    pub fn worker_options(&self) -> Result<reviewfleet_worker::Options> {
+        let name = uuid::Uuid::new_v4().simple().to_string();
+        Ok(reviewfleet_worker::Options { name, concurrency: self.concurrency.get(), models: self.model_offers()? })
+    }
+}

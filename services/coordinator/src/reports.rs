@@ -1,0 +1,85 @@
+//! Reports, which are worked out for each request from the outcome and the triage log.
+
+use reviewfleet_review::cost::Spend;
+use reviewfleet_review::judge::{self, Outcome};
+use reviewfleet_review::report::{Report, ReviewState, Usage};
+use reviewfleet_review::triage::{Dismissal, Event};
+use reviewfleet_review::{Error, Result};
+use reviewfleet_state::{Head, Ledger, ReviewRef, Snapshot, compute};
+
+use crate::Coordinator;
+
+impl Coordinator {
+    pub(crate) async fn report(&self, review: &Snapshot) -> Result<Report> {
+        self.report_with_triage(review).await.map(|(report, _)| report)
+    }
+
+    /// Also says how many triage events the report takes in.
+    pub(crate) async fn report_with_triage(&self, review: &Snapshot) -> Result<(Report, usize)> {
+        let (state, scope) = (&self.state, &review.head.scope);
+        let (outcome, triage, memory) = futures::try_join!(
+            state.outcome(review),
+            state.triage(scope),
+            state.memory(&scope.tenant, &scope.repository)
+        )?;
+        let header = header(review.at.id.clone(), review.state(), &review.head, &review.ledger, *review.caps);
+        let stop = review.stop.clone().filter(|stop| review.progress.ended || !stop.message.is_empty());
+        Ok((compute(|| judged(Report { stop, ..header }, &review.head, outcome, &triage, &memory)), triage.len()))
+    }
+
+    /// A page of reports, and the token of the next page.
+    pub(crate) async fn list(&self, tenant: &str, size: usize, token: &str) -> Result<(Vec<Report>, String)> {
+        let before = match token.split_once('-').and_then(|(time_ms, id)| Some((time_ms.parse().ok()?, id.to_owned())))
+        {
+            None if !token.is_empty() => return Err(Error::input("`page_token` is not one that an earlier page gave")),
+            before => before,
+        };
+        let listed = self.state.listing(tenant, before, size).await?;
+        let next = listed.get(size - 1).map(|(time_ms, id)| format!("{time_ms}-{id}")).unwrap_or_default();
+        let mut reports = Vec::new();
+        for (_, id) in listed {
+            if let Some(review) = self.state.snapshot(&ReviewRef { tenant: tenant.to_owned(), id }).await? {
+                reports.push(Report { findings: Vec::new(), files: Vec::new(), ..self.report(&review).await? });
+            }
+        }
+        Ok((reports, next))
+    }
+}
+
+pub fn judged(header: Report, head: &Head, mut outcome: Outcome, triage: &[Event], memory: &[Dismissal]) -> Report {
+    outcome.degradations.extend(head.degradations.iter().cloned());
+    judge::report(header, outcome, &head.policy, triage, memory)
+}
+
+pub fn header(id: String, state: ReviewState, head: &Head, ledger: &Ledger, caps: Spend) -> Report {
+    Report {
+        id,
+        state,
+        repository: head.origin.repository.clone(),
+        change: head.origin.change.clone(),
+        title: head.title.clone(),
+        base: head.origin.base.clone(),
+        head: head.origin.head.clone(),
+        round: head.round,
+        created_ms: head.created_ms,
+        model: head.model.clone(),
+        usage: usage(head, ledger, caps),
+        ..Report::default()
+    }
+}
+
+pub fn usage(head: &Head, ledger: &Ledger, caps: Spend) -> Usage {
+    let count = |count: i64| count.max(0).unsigned_abs();
+    Usage {
+        calls: count(ledger.calls),
+        replayed_calls: count(ledger.replayed_calls),
+        unmetered_calls: count(ledger.unmetered_calls),
+        input_tokens: count(ledger.input_tokens),
+        cached_tokens: count(ledger.cached_tokens),
+        output_tokens: count(ledger.output_tokens),
+        charged_tokens: count(ledger.spent.tokens),
+        cost_usd: head.priced.then(|| ledger.spent.cost.dollars()),
+        max_cost_usd: head.priced.then(|| caps.cost.dollars()),
+        max_tokens: count(caps.tokens),
+    }
+}

@@ -1,0 +1,198 @@
+//! The gRPC methods. Each unpacks its request, and leaves the work to a module of its own.
+
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt, TryStreamExt};
+use reviewfleet_api::v1::review_service_server::ReviewService;
+use reviewfleet_api::v1::*;
+use reviewfleet_api::{Assembly, report_parts, to_status, to_wire, without_lists, word_from_wire};
+use reviewfleet_review::change::Scope;
+use reviewfleet_review::report::{self, Stop, StopCause};
+use reviewfleet_review::{Error, ErrorKind};
+use reviewfleet_source::normalize_url;
+use reviewfleet_state::{Carrier, compute, continue_trace};
+use tonic::{Request, Response, Status, Streaming};
+use tracing::{Instrument, Span};
+
+use crate::access::Caller;
+use crate::prepare::Prepared;
+use crate::submit::Accepted;
+use crate::{Coordinator, triage};
+
+const MAX_PAGE: u32 = 100;
+const DEFAULT_REVIEWS: u32 = 20;
+
+type Reply<T> = Result<Response<T>, Status>;
+type Parts<T> = BoxStream<'static, Result<T, Status>>;
+
+#[tonic::async_trait]
+impl ReviewService for Coordinator {
+    async fn submit_review(&self, request: Request<SubmitReviewRequest>) -> Reply<SubmitReviewResponse> {
+        let span = span_of(&request, "SubmitReview");
+        let (caller, request) = Caller::of(request)?;
+        let submission = request.submission.ok_or_else(no_submission)?;
+        let Accepted { at, attached } = self.accept(&caller, submission).instrument(span).await?;
+        Ok(Response::new(SubmitReviewResponse { review_id: at.id, attached }))
+    }
+
+    async fn upload_review(&self, request: Request<Streaming<UploadReviewRequest>>) -> Reply<UploadReviewResponse> {
+        let span = span_of(&request, "UploadReview");
+        let (caller, parts) = Caller::of(request)?;
+        let submission = assemble(parts.map_ok(|request| request.part)).await?;
+        let Accepted { at, attached } = self.accept(&caller, submission).instrument(span).await?;
+        Ok(Response::new(UploadReviewResponse { review_id: at.id, attached }))
+    }
+
+    type PlanReviewStream = Parts<PlanReviewResponse>;
+
+    async fn plan_review(&self, request: Request<Streaming<PlanReviewRequest>>) -> Reply<Self::PlanReviewStream> {
+        let (caller, parts) = Caller::of(request)?;
+        let submission = assemble(parts.map_ok(|request| request.part)).await?;
+        let report = self.dry_run(&self.prepare(&caller, submission)?).await.map_err(to_status)?;
+        Ok(in_parts(&report, |part| PlanReviewResponse { part }))
+    }
+
+    type WatchReviewStream = Parts<WatchReviewResponse>;
+
+    async fn watch_review(&self, request: Request<WatchReviewRequest>) -> Reply<Self::WatchReviewStream> {
+        let (caller, request) = Caller::of(request)?;
+        let review = self.state.find(&caller.tenant, &request.review_id).await.map_err(to_status)?;
+        let events = self.watch(review, request.after).await.map_err(to_status)?;
+        Ok(Response::new(events.map_err(to_status).boxed()))
+    }
+
+    async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<GetReviewResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let report = self.report_for(&caller, &request.review_id).await?;
+        Ok(Response::new(GetReviewResponse { review: Some(brief(&report)) }))
+    }
+
+    type StreamReportStream = Parts<StreamReportResponse>;
+
+    async fn stream_report(&self, request: Request<StreamReportRequest>) -> Reply<Self::StreamReportStream> {
+        let (caller, request) = Caller::of(request)?;
+        Ok(in_parts(&self.report_for(&caller, &request.review_id).await?, |part| StreamReportResponse { part }))
+    }
+
+    async fn list_findings(&self, request: Request<ListFindingsRequest>) -> Reply<ListFindingsResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let mut findings = self.report_for(&caller, &request.review_id).await?.findings;
+        // By id, so that triage between two pages moves nothing from one page to another.
+        findings.sort_by(|a, b| a.id.cmp(&b.id));
+        findings.retain(|finding| finding.id > request.page_token);
+        let size = page_size(request.page_size, MAX_PAGE);
+        let next_page_token = if findings.len() > size { findings[size - 1].id.clone() } else { String::new() };
+        findings.truncate(size);
+        Ok(Response::new(ListFindingsResponse { findings: to_wire(&findings), next_page_token }))
+    }
+
+    async fn list_reviews(&self, request: Request<ListReviewsRequest>) -> Reply<ListReviewsResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let size = page_size(request.page_size, DEFAULT_REVIEWS);
+        let (reports, next_page_token) =
+            self.list(&caller.tenant, size, &request.page_token).await.map_err(to_status)?;
+        Ok(Response::new(ListReviewsResponse { reviews: reports.iter().map(brief).collect(), next_page_token }))
+    }
+
+    async fn cancel_review(&self, request: Request<CancelReviewRequest>) -> Reply<CancelReviewResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let review = self.state.find(&caller.tenant, &request.review_id).await.map_err(to_status)?;
+        let (cause, what) = match request.interrupt {
+            true => (StopCause::Interrupted, "It was interrupted".to_owned()),
+            false => (StopCause::Cancelled, format!("It was cancelled by {}", caller.name)),
+        };
+        let stop = Stop::new(cause, format!("{what}. Run it again to resume it; nothing is paid for twice."));
+        self.state.stop(&review.at, &stop).await.map_err(to_status)?;
+        self.state.wake_merger(&review.at).await;
+        Ok(Response::new(CancelReviewResponse { was_running: !review.progress.ended }))
+    }
+
+    async fn triage_finding(&self, request: Request<TriageFindingRequest>) -> Reply<TriageFindingResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let triaged = async {
+            let action =
+                word_from_wire::<TriageAction, _>(request.action).ok_or(Error::input("`action` is missing"))?;
+            let report = self.triage(&caller, &request.review_id, &request.finding_id, action, &request.reason).await?;
+            let finding = Some(to_wire(triage::find(&report, &request.finding_id)?));
+            Ok(TriageFindingResponse { finding, review: Some(brief(&report)) })
+        };
+        triaged.await.map(Response::new).map_err(to_status)
+    }
+
+    async fn list_dismissals(&self, request: Request<ListDismissalsRequest>) -> Reply<ListDismissalsResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let memory = self.state.memory(&caller.tenant, &repository(&request.repository)).await.map_err(to_status)?;
+        Ok(Response::new(ListDismissalsResponse { dismissals: to_wire(&memory) }))
+    }
+
+    async fn forget_dismissal(&self, request: Request<ForgetDismissalRequest>) -> Reply<ForgetDismissalResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let (repository, id) = (repository(&request.repository), &request.finding_id);
+        let forgotten = async {
+            if self.state.memory(&caller.tenant, &repository).await?.iter().all(|dismissal| dismissal.id != *id) {
+                return Err(Error::new(
+                    ErrorKind::NotFound,
+                    "no such dismissal is remembered; `reviewfleet memory` lists them",
+                ));
+            }
+            self.state.forget(&caller.tenant, &repository, id).await
+        };
+        forgotten.await.map(|()| Response::new(ForgetDismissalResponse {})).map_err(to_status)
+    }
+}
+
+impl Coordinator {
+    fn prepare(&self, caller: &Caller, submission: Submission) -> Result<Prepared, Status> {
+        compute(|| Prepared::new(&caller.tenant, submission, &self.options)).map_err(to_status)
+    }
+
+    async fn accept(&self, caller: &Caller, submission: Submission) -> Result<Accepted, Status> {
+        let accepted = self.submit(&self.prepare(caller, submission)?).await.map_err(to_status)?;
+        Span::current().record("review", &accepted.at.id);
+        tracing::info!("accepted the review {}", accepted.at.id);
+        Ok(accepted)
+    }
+
+    async fn report_for(&self, caller: &Caller, id: &str) -> Result<report::Report, Status> {
+        let review = self.state.find(&caller.tenant, id).await.map_err(to_status)?;
+        self.report(&review).await.map_err(to_status)
+    }
+}
+
+async fn assemble(parts: impl Stream<Item = Result<Option<Submission>, Status>>) -> Result<Submission, Status> {
+    let add = |assembly: Option<Assembly>, part: Option<Submission>| async move {
+        let mut assembly = assembly.unwrap_or_default();
+        assembly.add(part.unwrap_or_default()).map(|()| Some(assembly)).map_err(to_status)
+    };
+    parts.try_fold(None, add).await?.map(|assembly| assembly.whole).ok_or_else(no_submission)
+}
+
+fn no_submission() -> Status {
+    to_status(Error::input("the request holds no submission"))
+}
+
+fn in_parts<T: Send + 'static>(report: &report::Report, wrap: fn(Option<Report>) -> T) -> Response<Parts<T>> {
+    let parts = compute(|| report_parts(to_wire(report)));
+    Response::new(stream::iter(parts).map(move |part| Ok(wrap(Some(part)))).boxed())
+}
+
+fn brief(report: &report::Report) -> Report {
+    without_lists(to_wire(report))
+}
+
+fn page_size(asked: u32, default: u32) -> usize {
+    (if asked == 0 { default } else { asked.min(MAX_PAGE) }) as usize
+}
+
+fn repository(url: &str) -> String {
+    Scope::repository_named(&normalize_url(url))
+}
+
+fn span_of<T>(request: &Request<T>, method: &str) -> Span {
+    let header = |name: &str| Some((name.to_owned(), request.metadata().get(name)?.to_str().ok()?.to_owned()));
+    let headers: Carrier = ["traceparent", "tracestate"].into_iter().filter_map(header).collect();
+    let name = format!("reviewfleet.v1.ReviewService/{method}");
+    continue_trace(
+        tracing::info_span!("rpc", otel.name = name, otel.kind = "server", review = tracing::field::Empty),
+        &headers,
+    )
+}

@@ -1,0 +1,93 @@
+//! Appends a person's word on a finding to the change's log.
+
+use reviewfleet_review::report::{Report, ReportedFinding};
+use reviewfleet_review::status::Status;
+use reviewfleet_review::triage::{Action, Dismissal, Event};
+use reviewfleet_review::{Error, ErrorKind, Result, text};
+
+use crate::Coordinator;
+use crate::access::Caller;
+
+const MAX_REASON_BYTES: usize = 2_000;
+
+impl Coordinator {
+    /// Saying the same thing twice changes nothing, so a retry is safe.
+    pub(crate) async fn triage(
+        &self,
+        caller: &Caller,
+        review: &str,
+        id: &str,
+        action: Action,
+        reason: &str,
+    ) -> Result<Report> {
+        if action == Action::Dismiss && reason.trim().is_empty() {
+            return Err(Error::input("a dismissal needs a reason, which later reviews of the repository are shown"));
+        }
+        if reason.len() > MAX_REASON_BYTES {
+            return Err(Error::input(format!("a reason may have {MAX_REASON_BYTES} bytes")));
+        }
+        let reason = reviewfleet_source::redact_text(reason.trim());
+        let review = self.state.find(&caller.tenant, review).await?;
+        loop {
+            let (report, seen) = self.report_with_triage(&review).await?;
+            let finding = find(&report, id)?;
+            if !is_needed(action, finding, &caller.name)? {
+                return Ok(report);
+            }
+            let (by, at_ms) = (caller.name.clone(), self.state.clock.now_ms());
+            let event =
+                Event { findings: affected(&report, finding), action, by: by.clone(), reason: reason.clone(), at_ms };
+            let dismissal = (action == Action::Dismiss).then(|| Dismissal {
+                id: finding.id.clone(),
+                path: finding.path.clone(),
+                title: finding.title.clone(),
+                body: text::clip(&finding.body, 600),
+                by,
+                reason: reason.clone(),
+                at_ms,
+            });
+            let forgotten = if action == Action::Reopen { &event.findings[..] } else { &[] };
+            if self.state.append_triage(&review.head.scope, seen, &event, dismissal.as_ref(), forgotten).await? {
+                return self.report(&review).await;
+            }
+        }
+    }
+}
+
+pub fn find<'a>(report: &'a Report, id: &str) -> Result<&'a ReportedFinding> {
+    report.findings.iter().find(|finding| finding.id == id).ok_or_else(|| {
+        let (id, review) = (text::one_line(id, 64), &report.id);
+        Error::new(
+            ErrorKind::NotFound,
+            format!("there is no finding `{id}`; `reviewfleet show {review} --all` lists them"),
+        )
+    })
+}
+
+fn is_needed(action: Action, finding: &ReportedFinding, by: &str) -> Result<bool> {
+    let by_same_person = finding.history.last().is_some_and(|step| step.by == by);
+    match (action, finding.status) {
+        (Action::Dismiss, Status::Dismissed) | (Action::Resolve, Status::Resolved) => Ok(false),
+        (Action::Confirm, Status::Confirmed) => Ok(!by_same_person),
+        (Action::Reopen, status) => Ok(!status.is_live()),
+        (_, status) if status.is_live() => Ok(true),
+        (_, status) => Err(Error::input(format!("the finding is already {status}; reopen it first"))),
+    }
+}
+
+/// The finding and those of its group that stand as it does: reopening a dismissal leaves a refutation alone.
+fn affected(report: &Report, finding: &ReportedFinding) -> Vec<String> {
+    let leader = |finding: &ReportedFinding| finding.duplicate_of.clone().unwrap_or_else(|| finding.id.clone());
+    let stands_alike = |other: &ReportedFinding| {
+        other.status == finding.status || (other.status.is_live() && finding.status.is_live())
+    };
+    // Grouping can be wrong, so a word on a lesser duplicate does not reach a more serious finding.
+    let is_reached = |other: &ReportedFinding| stands_alike(other) && other.priority >= finding.priority;
+    let group = leader(finding);
+    report
+        .findings
+        .iter()
+        .filter(|other| leader(other) == group && is_reached(other))
+        .map(|other| other.id.clone())
+        .collect()
+}

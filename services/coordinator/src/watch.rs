@@ -1,0 +1,104 @@
+//! A review's progress as a stream.
+
+use std::time::Duration;
+
+use futures::Stream;
+use reviewfleet_api::v1::{self, WatchReviewResponse};
+use reviewfleet_api::{to_wire, word_to_wire};
+use reviewfleet_review::Result;
+use reviewfleet_review::plan::Stage;
+use reviewfleet_state::{Phase, ReviewRef, Snapshot};
+use tokio::time::Instant;
+
+use crate::{Coordinator, reports};
+
+/// After this long without progress, a watch looks for the reason.
+const STALL: Duration = Duration::from_secs(2);
+
+struct Watch {
+    coordinator: Coordinator,
+    at: ReviewRef,
+    position: u64,
+    stages: Vec<Stage>,
+    obstacle: Option<String>,
+    ended: bool,
+}
+
+impl Coordinator {
+    pub(crate) async fn watch(
+        &self,
+        review: Snapshot,
+        after: u64,
+    ) -> Result<impl Stream<Item = Result<WatchReviewResponse>> + use<>> {
+        let stages = self.state.steps(&review.at).await?.into_iter().flatten().map(|step| step.stage).collect();
+        let watch =
+            Watch { coordinator: self.clone(), at: review.at, position: after, stages, obstacle: None, ended: false };
+        Ok(futures::stream::try_unfold(watch, |mut watch| async move {
+            if watch.ended { Ok(None) } else { watch.next().await.map(|event| Some((event, watch))) }
+        }))
+    }
+}
+
+impl Watch {
+    async fn next(&mut self) -> Result<WatchReviewResponse> {
+        let coordinator = self.coordinator.clone();
+        let mut quiet_since = Instant::now();
+        loop {
+            let moved = coordinator.state.advanced();
+            let review = coordinator.state.find(&self.at.tenant, &self.at.id).await?;
+            if review.progress.ended || position(&review) > self.position {
+                self.obstacle = None;
+                return Ok(self.event(&review));
+            }
+            if quiet_since.elapsed() >= STALL {
+                quiet_since = Instant::now();
+                coordinator.state.check_writable().await?;
+                let obstacle = self.obstacle(&review).await?;
+                if obstacle != self.obstacle {
+                    self.obstacle = obstacle;
+                    return Ok(self.event(&review));
+                }
+            }
+            coordinator.pause(moved).await?;
+        }
+    }
+
+    async fn obstacle(&self, review: &Snapshot) -> Result<Option<String>> {
+        let state = &self.coordinator.state;
+        if review.tickets.values().all(|ticket| matches!(ticket.phase, Phase::Done(_))) {
+            return Ok(Some("waiting for a merger".into()));
+        }
+        let (briefing, workers) = futures::try_join!(state.briefing(&self.at), state.workers())?;
+        let briefing = briefing.unwrap_or_default();
+        let is_offered = |model: &String| workers.values().any(|worker| worker.offers(model, briefing.prompt_version));
+        let missing = briefing.models().map(|model| model.id()).find(|model| !is_offered(model));
+        Ok(missing.filter(|_| !review.is_winding_down()).map(|model| format!("waiting for a worker that has {model}")))
+    }
+
+    fn event(&mut self, review: &Snapshot) -> WatchReviewResponse {
+        (self.position, self.ended) = (position(review).max(self.position), review.progress.ended);
+        let job = review.tickets.keys().next().copied().or_else(|| review.progress.undispatched().next());
+        let activity = match job.and_then(|job| self.stages.get(job as usize)) {
+            _ if review.progress.ended => "done",
+            _ if review.is_winding_down() => "finishing the calls in flight",
+            Some(Stage::Questions) => "drawing up questions",
+            Some(Stage::Chunks) => "reading chunks",
+            Some(Stage::Synthesis) | None => "summing up",
+        };
+        WatchReviewResponse {
+            position: self.position,
+            state: word_to_wire::<v1::ReviewState>(review.state()),
+            jobs: review.progress.jobs,
+            jobs_done: review.jobs_done(),
+            usage: Some(to_wire(&reports::usage(&review.head, &review.ledger, *review.caps))),
+            activity: self.obstacle.clone().unwrap_or_else(|| activity.to_owned()),
+        }
+    }
+}
+
+/// A sum of things that only grow within a run, so that any replica arrives at the same one.
+fn position(review: &Snapshot) -> u64 {
+    let calls = (review.ledger.calls + review.ledger.unmetered_calls).unsigned_abs();
+    let flags = 1 + u64::from(review.is_winding_down() || review.progress.ended) + u64::from(review.progress.ended);
+    (u64::from(review.progress.run) << 40) + calls + u64::from(review.jobs_done()) + flags
+}

@@ -1,0 +1,188 @@
+//! Carries out the moves of one review until it ends.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{join_all, try_join_all};
+use reviewfleet_review::plan::{Job, Stage, Step};
+use reviewfleet_review::report::Stop;
+use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_state::{Advance, Phase, Progress, ReviewRef, Snapshot, State, continue_trace};
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use crate::decide::decide;
+use crate::roster::{Load, Roster};
+use crate::{Charge, TICK};
+
+/// A job that no worker has leased by then may have been lost by the broker. A second delivery does no harm.
+const OVERDUE: Duration = Duration::from_secs(15);
+/// A job that takes down every worker that touches it must not take down the fleet.
+const MAX_CRASHES: u32 = 5;
+
+pub struct Driver {
+    state: State,
+    charge: Charge,
+    roster: Arc<Roster>,
+    at: ReviewRef,
+    steps: Option<Vec<Step>>,
+    /// When each queued job is to be published next.
+    due: HashMap<u32, Instant>,
+}
+
+enum Move {
+    Wait,
+    /// The record has changed under this move.
+    LookAgain,
+    Ended,
+}
+
+impl Driver {
+    pub fn new(state: State, charge: Charge, roster: Arc<Roster>, at: ReviewRef) -> Self {
+        Self { state, charge, roster, at, steps: None, due: HashMap::new() }
+    }
+
+    pub async fn drive(mut self, alarm: &mut watch::Receiver<()>) {
+        let mut last_trouble = None;
+        loop {
+            alarm.mark_unchanged();
+            match self.look().await {
+                Ok(Move::Ended) => return self.roster.forget(&self.at),
+                Ok(Move::LookAgain) => continue,
+                Ok(Move::Wait) => last_trouble = None,
+                Err(error) if last_trouble.as_ref() == Some(&error) => {}
+                Err(error) => {
+                    tracing::warn!("cannot advance the review {}, and will keep trying: {error}", self.at.id);
+                    last_trouble = Some(error);
+                }
+            }
+            let _ = tokio::time::timeout(TICK, alarm.changed()).await;
+        }
+    }
+
+    async fn look(&mut self) -> Result<Move> {
+        let Some(review) = self.state.snapshot(&self.at).await? else {
+            return self.state.forget_active(&self.at).await.map(|()| Move::Ended);
+        };
+        if review.progress.ended {
+            return Ok(Move::Ended);
+        }
+        if self.steps.is_none() || self.roster.slots() == 0 {
+            self.roster.meet_newcomers(&self.state).await?;
+        }
+        if self.steps.is_none() {
+            self.steps = self.state.steps(&self.at).await?;
+        }
+        if self.reclaim(&review).await? {
+            return Ok(Move::LookAgain);
+        }
+        let Some(steps) = &self.steps else { return self.expire(&review).await };
+
+        let count = |is: fn(&Phase) -> bool| review.tickets.values().filter(|ticket| is(&ticket.phase)).count();
+        let waiting = review.progress.undispatched().any(|job| job + 1 < review.progress.jobs);
+        let hungry = waiting || count(|phase| *phase == Phase::Queued) > 0;
+        let load = Load { running: count(|phase| matches!(phase, Phase::Leased(_))), hungry };
+        let advance = decide(&review, steps, self.roster.share(&self.at, load));
+        if advance.progress == *review.progress && advance.closed.is_empty() {
+            let overdue = self.overdue(&review, &advance);
+            if !overdue.is_empty() {
+                let span =
+                    continue_trace(tracing::info_span!("republish", review = self.at.id), &review.progress.trace);
+                self.publish(overdue).instrument(span).await?;
+            }
+            return Ok(Move::Wait);
+        }
+        let span = continue_trace(tracing::info_span!("advance", review = self.at.id), &review.progress.trace);
+        self.carry_out(&review, advance).instrument(span).await
+    }
+
+    async fn carry_out(&mut self, review: &Snapshot, mut advance: Advance) -> Result<Move> {
+        let (state, at) = (&self.state, &self.at);
+        let done = review.tickets.iter().filter(|(_, ticket)| matches!(ticket.phase, Phase::Done(_)));
+        advance.landed =
+            try_join_all(done.map(|(&job, _)| state.partial(at, job))).await?.into_iter().flatten().collect();
+        let is_synthesis = |job: &&u32| {
+            self.steps.iter().flatten().nth(**job as usize).is_some_and(|step| step.stage == Stage::Synthesis)
+        };
+        if let Some(&number) = advance.dispatched.last().filter(is_synthesis)
+            && let Some((_, Job::Synthesis(mut task))) = state.job(at, number).await?
+        {
+            task.known = state.fold(at, number).await?.unwrap_or_default().known();
+            advance.rewritten = Some((number, Job::Synthesis(task)));
+        }
+        if advance.progress.ended {
+            advance.outcome = state.fold(at, review.progress.jobs).await?;
+        }
+
+        // If the answer to this write is lost, the jobs are published on the next look.
+        let now = Instant::now();
+        self.due.extend(advance.dispatched.iter().map(|&job| (job, now)));
+        if !state.advance(review, &advance).await? {
+            self.due.retain(|job, _| !advance.dispatched.contains(job));
+            return Ok(Move::LookAgain);
+        }
+        if advance.progress.ended {
+            return Ok(Move::Ended);
+        }
+        let overdue = self.overdue(review, &advance);
+        self.publish(overdue).await.map(|()| Move::Wait)
+    }
+
+    /// The queued jobs that are to be published now, in the plan's order.
+    fn overdue(&mut self, review: &Snapshot, advance: &Advance) -> Vec<u32> {
+        let queued = review
+            .tickets
+            .iter()
+            .filter(|(job, ticket)| ticket.phase == Phase::Queued && !advance.closed.contains(job));
+        let queued: Vec<u32> = queued.map(|(&job, _)| job).chain(advance.dispatched.iter().copied()).collect();
+        // What another process has queued is in this merger's queue only on a fleet.
+        let now = Instant::now();
+        let unknown = if self.charge == Charge::Fleet { now + OVERDUE } else { now };
+        self.due = queued.iter().map(|job| (*job, self.due.get(job).copied().unwrap_or(unknown))).collect();
+        // With no worker to take them, further copies would only pile up.
+        let is_useful = |job: &u32| self.roster.slots() > 0 || advance.dispatched.contains(job);
+        queued.into_iter().filter(|job| self.due[job] <= now && is_useful(job)).collect()
+    }
+
+    async fn publish(&mut self, jobs: Vec<u32>) -> Result<()> {
+        let results = join_all(jobs.iter().map(|&job| self.state.publish_job(&self.at, job))).await;
+        let published = jobs.into_iter().zip(&results).filter(|(_, result)| result.is_ok());
+        self.due.extend(published.map(|(job, _)| (job, Instant::now() + OVERDUE)));
+        results.into_iter().collect()
+    }
+
+    /// Takes back the jobs of workers that are gone, and says whether there were any.
+    async fn reclaim(&mut self, review: &Snapshot) -> Result<bool> {
+        let mut any = false;
+        for (&job, ticket) in &review.tickets {
+            if !matches!(&ticket.phase, Phase::Leased(lease) if !self.roster.has(&lease.worker)) {
+                continue;
+            }
+            // Its calls are charged first, so that the review cannot end with a reservation outstanding.
+            self.state.reap_claims(|worker| self.roster.has(worker)).await?;
+            let fatal = if ticket.crashes + 1 >= MAX_CRASHES { self.state.job(&self.at, job).await? } else { None };
+            let failure = fatal.map(|(_, job)| job.failed(&format!("{MAX_CRASHES} workers died while they held it")));
+            if self.state.reclaim(&self.at, job, ticket, failure.as_ref()).await? {
+                self.due.insert(job, Instant::now());
+                any = true;
+            } else {
+                self.roster.meet_newcomers(&self.state).await?;
+            }
+        }
+        Ok(any)
+    }
+
+    async fn expire(&self, review: &Snapshot) -> Result<Move> {
+        let error =
+            Error::new(ErrorKind::NotFound, "the review's plan expired before it ended; submit the change again");
+        let advance = Advance {
+            progress: Progress { ended: true, ..Progress::clone(&review.progress) },
+            closed: review.tickets.keys().copied().collect(),
+            stop: Some(Stop::from(error)),
+            ..Advance::default()
+        };
+        self.state.advance(review, &advance).await.map(|_| Move::LookAgain)
+    }
+}

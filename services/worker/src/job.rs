@@ -1,0 +1,116 @@
+//! One delivery: lease the job, run its passes, store the partial, and only then acknowledge.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use reviewfleet_backend::retry::Pauses;
+use reviewfleet_backend::{Delivery, Settlement, Topic};
+use reviewfleet_review::partial::Partial;
+use reviewfleet_review::plan::{Briefing, Job};
+use reviewfleet_review::report::Stop;
+use reviewfleet_review::{Error, ErrorKind, Result, passes, prompt};
+use reviewfleet_state::{ReviewRef, Wake, continue_trace, persist};
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use crate::Worker;
+use crate::desk::Desk;
+
+/// The broker redelivers at once, and perhaps to this worker.
+const PAUSE_BEFORE_REQUEUE: Duration = Duration::from_millis(500);
+
+pub async fn handle(worker: Arc<Worker>, delivery: Delivery) {
+    let Ok(Wake { review, job: Some(job) }) = Wake::read(&delivery.message) else {
+        tracing::warn!("a message that names no job goes to the dead-letter queue");
+        return delivery.receipt.settle(Settlement::DeadLetter).await;
+    };
+    let span = tracing::info_span!(
+        "process",
+        otel.name = format!("process {}", Topic::Jobs.name()),
+        otel.kind = "consumer",
+        messaging.operation.name = "process",
+        messaging.destination.name = Topic::Jobs.name(),
+        review = review.id,
+        job,
+    );
+    let span = continue_trace(span, &delivery.message.headers);
+    let work = async {
+        let settlement = work(&worker, &review, job).await.unwrap_or_else(|error| {
+            // The job is still queued in the store, so the merger publishes it again.
+            tracing::warn!("cannot start a job: {error}");
+            Settlement::Done
+        });
+        delivery.receipt.settle(settlement).await;
+    };
+    work.instrument(span).await;
+}
+
+async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settlement> {
+    let state = &worker.state;
+    // The job is read under the lease: before it, a late delivery could see the job of an earlier run.
+    let lease = worker.lease();
+    let Some(ticket) = persist("lease a job", || state.lease(at, number, &lease)).await else {
+        return Ok(Settlement::Done);
+    };
+    let hand_back = || persist("hand a job back", || state.hand_back(at, number, &ticket));
+    let (full, briefing, job) = match load(worker, at, number).await {
+        Ok(Some(loaded)) => loaded,
+        missing => {
+            hand_back().await;
+            return missing.map(|_| Settlement::Done);
+        }
+    };
+
+    let model = briefing.model_for(&job).map(|model| model.id()).unwrap_or_default();
+    if briefing.prompt_version != prompt::VERSION || !worker.options.models.contains_key(&model) {
+        hand_back().await;
+        tracing::warn!("this worker lacks `{model}` or prompt version {}, and leaves the job", briefing.prompt_version);
+        let workers = state.workers().await?;
+        if !workers.values().any(|other| other.offers(&model, briefing.prompt_version)) {
+            return Ok(Settlement::Done);
+        }
+        worker.drain.run_until_cancelled(tokio::time::sleep(PAUSE_BEFORE_REQUEUE)).await;
+        return Ok(Settlement::Requeue);
+    }
+
+    let (started, queued_ms) = (Instant::now(), state.clock.now_ms() - ticket.dispatched_ms);
+    // The ultra tier is an addition, so trouble with a model of its own must not stop the review.
+    let is_optional =
+        briefing.lane_of(&job).is_some_and(|lane| lane.is_ultra() && Some(&lane.model) != briefing.model.as_ref());
+    let desk = Desk::new(Arc::clone(worker), at.clone(), full, is_optional);
+    let partial = match AssertUnwindSafe(passes::run(&desk, &briefing, &job)).catch_unwind().await {
+        Ok(partial) => partial,
+        Err(_) => {
+            let stop =
+                Stop::from(Error::new(ErrorKind::Internal, "a bug in reviewfleet stopped the review; see the log"));
+            persist("stop a review", || state.stop(at, &stop)).await;
+            job.failed("it met a bug")
+        }
+    };
+    let tally = desk.close().await;
+    if tally.postponed {
+        hand_back().await;
+        return Ok(Settlement::Requeue);
+    }
+    let (queued_ms, flight_ms) = (queued_ms.max(0).unsigned_abs(), started.elapsed().as_millis() as u64);
+    let partial = Partial { queued_ms, flight_ms, ..partial };
+    persist("store a partial", || state.land(at, number, &ticket, &partial, &tally.discarded, tally.replayed)).await;
+    state.wake_merger(at).await;
+    Ok(Settlement::Done)
+}
+
+/// Waits out an outage, but not a drain. The first value is whether the review asks everything afresh.
+async fn load(worker: &Worker, at: &ReviewRef, number: u32) -> Result<Option<(bool, Briefing, Job)>> {
+    let mut pauses = Pauses::for_outage();
+    loop {
+        match futures::try_join!(worker.state.snapshot(at), worker.state.job(at, number)) {
+            Ok((review, job)) => {
+                return Ok(review.zip(job).map(|(review, (briefing, job))| (review.head.full, briefing, job)));
+            }
+            Err(error) if error.retryable && !worker.drain.is_cancelled() => pauses.wait().await,
+            Err(error) => return Err(error),
+        }
+    }
+}

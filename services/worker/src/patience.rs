@@ -1,0 +1,106 @@
+//! What follows when a call fails.
+
+use std::time::Duration;
+
+use reviewfleet_backend::retry::Pauses;
+use reviewfleet_model::{Charge, Failure, FailureKind};
+use reviewfleet_review::{Error, ErrorKind};
+use tokio::time::Instant;
+
+const FOR_ERRORS: Duration = Duration::from_secs(40);
+const FOR_RATE_LIMITS: Duration = Duration::from_secs(10 * 60);
+/// Each of these is charged in full.
+const MAX_UNMETERED_FAILURES: u32 = 4;
+const DEFAULT_COOLDOWN: Duration = Duration::from_secs(1);
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Next {
+    Retry(Duration),
+    /// The chunk stays unreviewed, and the others go on.
+    GiveUp(String),
+    /// Every other call would meet the same.
+    StopReview(Error),
+}
+
+pub struct Patience {
+    pauses: Pauses,
+    /// Since when the call has met errors, and rate limits.
+    since: [Option<Instant>; 2],
+    unmetered: u32,
+}
+
+impl Patience {
+    pub fn new() -> Self {
+        Self {
+            pauses: Pauses::new(Duration::from_millis(400), Duration::from_secs(12)),
+            since: [None; 2],
+            unmetered: 0,
+        }
+    }
+
+    /// The error, if no call can succeed until someone acts.
+    pub fn hopeless(failure: &Failure) -> Option<Error> {
+        let kind = match failure.kind {
+            FailureKind::Auth => ErrorKind::Auth,
+            FailureKind::Credit => ErrorKind::Credit,
+            FailureKind::Config => ErrorKind::Config,
+            _ => return None,
+        };
+        Some(Error::new(kind, &failure.message))
+    }
+
+    pub fn cooldown(failure: &Failure) -> Duration {
+        failure.retry_after.unwrap_or(DEFAULT_COOLDOWN).min(FOR_RATE_LIMITS)
+    }
+
+    pub fn after(&mut self, failure: &Failure) -> Next {
+        if let Some(error) = Self::hopeless(failure) {
+            return Next::StopReview(error);
+        }
+        let limited = failure.kind == FailureKind::RateLimited;
+        let waited = self.since[usize::from(limited)].get_or_insert_with(Instant::now).elapsed();
+        let pause = self.pauses.next_pause().max(failure.retry_after.unwrap_or_default());
+        let in_time = waited.saturating_add(pause) <= if limited { FOR_RATE_LIMITS } else { FOR_ERRORS };
+        self.unmetered += u32::from(failure.charge == Charge::Unknown);
+        match failure.kind {
+            FailureKind::RateLimited | FailureKind::Unreachable if !in_time => {
+                Next::StopReview(Error::new(ErrorKind::Unavailable, &failure.message))
+            }
+            FailureKind::RateLimited | FailureKind::Unreachable => Next::Retry(pause),
+            FailureKind::Transient if in_time && self.unmetered < MAX_UNMETERED_FAILURES => Next::Retry(pause),
+            _ => Next::GiveUp(failure.message.clone()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many tries a call gets, for how many seconds, and whether it then stops the review.
+    async fn run_out(kind: FailureKind, charge: Charge, retry_after: Option<u64>) -> (u32, u64, bool) {
+        let failure =
+            Failure { kind, charge, message: String::new(), retry_after: retry_after.map(Duration::from_secs) };
+        let (mut patience, start, mut tries) = (Patience::new(), Instant::now(), 1);
+        loop {
+            match patience.after(&failure) {
+                Next::Retry(pause) => tokio::time::advance(pause).await,
+                last => return (tries, start.elapsed().as_secs(), matches!(last, Next::StopReview(_))),
+            }
+            tries += 1;
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn each_failure_gets_its_own_patience() {
+        use {Charge::*, FailureKind::*};
+        for kind in [Auth, Credit, Config] {
+            assert_eq!(run_out(kind, Nothing, None).await, (1, 0, true));
+        }
+        assert_eq!(run_out(Rejected, Nothing, None).await, (1, 0, false));
+        assert!(matches!(run_out(Transient, Nothing, None).await, (6.., 25..=40, false)));
+        assert!(matches!(run_out(Transient, Unknown, None).await, (4, _, false)));
+        assert!(matches!(run_out(Unreachable, Nothing, None).await, (6.., 25..=40, true)));
+        assert_eq!(run_out(RateLimited, Nothing, Some(60)).await, (11, 600, true));
+    }
+}
