@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use reviewfleet_diff::FileDiff;
 use serde::{Deserialize, Serialize};
 
+use crate::finding::words;
 use crate::lint::LintNote;
 use crate::{digest, text};
 
@@ -58,6 +59,36 @@ pub struct FileFacts {
     pub package: String,
     /// The commits that last touched its changed lines. Gathered only for the ultra tier.
     pub history: Vec<String>,
+    /// Whether the code graph could read it. If not, it is grouped by its path.
+    pub in_graph: bool,
+    /// The changed files whose symbols it uses, or which it imports.
+    pub uses: Vec<String>,
+    /// How many other files use the symbols that changed in it.
+    pub dependants: u32,
+    /// Its changed symbols that no test names.
+    pub untested: Vec<String>,
+    /// The most useful first.
+    pub context: Vec<Related>,
+}
+
+/// Code that helps in reading one place of a changed file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Related {
+    pub relation: Relation,
+    pub symbol: String,
+    /// A line of the changed file, as it is now, within the hunk that this is about.
+    pub near: u32,
+    pub passage: Passage,
+}
+
+words!(Relation { #[default] Enclosing, Callee, Caller });
+
+/// Consecutive lines of a file as it is after the change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passage {
+    pub path: String,
+    pub first_line: u32,
+    pub text: String,
 }
 
 /// A secret that the change adds, and that was redacted.

@@ -14,6 +14,7 @@ pub mod globs;
 pub mod judge;
 pub mod kinds;
 pub mod lint;
+pub mod lookup;
 pub mod partial;
 pub mod passes;
 pub mod plan;

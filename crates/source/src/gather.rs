@@ -83,7 +83,7 @@ impl Checkout {
                 path: file.path.clone(),
                 mark: mark.map(ToString::to_string).unwrap_or_default(),
                 package: package.unwrap_or_default().to_owned(),
-                history: Vec::new(),
+                ..FileFacts::default()
             };
             if histories_left > 0 && mark.is_none() && kinds::skip_reason(file).is_none() {
                 facts.history = self.repository.history(&self.merge_base, file);
