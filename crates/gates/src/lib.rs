@@ -1,0 +1,89 @@
+//! Compares API contracts and snapshot images before and after a change, with no I/O and no model.
+//!
+//! Every file may be hostile, so work and memory are bounded, and what cannot be compared is reported as unreadable
+//! and never passed. Messages hold names taken from the files: show them as text.
+
+mod detect;
+mod images;
+mod text;
+
+pub use detect::{is_contract, is_named_like_contract, may_be_contract};
+pub use images::compare_images;
+
+/// One file on both sides of a change.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Versions {
+    pub path: String,
+    /// Where the file was before it was renamed.
+    pub old_path: Option<String>,
+    /// `None` if the file was added.
+    pub before: Option<Vec<u8>>,
+    /// `None` if the file was deleted.
+    pub after: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    Before,
+    After,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Problem {
+    Break,
+    Unreadable,
+}
+
+/// One break, or one reason why a file could not be compared.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Note {
+    pub problem: Problem,
+    pub path: String,
+    /// Has no line numbers, so an approval that is tied to it survives a rebase.
+    pub message: String,
+}
+
+/// Lists what the changed contracts break, sorted and without repeats. Files that are not contracts are ignored.
+///
+/// `read` gives another file of the repository, for OpenAPI references. It is asked only for normalized relative paths
+/// inside the repository. To check a change to a file that a document refers to, include that document in `changed`
+/// even if its two sides are the same.
+pub fn compare_contracts(changed: &[Versions], _read: &dyn Fn(Side, &str) -> Option<Vec<u8>>) -> Vec<Note> {
+    let contracts = changed.iter().filter(|file| is_contract(file));
+    contracts.map(|file| Note::unreadable(&file.path, Side::After, "no parser is built in")).collect()
+}
+
+impl Versions {
+    fn path_on(&self, side: Side) -> &str {
+        match (side, &self.old_path) {
+            (Side::Before, Some(old_path)) => old_path,
+            _ => &self.path,
+        }
+    }
+
+    fn bytes_on(&self, side: Side) -> Option<&[u8]> {
+        match side {
+            Side::Before => self.before.as_deref(),
+            Side::After => self.after.as_deref(),
+        }
+    }
+}
+
+impl Side {
+    const BOTH: [Self; 2] = [Self::Before, Self::After];
+}
+
+impl Note {
+    fn broken(path: &str, message: String) -> Self {
+        Self { problem: Problem::Break, path: path.to_owned(), message }
+    }
+
+    fn unreadable(path: &str, side: Side, cause: &str) -> Self {
+        let version = match side {
+            Side::Before => "old",
+            Side::After => "new",
+        };
+        let message = format!("The {version} version cannot be read: {cause}.");
+        Self { problem: Problem::Unreadable, path: path.to_owned(), message }
+    }
+}
