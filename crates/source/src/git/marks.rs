@@ -70,6 +70,6 @@ impl Repository {
 }
 
 /// Git gives up on the whole batch for one path that leaves the repository.
-fn is_plain(path: &str) -> bool {
+pub fn is_plain(path: &str) -> bool {
     !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
 }

@@ -3,6 +3,7 @@
 //! The user's repository is only read, with plumbing commands. Whatever settings or attributes could shape, and
 //! whatever writes, runs in a [`scratch::Scratch`] repository that borrows its objects.
 
+mod blobs;
 mod changes;
 mod compare;
 mod error;
@@ -19,9 +20,11 @@ mod trees;
 mod url;
 mod work_tree;
 
+pub(crate) use blobs::{BlobId, Blobs};
 pub use compare::{Comparison, Range};
 pub use error::Error;
 pub use marks::Mark;
+pub(crate) use marks::is_plain;
 pub use repository::Repository;
 pub(crate) use trees::folders_above;
 pub use url::normalize_url;

@@ -20,11 +20,17 @@ pub struct Object {
 pub struct Objects<'a> {
     git: Box<dyn Fn(&'static str) -> Git + 'a>,
     running: Option<(Process, ChildStdin, BufReader<ChildStdout>)>,
+    skips_missing: bool,
 }
 
 impl<'a> Objects<'a> {
     pub fn new(git: impl Fn(&'static str) -> Git + 'a) -> Self {
-        Self { git: Box::new(git), running: None }
+        Self { git: Box::new(git), running: None, skips_missing: false }
+    }
+
+    /// Passes over the objects that the repository lacks, which otherwise are an error.
+    pub fn skipping_missing(self) -> Self {
+        Self { skips_missing: true, ..self }
     }
 
     /// Hands `each` the position of every id, with up to `limit` bytes of its object.
@@ -46,7 +52,12 @@ impl<'a> Objects<'a> {
                 return Err(error.into());
             }
             for id in asked {
-                let Some(object) = next_object(&mut stdout, id, limit)? else {
+                let next = next_object(&mut stdout, id, limit);
+                if self.skips_missing && matches!(next, Err(Error::MissingObject(_))) {
+                    done += 1;
+                    continue;
+                }
+                let Some(object) = next? else {
                     drop(stdin);
                     process.finish()?;
                     return Err(Error::unexpected_output("cat-file"));

@@ -40,7 +40,7 @@ impl Repository {
     }
 
     /// Hands `each` the path, the blob id and up to `limit` bytes of every regular file among `paths`.
-    pub(super) fn visit_files(
+    pub(crate) fn visit_files(
         &self,
         commit: &str,
         paths: &[String],
@@ -63,6 +63,11 @@ impl Repository {
         })
     }
 
+    pub(super) fn id_of(&self, commit: &str) -> Result<String, Error> {
+        let is_id = commit.len() == self.empty_tree().len() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_id { Ok(commit.to_owned()) } else { self.resolve(commit) }
+    }
+
     /// Hands `each` the path and the id of every regular file directly in `folders`.
     fn walk(
         &self,
@@ -76,8 +81,7 @@ impl Repository {
             return Ok(());
         }
         let id_bytes = self.empty_tree().len() / 2;
-        let is_id = commit.len() == id_bytes * 2 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let commit = if is_id { commit.to_owned() } else { self.resolve(commit)? };
+        let commit = self.id_of(commit)?;
         let on_the_way: HashSet<_> = folders.iter().flat_map(|&folder| folders_above(folder).chain([folder])).collect();
 
         let mut level = vec![(String::new(), format!("{commit}^{{tree}}"))];

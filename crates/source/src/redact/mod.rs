@@ -71,8 +71,15 @@ pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
 /// Redacts a file, an excerpt or prose. The number of lines stays the same.
 pub fn redact_text(text: &str) -> String {
     let mut lines: Vec<Cow<str>> = text.split('\n').map(Cow::from).collect();
-    settle(|| redact_lines(&mut lines));
+    settle(|| redact_lines(&mut lines, Syntax::Other));
     lines.join("\n")
+}
+
+/// The lines of a whole file, redacted by the same rules as a diff of it.
+pub fn redact_file<'a>(path: &str, text: &'a str) -> Vec<Cow<'a, str>> {
+    let mut lines: Vec<Cow<str>> = text.lines().map(Cow::from).collect();
+    settle(|| redact_lines(&mut lines, Syntax::of(path)));
+    lines
 }
 
 /// Repeats a pass while it changes something, because a marker can give its neighbour the boundary that it lacked.
@@ -84,7 +91,7 @@ fn settle(mut pass: impl FnMut() -> bool) {
     }
 }
 
-fn redact_lines(lines: &mut [Cow<str>]) -> bool {
+fn redact_lines(lines: &mut [Cow<str>], syntax: Syntax) -> bool {
     let mut material = BTreeMap::<_, Vec<_>>::new();
     let keys = private_keys::find(&lines.iter().map(Cow::as_ref).collect::<Vec<_>>(), true);
     for (index, span) in keys.into_iter().flat_map(|key| key.material) {
@@ -95,7 +102,7 @@ fn redact_lines(lines: &mut [Cow<str>]) -> bool {
         lines[index] = line::hide(&lines[index], spans).into();
     }
     for line in lines {
-        if let Some((redacted, _)) = line::redact(line, Syntax::Other) {
+        if let Some((redacted, _)) = line::redact(line, syntax) {
             (*line, changed) = (redacted.into(), true);
         }
     }

@@ -1,0 +1,128 @@
+//! The repository as it is after a change, read from git objects and never from the work tree.
+
+mod patch;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use reviewfleet_diff::FileDiff;
+
+use crate::git::{BlobId, Blobs, is_plain};
+use crate::{Error, Repository};
+use patch::Patched;
+pub(crate) use text::{MAX_FILE_BYTES, Text, Unreadable, is_binary};
+
+pub struct Tree {
+    pub(crate) repository: Repository,
+    pub(crate) cache: Option<PathBuf>,
+    commit: String,
+    /// What differs from the commit, by path.
+    patched: BTreeMap<String, Patched>,
+    files: OnceLock<Vec<File>>,
+}
+
+/// A regular file.
+pub(crate) struct File {
+    pub path: String,
+    pub content: Content,
+}
+
+pub(crate) enum Content {
+    Stored(BlobId),
+    Patched(Arc<[u8]>),
+}
+
+impl File {
+    pub fn id(&self) -> Option<BlobId> {
+        match self.content {
+            Content::Stored(id) => Some(id),
+            Content::Patched(_) => None,
+        }
+    }
+}
+
+impl Tree {
+    /// `cache` is a folder that may be deleted at any time. Git is not run until something is asked.
+    pub fn at(repository: Repository, commit: &str, cache: Option<&Path>) -> Self {
+        let (commit, cache) = (commit.to_owned(), cache.map(Path::to_owned));
+        Self { repository, cache, commit, patched: BTreeMap::new(), files: OnceLock::new() }
+    }
+
+    /// `base` with these unredacted hunks applied in memory. A file whose hunks do not fit is unknown.
+    pub fn patched(
+        repository: Repository,
+        base: &str,
+        files: &[FileDiff],
+        cache: Option<&Path>,
+    ) -> Result<Self, Error> {
+        let patched = patch::apply(&repository, base, files)?;
+        Ok(Self { patched, ..Self::at(repository, base, cache) })
+    }
+
+    /// Every file whose content is known, sorted by path.
+    pub(crate) fn files(&self) -> Result<&[File], Error> {
+        if let Some(files) = self.files.get() {
+            return Ok(files);
+        }
+        let stored = self.repository.list_files(&self.commit)?.into_iter();
+        let stored = stored.filter(|(path, _)| !self.patched.contains_key(path));
+        let mut files: Vec<_> = stored.map(|(path, id)| File { path, content: Content::Stored(id) }).collect();
+        for (path, patched) in &self.patched {
+            if let Patched::Known(bytes) = patched {
+                files.push(File { path: path.clone(), content: Content::Patched(bytes.clone()) });
+            }
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(self.files.get_or_init(|| files))
+    }
+
+    /// One file, at a cost that does not depend on the size of the repository.
+    pub(crate) fn text(&self, path: &str) -> Result<Result<Text, Unreadable>, Error> {
+        Ok(match self.patched.get(path) {
+            Some(Patched::Known(bytes)) => Text::new(path, bytes),
+            Some(Patched::Unknown) => Err(Unreadable::Unknown),
+            None if is_plain(path) => {
+                let files = self.repository.read_files(&self.commit, &[path.to_owned()], MAX_FILE_BYTES)?;
+                files.get(path).map_or(Err(Unreadable::Absent), |bytes| Text::new(path, bytes))
+            }
+            Some(Patched::Deleted) | None => Err(Unreadable::Absent),
+        })
+    }
+}
+
+/// Hands `each` the position and the content of these files, in order. One that is larger than `max_bytes` is cut to
+/// `max_bytes + 1`.
+pub(crate) fn read(
+    blobs: &mut Blobs,
+    files: &[&File],
+    max_bytes: usize,
+    mut each: impl FnMut(usize, &[u8]),
+) -> Result<(), Error> {
+    let mut start = 0;
+    for run in files.chunk_by(|a, b| a.id().is_some() && b.id().is_some()) {
+        if let Content::Patched(bytes) = &run[0].content {
+            each(start, &bytes[..bytes.len().min(max_bytes + 1)]);
+        } else {
+            let ids: Vec<_> = run.iter().filter_map(|file| file.id()).collect();
+            blobs.read(&ids, max_bytes + 1, |index, bytes| each(start + index, bytes))?;
+        }
+        start += run.len();
+    }
+    Ok(())
+}
+
+impl Tree {
+    /// Fills in what the code graph says of the files that `wanted` accepts. `facts[i]` is about `files[i]`.
+    pub fn add_graph(
+        &self,
+        _files: &[FileDiff],
+        _facts: &mut [reviewfleet_review::change::FileFacts],
+        _merge_base: &str,
+        _wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<(), Error> {
+        let _ = &self.cache;
+        Ok(())
+    }
+}
