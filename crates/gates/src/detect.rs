@@ -6,7 +6,10 @@ use regex::Regex;
 
 use crate::{Side, Versions, text};
 
-const VERSION_ENTRY: &str = r#"["']?(?:openapi["']?\s*:\s*["']?3\.\d|swagger["']?\s*:\s*["']?2\.0(?:["'\s,}]|$))"#;
+const VERSION_ENTRY: &str = r#"(?x:
+    (?:openapi|"openapi"|'openapi') \s*:\s* ["']?3\.\d
+  | (?:swagger|"swagger"|'swagger') \s*:\s* ["']?2\.0(?:["'\s,}]|$)
+)"#;
 
 static ANYWHERE: LazyLock<Regex> = LazyLock::new(|| compile(VERSION_ENTRY));
 static AT_LINE_START: LazyLock<Regex> = LazyLock::new(|| compile(&format!("(?m)^( *){VERSION_ENTRY}")));

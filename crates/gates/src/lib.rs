@@ -5,6 +5,8 @@
 
 mod detect;
 mod images;
+mod openapi;
+mod protobuf;
 mod text;
 
 pub use detect::{is_contract, is_named_like_contract, may_be_contract};
@@ -22,7 +24,7 @@ pub struct Versions {
     pub after: Option<Vec<u8>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Side {
     Before,
     After,
@@ -48,9 +50,12 @@ pub struct Note {
 /// `read` gives another file of the repository, for OpenAPI references. It is asked only for normalized relative paths
 /// inside the repository. To check a change to a file that a document refers to, include that document in `changed`
 /// even if its two sides are the same.
-pub fn compare_contracts(changed: &[Versions], _read: &dyn Fn(Side, &str) -> Option<Vec<u8>>) -> Vec<Note> {
-    let contracts = changed.iter().filter(|file| is_contract(file));
-    contracts.map(|file| Note::unreadable(&file.path, Side::After, "no parser is built in")).collect()
+pub fn compare_contracts(changed: &[Versions], read: &dyn Fn(Side, &str) -> Option<Vec<u8>>) -> Vec<Note> {
+    let mut notes = protobuf::compare(changed);
+    notes.extend(changed.iter().flat_map(|file| openapi::compare(file, read)));
+    notes.sort();
+    notes.dedup();
+    notes
 }
 
 impl Versions {

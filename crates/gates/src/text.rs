@@ -1,6 +1,6 @@
 //! Text from a file, and names from it in a message.
 
-const MAX_FILE_MEBIBYTES: usize = 32;
+const MAX_FILE_MEBIBYTES: usize = 16;
 const MAX_QUOTED_CHARACTERS: usize = 160;
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark, and drops the mark and the CR of each CRLF.

@@ -1,0 +1,114 @@
+//! Finds what a client of the old OpenAPI or Swagger document can no longer do or rely on.
+
+mod budget;
+mod constraints;
+mod differences;
+mod documents;
+mod operation;
+mod parse;
+mod rules;
+mod schemas;
+mod security;
+mod shape;
+mod variants;
+
+use std::collections::BTreeSet;
+
+use typed_arena::Arena;
+
+use crate::{Note, Problem, Side, Versions, detect};
+use budget::Budget;
+use documents::Documents;
+
+const MAX_NOTES: usize = 10_000;
+
+/// Why a comparison, or a part of it, could not be made.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Failure {
+    Unreadable(Side, String),
+    TooComplex,
+}
+
+type Result<T> = std::result::Result<T, Failure>;
+
+/// Who writes the data. The API may accept more in a request than it did, and may send less in a response.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Direction {
+    Request,
+    Response,
+}
+
+impl Direction {
+    /// Orders two sides as what the writer may send, then what the reader can take. Applied twice, it changes nothing.
+    fn sent_and_taken<T>(self, old: T, new: T) -> (T, T) {
+        match self {
+            Self::Request => (old, new),
+            Self::Response => (new, old),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Outcome {
+    breaks: BTreeSet<String>,
+    failures: BTreeSet<Failure>,
+}
+
+impl Outcome {
+    fn add(&mut self, subject: &str, change: &str) -> Result<()> {
+        if self.breaks.len() >= MAX_NOTES {
+            return Err(Failure::TooComplex);
+        }
+        self.breaks.insert(format!("{subject} {change}."));
+        Ok(())
+    }
+
+    /// One unreadable part does not hide the breaks in the others.
+    fn carry_on(&mut self, part: Result<()>) -> Result<()> {
+        match part {
+            Err(failure @ Failure::Unreadable(..)) if self.failures.len() < MAX_NOTES => {
+                self.failures.insert(failure);
+                Ok(())
+            }
+            other => other,
+        }
+    }
+}
+
+pub fn compare(file: &Versions, read: &dyn Fn(Side, &str) -> Option<Vec<u8>>) -> Vec<Note> {
+    let mut outcome = Outcome::default();
+    if let Err(failure) = compare_documents(file, read, &mut outcome) {
+        outcome.failures.insert(failure);
+    }
+    let failures = outcome.failures.into_iter().map(|failure| match failure {
+        Failure::Unreadable(side, cause) => Note::unreadable(&file.path, side, &cause),
+        Failure::TooComplex => Note {
+            problem: Problem::Unreadable,
+            path: file.path.clone(),
+            message: "The contract is too complex to compare in full, so split it or the change.".to_owned(),
+        },
+    });
+    failures.chain(outcome.breaks.into_iter().map(|message| Note::broken(&file.path, message))).collect()
+}
+
+fn compare_documents(
+    file: &Versions,
+    read: &dyn Fn(Side, &str) -> Option<Vec<u8>>,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let [was_contract, is_contract] = Side::BOTH.map(|side| detect::is_openapi(file, side));
+    if !was_contract && !is_contract {
+        return Ok(());
+    }
+    let (arena, budget) = (Arena::new(), Budget::default());
+    let [before, after] = Side::BOTH.map(|side| Documents::new(side, read, &arena, &budget));
+    let old = file.before.as_deref().filter(|_| was_contract);
+    let old = old.map(|bytes| before.open(file.path_on(Side::Before), bytes)).transpose()?;
+    let new = file.after.as_deref().filter(|_| detect::may_be_contract(&file.path));
+    let new = new.map(|bytes| after.open(&file.path, bytes)).transpose()?;
+    match (old, new) {
+        (None, _) => Ok(()),
+        (Some(_), None) => outcome.add("The contract", "was removed"),
+        (Some(old), Some(new)) => rules::compare((&before, old), (&after, new), outcome),
+    }
+}
