@@ -1,0 +1,3 @@
+pub fn visible(body: &str) -> &str {
+    body
+}
