@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use strum::VariantNames;
 
 use crate::finding::{Author, Category, Effort, Finding, Kind, Opinion, Priority};
+use crate::lookup::{Lookup, LookupKind};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,14 +30,20 @@ impl Shape {
             let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
             let integer = json!({"type": "integer"});
             let findings = list(finding_schema());
+            let kind = json!({"type": "string", "enum": LookupKind::VARIANTS});
+            let lookups = list(object(json!({"kind": kind, "target": text})));
             let ruling = object(json!({
                 "candidate": integer, "reasoning": text, "quote": text,
                 "confirmed": {"type": "boolean"}, "confidence": number,
             }));
             [
-                object(json!({"findings": findings})),
+                object(json!({
+                    "lookups": lookups,
+                    "findings": findings,
+                    "reread": list(object(json!({"path": text, "why": text}))),
+                })),
                 object(json!({"questions": list(text.clone())})),
-                object(json!({"rulings": list(ruling)})),
+                object(json!({"lookups": lookups, "rulings": list(ruling)})),
                 object(json!({
                     "summary": text,
                     "walkthrough": list(text.clone()),
@@ -153,7 +160,7 @@ pub struct Claim {
 
 /// `None` without a title and a priority. Every other field has a harmless default.
 pub fn claim(item: &Value, author: &Author) -> Option<Claim> {
-    let title = Some(line_of_prose(&item["title"], 200)).filter(|title| !title.is_empty())?;
+    let title = Some(prose(&item["title"], 200).replace(['\n', '\t'], " ")).filter(|title| !title.is_empty())?;
     let replacement = item["replacement"].as_str().filter(|lines| !lines.trim().is_empty() && lines.len() <= 4_000);
     let finding = Finding {
         opinion: Opinion {
@@ -176,6 +183,11 @@ pub fn claim(item: &Value, author: &Author) -> Option<Claim> {
         ..Finding::default()
     };
     Some(Claim { finding, line: number(&item["line"]).map(|line| line as u32).filter(|&line| line > 0) })
+}
+
+pub fn lookup(item: &Value) -> Option<Lookup> {
+    let target = Some(prose(&item["target"], 500)).filter(|target| !target.is_empty())?;
+    Some(Lookup { kind: word(&item["kind"])?, target })
 }
 
 pub struct Ruling {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use reviewfleet_diff::FileDiff;
+use reviewfleet_diff::{FileDiff, Hunk, Line, LineKind};
 use serde::{Deserialize, Serialize};
 
+use crate::axis::Comparison;
 use crate::finding::words;
 use crate::lint::LintNote;
 use crate::{digest, text};
@@ -23,6 +24,10 @@ pub struct Gathered {
     pub base_files: BTreeMap<String, String>,
     pub credentials: Vec<Credential>,
     pub lint: Vec<LintNote>,
+    /// The gates that apply to it.
+    pub comparisons: Vec<Comparison>,
+    /// The coordinator gathered it from its own mirror. An upload is only its sender's word.
+    pub first_hand: bool,
 }
 
 /// Where a change comes from. Any part may be empty.
@@ -81,7 +86,12 @@ pub struct Related {
     pub passage: Passage,
 }
 
-words!(Relation { #[default] Enclosing, Callee, Caller });
+words!(Relation {
+    #[default]
+    Enclosing,
+    Callee,
+    Caller
+});
 
 /// Consecutive lines of a file as it is after the change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,6 +99,23 @@ pub struct Passage {
     pub path: String,
     pub first_line: u32,
     pub text: String,
+}
+
+impl Passage {
+    /// The lines that `keep` accepts, as unchanged lines of a diff. A run of blank lines is not worth sending.
+    pub fn as_diff(&self, heading: &str, keep: impl Fn(u32) -> bool) -> FileDiff {
+        let numbered: Vec<(u32, &str)> =
+            (self.first_line..u32::MAX).zip(self.text.lines()).filter(|(number, _)| keep(*number)).collect();
+        let runs =
+            numbered.chunk_by(|a, b| a.0 + 1 == b.0).filter(|run| run.iter().any(|(_, text)| !text.trim().is_empty()));
+        let hunk = |run: &[(u32, &str)]| Hunk {
+            old_start: run[0].0,
+            new_start: run[0].0,
+            heading: heading.to_owned(),
+            lines: run.iter().map(|(_, text)| Line { kind: LineKind::Context, text: (*text).to_owned() }).collect(),
+        };
+        FileDiff { path: self.path.clone(), hunks: runs.map(hunk).collect(), ..FileDiff::default() }
+    }
 }
 
 /// A secret that the change adds, and that was redacted.
@@ -112,7 +139,8 @@ impl Gathered {
         let Origin { repository, change, .. } = &self.origin;
         // A change without a name stands alone, and is known by its content.
         let name = if change.is_empty() { crate::digest_of(&self.files) } else { format!("named {change}") };
-        let change = digest([repository, &name]);
+        let change =
+            digest([repository, &name].map(String::as_str).into_iter().chain(self.first_hand.then_some("first hand")));
         Scope {
             tenant: tenant.to_owned(),
             repository: Scope::repository_named(if repository.is_empty() { &change } else { repository }),

@@ -5,6 +5,7 @@
 
 pub mod agent;
 mod answer;
+pub mod axis;
 pub mod change;
 pub mod cohort;
 pub mod cost;
@@ -15,16 +16,19 @@ pub mod judge;
 pub mod kinds;
 pub mod lint;
 pub mod lookup;
+pub mod owners;
 pub mod partial;
 pub mod passes;
 pub mod plan;
 pub mod policy;
 pub mod prompt;
 pub mod report;
+pub mod selection;
 pub mod status;
 pub mod text;
 pub mod triage;
 pub mod ultra;
+pub mod uploaded;
 mod wording;
 
 pub use error::{Error, ErrorKind, Result};

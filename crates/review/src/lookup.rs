@@ -9,7 +9,12 @@ use crate::finding::words;
 pub const MAX_RESULT_BYTES: usize = 8_000;
 const MAX_READ_LINES: u32 = 200;
 
-words!(LookupKind { #[default] Read, Search, Symbol });
+words!(LookupKind {
+    #[default]
+    Read,
+    Search,
+    Symbol
+});
 
 /// All of it is a model's word.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

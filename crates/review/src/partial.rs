@@ -14,6 +14,8 @@ pub struct Partial {
     pub readings: Vec<Reading>,
     /// Earlier findings whose fix a verifier has shown, with its reason, by id.
     pub fixed: BTreeMap<String, String>,
+    /// Covered files that a reviewer wants read again, with its reason, by path.
+    pub flagged: BTreeMap<String, String>,
     pub questions: Option<Vec<String>>,
     pub synthesis: Option<Synthesis>,
     pub degradations: Vec<Degradation>,

@@ -29,6 +29,9 @@ pub struct Policy {
     /// At the balanced level, a P2 is shown first from this confidence on.
     pub show_confidence: f64,
     pub checklists: Vec<Checklist>,
+    /// Axes that a build system must record for the head commit. Each is a gate.
+    pub required_axes: Vec<String>,
+    pub visual: Visual,
     pub ultra: Ultra,
 }
 
@@ -44,6 +47,8 @@ impl Default for Policy {
             block_confidence: 0.7,
             show_confidence: 0.7,
             checklists: Vec::new(),
+            required_axes: Vec::new(),
+            visual: Visual::default(),
             ultra: Ultra::default(),
         }
     }
@@ -67,6 +72,15 @@ pub enum Level {
 pub struct Checklist {
     pub include: Vec<String>,
     pub items: Vec<String>,
+}
+
+/// Snapshot images, whose change needs a person's approval.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Visual {
+    pub include: Vec<String>,
+    /// The share of an image's pixels that may differ.
+    pub tolerance: f64,
 }
 
 /// A further, independent review of high-risk changes.
@@ -126,12 +140,16 @@ impl Policy {
             ((200..=32_000).contains(&self.chunk_tokens), "`chunk_tokens` must be between 200 and 32000"),
             (share(self.block_confidence), "`block_confidence` must be between 0 and 1"),
             (share(self.show_confidence), "`show_confidence` must be between 0 and 1"),
+            (share(self.visual.tolerance), "`visual.tolerance` must be between 0 and 1"),
             (share(self.ultra.block_confidence), "`ultra.block_confidence` must be between 0 and 1"),
             (checklist_bytes <= 16_000, "`checklists` may hold 16,000 bytes of items; move some into a custom agent"),
         ];
         if let Some((_, problem)) = limits.iter().find(|(holds, _)| !holds) {
             return Err(Error::config(problem));
         }
+        let required = self.required_axes.iter().try_for_each(|name| crate::axis::check_recordable(name));
+        required.map_err(|error| Error::config(format!("`required_axes` is invalid: {error}")))?;
+        Globs::new("visual.include", &self.visual.include)?;
         Globs::new("exclude", &self.exclude)?;
         Globs::new("critical_paths", &self.critical_paths)?;
         self.checklists.iter().try_for_each(|list| Globs::new("checklists.include", &list.include).map(drop))

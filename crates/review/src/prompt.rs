@@ -14,7 +14,7 @@ use crate::{digest, text};
 pub const VERSION: u32 = 1;
 const MAX_TOKENS: u32 = 64_000;
 /// The system prompt, the schema and the headings.
-const FIXED_BYTES: usize = 5_000;
+const FIXED_BYTES: usize = 5_700;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
@@ -62,7 +62,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_filter("fence", fence);
     environment.add_filter("bullets", |items: Vec<String>| format!("- {}", items.join("\n- ")));
     let templates = templates!(
-        "change.md" "untrusted.md" "reminder.md" "sample.md"
+        "change.md" "untrusted.md" "reminder.md" "lookups.md" "looked-up.md" "rules.md" "related.md" "sample.md"
         "find.system.md" "find.shared.md" "find.own.md"
         "verify.system.md" "verify.shared.md" "verify.own.md"
         "questions.system.md" "synthesis.system.md" "synthesis.own.md"

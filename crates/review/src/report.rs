@@ -1,9 +1,12 @@
 //! The report. Its JSON is what `--format json` prints, and `reviewfleet.v1.Report` has the same fields.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::axis::AxisStatus;
 use crate::finding::{Category, Effort, Kind, Priority, Severity, words};
 use crate::policy::Level;
 use crate::status::Status;
@@ -77,7 +80,7 @@ pub struct Report {
     /// Absent when no finding decides the verdict.
     pub confidence: Option<f64>,
     pub reasons: Vec<String>,
-    /// Whether findings hold or block, which an incomplete verdict would otherwise hide.
+    /// Whether findings hold or block, or a gate fails, which an incomplete verdict would otherwise hide.
     pub failing: bool,
     pub stop: Option<Stop>,
     pub repository: String,
@@ -86,6 +89,8 @@ pub struct Report {
     pub base: String,
     pub head: String,
     pub round: u32,
+    /// Set when the lists hold only what concerns this owner.
+    pub owner: Option<String>,
     /// In milliseconds since 1970.
     pub created_ms: i64,
     pub level: Level,
@@ -94,6 +99,7 @@ pub struct Report {
     pub model: Option<String>,
     pub summary: String,
     pub walkthrough: Vec<String>,
+    pub axes: Vec<Axis>,
     pub disagreements: Vec<Disagreement>,
     /// Live ones first, the most serious leading.
     pub findings: Vec<ReportedFinding>,
@@ -124,6 +130,8 @@ pub struct ReportedFinding {
     pub line: Option<u32>,
     pub end_line: Option<u32>,
     pub on_removed_line: bool,
+    /// The same line of the same edit in other files.
+    pub also_at: Vec<Place>,
     pub title: String,
     pub kind: Kind,
     pub priority: Priority,
@@ -154,6 +162,33 @@ pub struct ReportedFinding {
     /// What reviewfleet did to the finding, and why.
     pub notes: Vec<String>,
     pub history: Vec<Transition>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Place {
+    pub path: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Axis {
+    pub name: String,
+    pub status: AxisStatus,
+    /// Whether it counts towards the verdict.
+    pub gates: bool,
+    pub summary: String,
+    pub items: Vec<AxisItem>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AxisItem {
+    /// Empty if it cannot be approved.
+    pub key: String,
+    pub path: String,
+    pub status: AxisStatus,
+    pub message: String,
+    pub approved_by: Option<String>,
+    pub approval_reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -189,6 +224,7 @@ pub struct File {
     pub reason: Option<String>,
     pub additions: u32,
     pub deletions: u32,
+    pub owners: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -197,8 +233,12 @@ pub struct Cohort {
     pub name: String,
     /// Grouped by package and folder, for want of an edge in the code graph.
     pub from_paths: bool,
+    /// How many times other files depend on what changed in it.
+    pub impact: u32,
     /// In reading order.
     pub files: Vec<String>,
+    /// In Mermaid.
+    pub diagram: Option<String>,
     pub insight: Option<String>,
 }
 
@@ -246,6 +286,27 @@ pub struct Estimate {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: Option<f64>,
+}
+
+impl Report {
+    /// Whether a gate has no result, or only a part of one.
+    pub fn awaits_a_gate(&self) -> bool {
+        self.axes.iter().any(|axis| axis.gates && matches!(axis.status, AxisStatus::Partial | AxisStatus::Unavailable))
+    }
+
+    /// Keeps what concerns the files of one owner. The verdict stays that of the whole change.
+    pub fn narrow_to(&mut self, owner: &str) {
+        let bare = |name: &str| name.trim_start_matches('@').to_lowercase();
+        let is_theirs = |owners: &[String]| owners.iter().any(|name| bare(name) == bare(owner));
+        self.findings.retain(|finding| is_theirs(&finding.owners));
+        self.files.retain(|file| is_theirs(&file.owners));
+        let paths: HashSet<&String> = self.files.iter().map(|file| &file.path).collect();
+        let ids: HashSet<&String> = self.findings.iter().map(|finding| &finding.id).collect();
+        self.disagreements.retain(|disagreement| disagreement.findings.iter().any(|id| ids.contains(id)));
+        self.cohorts.retain(|cohort| cohort.files.iter().any(|path| paths.contains(path)));
+        self.chunks.retain(|chunk| chunk.files.iter().any(|path| paths.contains(path)));
+        self.owner = Some(owner.to_owned());
+    }
 }
 
 impl Degradation {

@@ -6,17 +6,19 @@ use std::fmt::Write;
 
 use reviewfleet_diff::{Anchor, LineKind};
 
-use super::{Outcome, Tracked, disagreement, verdict};
+use super::{Outcome, Said, Tracked, axes, disagreement, verdict};
 use crate::finding::{Finding, Priority};
 use crate::policy::Policy;
-use crate::report::{CodeLine, Delta, Report, ReportedFinding, Transition, Verdict};
+use crate::report::{CodeLine, Delta, FileStatus, Report, ReportedFinding, Transition, Verdict};
 use crate::status::{Actor, Move, Status};
-use crate::triage::{Action, Dismissal, Event};
+use crate::triage::{Action, Event};
 use crate::wording::{VERY_ALIKE, Words};
 
 /// `header` holds what the store knows: ids, the state and the usage.
-pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, triage: &[Event], memory: &[Dismissal]) -> Report {
-    apply_triage(&mut outcome.findings, triage);
+pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, said: &Said) -> Report {
+    apply_triage(&mut outcome.findings, &said.triage);
+    let is_read = outcome.files.iter().all(|file| file.status != FileStatus::Unreviewed);
+    let axes = axes::all(&outcome, policy, said, is_read);
     let mut findings = outcome.findings;
     findings.sort_by(|a, b| {
         let rank = |t: &Tracked| (!t.finding.is_live(), Reverse(verdict::weight_of(&t.finding, policy)));
@@ -25,7 +27,7 @@ pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, triage: &[E
     });
 
     let memory: Vec<(&str, Words)> =
-        memory.iter().map(|old| (&*old.id, Words::new(&format!("{} {}", old.title, old.body)))).collect();
+        said.memory.iter().map(|old| (&*old.id, Words::new(&format!("{} {}", old.title, old.body)))).collect();
     let mut leaders: HashMap<usize, &str> = HashMap::new();
     let reported = findings.iter().map(|tracked| {
         let leader = *leaders.entry(tracked.group).or_insert(&tracked.id);
@@ -43,6 +45,7 @@ pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, triage: &[E
         depth: policy.depth.into(),
         summary: outcome.overview.summary,
         walkthrough: outcome.overview.walkthrough,
+        axes,
         disagreements: disagreement::find(&findings),
         findings: reported.collect(),
         files: outcome.files,
@@ -133,7 +136,8 @@ fn reported(tracked: &Tracked, policy: &Policy) -> ReportedFinding {
         reviewers: finding.opinions().map(|opinion| opinion.author.name.clone()).collect(),
         duplicate_of: None,
         delta: tracked.delta,
-        owners: Vec::new(),
+        owners: tracked.owners.clone(),
+        also_at: tracked.also_at.clone(),
         folded: !is_ultra && !policy.shows(finding.priority(), finding.opinion.confidence),
         advice: verdict::is_advice(finding, policy),
         body: finding.body.clone(),

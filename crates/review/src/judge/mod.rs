@@ -1,22 +1,26 @@
 //! Folds the partials into an outcome, and an outcome and the triage log into a report.
 
 mod assemble;
+mod axes;
 mod contradiction;
 mod disagreement;
 mod duplicates;
+mod places;
 mod rounds;
 mod verdict;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub use assemble::{apply_triage, report};
 pub use duplicates::merge_equal;
 use serde::{Deserialize, Serialize};
 
+use crate::axis::{Approval, Comparison, Recorded};
 use crate::finding::Finding;
 use crate::partial::{Overview, Partial, Reading};
 use crate::plan::{Plan, PlannedChunk, PlannedFile};
-use crate::report::{self, ChunkState, Degradation, Delta, FileStatus};
+use crate::report::{self, ChunkState, Degradation, Delta, FileStatus, Place};
+use crate::triage::{Dismissal, Event};
 
 /// A round's result before any triage. The next round starts from it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +37,20 @@ pub struct Outcome {
     pub estimate: report::Estimate,
     /// See [`Plan::fixed`].
     pub fixed: BTreeSet<String>,
+    /// See [`Plan::flagged`].
+    pub flagged: BTreeMap<String, String>,
+    pub comparisons: Vec<Comparison>,
+    pub untested: Vec<(String, Vec<String>)>,
+}
+
+/// What people and build systems have said, which a report lays over an outcome.
+#[derive(Clone, Debug, Default)]
+pub struct Said {
+    pub triage: Vec<Event>,
+    pub memory: Vec<Dismissal>,
+    /// By the key of a difference.
+    pub approvals: HashMap<String, Approval>,
+    pub recorded: Vec<Recorded>,
 }
 
 /// A finding, and what holds it together across rounds.
@@ -48,6 +66,10 @@ pub struct Tracked {
     pub found_ms: i64,
     /// Its code has changed and has not been read since, so its line is out of date.
     pub awaits_reading: bool,
+    /// It is on a line that the diff does not show, such as that of a caller.
+    pub outside_hunks: bool,
+    pub also_at: Vec<Place>,
+    pub owners: Vec<String>,
 }
 
 /// Partials are keyed by job, so the result follows the plan's order whatever order they arrived in.
@@ -58,12 +80,13 @@ pub fn fold(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
     let chunks = plan.chunks.into_iter().map(|planned| chunk(partials.get(&planned.job), planned)).collect();
 
     let (mut fresh, mut overview) = (plan.checked, plan.overview);
-    let (mut degradations, mut fixes) = (Vec::new(), BTreeMap::new());
+    let (mut degradations, mut fixes, mut flagged) = (Vec::new(), BTreeMap::new(), plan.flagged);
     let mut said_alike = duplicates::earlier_groups(&plan.priors);
     for partial in partials.into_values() {
         fresh.extend(partial.readings.into_iter().flat_map(|reading| reading.findings));
         degradations.extend(partial.degradations);
         fixes.extend(partial.fixed);
+        flagged.extend(partial.flagged);
         if let Some(synthesis) = partial.synthesis {
             fresh.extend(synthesis.findings);
             said_alike.extend(synthesis.duplicates);
@@ -77,6 +100,13 @@ pub fn fold(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
     let mut findings = round.track(fresh, plan.reused, plan.priors, &mut fixed);
     contradiction::demote(findings.iter_mut().map(|tracked| &mut tracked.finding), &files);
     duplicates::group(&mut findings, &said_alike);
+    places::locate(&mut findings, &plan.files, &plan.repeats, &plan.owners_file);
+    let covered: HashSet<&String> =
+        files.iter().filter(|file| file.status == FileStatus::Reused).map(|file| &file.path).collect();
+    flagged.retain(|path, _| covered.contains(path));
+    // Every job that looked something up in an upload says the same.
+    let mut said = false;
+    degradations.retain(|degradation| degradation.pass != "lookups" || !std::mem::replace(&mut said, true));
     Outcome {
         findings,
         patch_hashes: plan.files.into_iter().map(|planned| planned.patch_hash).collect(),
@@ -87,6 +117,9 @@ pub fn fold(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
         overview,
         estimate: plan.estimate,
         fixed,
+        flagged,
+        comparisons: plan.comparisons,
+        untested: plan.untested,
     }
 }
 

@@ -77,6 +77,9 @@ impl Round<'_> {
 fn unrepeated(Prior { mut tracked, fate }: Prior, statuses: &HashMap<&str, FileStatus>) -> Option<Tracked> {
     let resolution = match (fate, statuses.get(tracked.finding.path.as_str())) {
         _ if tracked.finding.is_check() => Some("The check no longer finds it."),
+        (Fate::FileLeft, _) if tracked.outside_hunks => {
+            Some("The code that led to it has changed, and a new reading does not repeat it.")
+        }
         (Fate::FileLeft, _) | (_, None) => Some("Its file is no longer part of the change."),
         (Fate::Intact, _) | (Fate::CodeChanged, Some(FileStatus::Unreviewed)) => None,
         (Fate::CodeChanged, Some(FileStatus::Skipped)) => Some("Its code has changed, and its file is now skipped."),

@@ -1,9 +1,10 @@
 //! The verdict, its reasons and its confidence.
 
 use super::Tracked;
+use crate::axis::AxisStatus;
 use crate::finding::{Finding, Opinion, Priority, Role};
 use crate::policy::Policy;
-use crate::report::{FileStatus, Report, Verdict};
+use crate::report::{Axis, FileStatus, Report, Verdict};
 use crate::text::counted;
 
 /// What an opinion would make of the verdict by itself.
@@ -44,8 +45,11 @@ pub fn decide(report: &mut Report, findings: &[Tracked], policy: &Policy) {
     let unreviewed = report.files.iter().filter(|file| file.status == FileStatus::Unreviewed).count();
     let lacks_model = report.model.is_none() && !report.files.is_empty();
     report.complete = unreviewed == 0 && !lacks_model && report.stop.is_none() && !report.state.is_running();
-    report.failing = heaviest != Verdict::Ship;
-    report.verdict = if report.complete { heaviest } else { heaviest.max(Verdict::Incomplete) };
+    let shut: Vec<&Axis> = report.axes.iter().filter(|axis| axis.gates && !axis.status.clears_a_gate()).collect();
+    let by_gate = |axis: &&Axis| if axis.status == AxisStatus::Fail { Verdict::Block } else { Verdict::Hold };
+    let decided = shut.iter().map(by_gate).fold(heaviest, Verdict::max);
+    report.failing = heaviest != Verdict::Ship || decided == Verdict::Block;
+    report.verdict = if report.complete { decided } else { decided.max(Verdict::Incomplete) };
     report.confidence = confidence(&confidences).filter(|_| report.verdict == heaviest);
 
     let count = counted(groups.len(), "finding");
@@ -53,7 +57,7 @@ pub fn decide(report: &mut Report, findings: &[Tracked], policy: &Policy) {
         Verdict::Block => Some(format!("{count} that must not ship")),
         Verdict::Hold => Some(format!("{count} to fix before merging")),
         _ if report.files.is_empty() => Some("the change is empty".to_owned()),
-        _ => report.complete.then(|| "no serious finding is open".to_owned()),
+        _ => (report.verdict == Verdict::Ship).then(|| "no serious finding is open".to_owned()),
     };
     let by_gaps = (unreviewed > 0).then(|| format!("{} not reviewed", counted(unreviewed, "file")));
     let by_gaps = by_gaps.or_else(|| lacks_model.then(|| "no model was used".to_owned()));
@@ -61,7 +65,11 @@ pub fn decide(report: &mut Report, findings: &[Tracked], policy: &Policy) {
         Some(_) => Some("the review stopped early".to_owned()),
         None => report.state.is_running().then(|| "the review is still running".to_owned()),
     };
-    report.reasons = [by_findings, by_gaps, by_state].into_iter().flatten().collect();
+    let by_gates = shut.iter().map(|axis| {
+        let outcome = if axis.status == AxisStatus::Fail { "fails" } else { "has no result" };
+        format!("the {} gate {outcome}", axis.name)
+    });
+    report.reasons = by_findings.into_iter().chain(by_gates).chain(by_gaps).chain(by_state).collect();
 }
 
 /// Starts from the strongest. Each further voice closes a fifth of the doubt that is left, and spread takes some back.

@@ -41,7 +41,7 @@ pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chu
     }
 
     let code: Vec<&FileDiff> = chunk.pieces.iter().map(|piece| &piece.diff).collect();
-    let verifier = Verifier { model: &lane.model, intent: &briefing.intent, code: &code, earlier: false };
+    let verifier = Verifier { model: &lane.model, intent: &briefing.intent, code: &code, chunk, earlier: false };
     let mut readings = std::mem::take(&mut partial.readings);
     let findings = readings.iter_mut().flat_map(|reading| &mut reading.findings);
     let doubted =
@@ -91,6 +91,7 @@ fn absorb(partial: &mut Partial, reviewer: &str, read: Read) -> Vec<(usize, Stri
     for note in read.notes {
         partial.note(reviewer, note);
     }
+    partial.flagged.extend(read.flagged);
     partial.halted |= read.halted;
     read.gaps
 }

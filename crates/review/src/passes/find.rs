@@ -9,10 +9,10 @@ use reviewfleet_diff::FileDiff;
 use serde_json::Value;
 
 use super::ladder::{self, Miss};
-use super::{Ask, Begun, place};
+use super::{Ask, Begun, lookups, place};
 use crate::answer::{self, Shape};
 use crate::finding::{Finding, Kind, Opinion};
-use crate::plan::{Briefing, Chunk, Lane, Reviewer};
+use crate::plan::{Aside, Briefing, Chunk, Lane, Reviewer};
 use crate::prompt::{self, Prompt};
 use crate::text;
 
@@ -28,6 +28,7 @@ pub struct Read {
     pub findings: Vec<(usize, Finding)>,
     pub gaps: Vec<(usize, String)>,
     pub notes: Vec<String>,
+    pub flagged: Vec<(String, String)>,
     pub halted: bool,
 }
 
@@ -45,7 +46,10 @@ impl Finder<'_> {
         let mut room = self.lane.room() / 10;
         let shared = context! {
             intent => self.briefing.intent,
-            questions => text::fitting(self.briefing.questions.iter().flatten().cloned(), &mut room),
+            questions => text::fitting(self.chunk.leads.iter().chain(self.briefing.questions.iter().flatten()).cloned(), &mut room),
+            rules => self.chunk.rules,
+            related => prompt::code(self.asides(portions).map(|aside| &aside.code)),
+            may_flag => self.asides(portions).any(|aside| aside.covered),
             checklist => self.chunk.checklist,
             memory => self.chunk.memory,
             lint => self.chunk.lint,
@@ -62,6 +66,10 @@ impl Finder<'_> {
         }
     }
 
+    fn asides(&self, portions: &[Portion]) -> impl Iterator<Item = &Aside> {
+        self.chunk.context.iter().filter(|aside| portions.iter().any(|(piece, _)| *piece == aside.piece))
+    }
+
     pub async fn read(&self, ask: &dyn Ask, portions: &[Portion], begun: Option<Begun>) -> Read {
         self.read_after(0, ask, portions, begun).await
     }
@@ -74,17 +82,17 @@ impl Finder<'_> {
         begun: Option<Begun>,
     ) -> BoxFuture<'a, Read> {
         async move {
-            let mut answer = ladder::climb(ask, &self.prompt(portions), begun).await;
+            let mut answer = lookups::converse(ask, &self.prompt(portions), begun, false).await;
             if let (Err(Miss::TooBig { why, cut_off, .. }), true) = (&answer, splits < MAX_SPLITS) {
                 if let Some(halves) = halve(portions) {
                     let reads = join_all(halves.iter().map(|half| self.read_after(splits + 1, ask, half, None))).await;
                     let note = format!("The chunk at {} was split in two: {why}.", portions[0].1.path);
                     return reads.into_iter().fold(Read { notes: vec![note], ..Read::default() }, Read::and);
                 }
-                answer = ladder::climb(ask, &self.last_try(portions, *cut_off), None).await;
+                answer = lookups::converse(ask, &self.last_try(portions, *cut_off), None, false).await;
             }
             match answer {
-                Ok(answer) => self.accept(&answer.value, portions),
+                Ok((answer, looked_up)) => self.accept(&answer.value, portions, &looked_up),
                 Err(miss) => self.miss(miss, ask, portions),
             }
         }
@@ -99,12 +107,18 @@ impl Finder<'_> {
         Finder { briefing: &Briefing::default(), chunk: &Chunk::default(), known: &[], ..*self }.prompt(portions)
     }
 
-    fn accept(&self, answer: &Value, portions: &[Portion]) -> Read {
-        let files: Vec<&FileDiff> = portions.iter().map(|(_, diff)| diff).collect();
+    fn accept(&self, answer: &Value, portions: &[Portion], looked_up: &[FileDiff]) -> Read {
+        // A finding may sit on related code, such as a caller. It is kept with the piece that brought that code in.
+        let own = portions.iter().map(|(piece, diff)| (*piece, diff));
+        let related = self.asides(portions).map(|aside| (aside.piece, &aside.code));
+        let looked_up = looked_up.iter().map(|code| (portions[0].0, code));
+        let (pieces, files): (Vec<usize>, Vec<&FileDiff>) = own.chain(related).chain(looked_up).unzip();
+        let flag = |item: &Value| (answer::prose(&item["path"], 1_000), answer::line_of_prose(&item["why"], 300));
         let (findings, malformed) = place::findings(answer, self.reviewer, &files);
         let note = format!("{} near {} could not be read.", text::counted(malformed, "finding"), files[0].path);
         Read {
-            findings: findings.into_iter().map(|(at, finding)| (portions[at].0, finding)).collect(),
+            findings: findings.into_iter().map(|(at, finding)| (pieces[at], finding)).collect(),
+            flagged: answer::items(&answer["reread"]).map(flag).collect(),
             notes: (malformed > 0).then_some(note).into_iter().collect(),
             ..Read::default()
         }
@@ -137,6 +151,7 @@ impl Read {
         self.findings.extend(other.findings);
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
+        self.flagged.extend(other.flagged);
         self.halted |= other.halted;
         self
     }

@@ -28,6 +28,15 @@ pub enum Miss {
     Halted,
 }
 
+impl From<NoReply> for Miss {
+    fn from(none: NoReply) -> Self {
+        match none {
+            NoReply::Failed(why) => Self::Failed(why),
+            NoReply::Halted => Self::Halted,
+        }
+    }
+}
+
 impl Miss {
     /// Says why, and makes sure that the next run does not meet the same reply.
     pub fn give_up(self, ask: &dyn Ask) -> String {
@@ -84,8 +93,7 @@ async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<An
             ask.discard(prompt);
             Err(Miss::Failed("the model declined to answer".into()))
         }
-        Err(NoReply::Failed(why)) => Err(Miss::Failed(why)),
-        Err(NoReply::Halted) => Err(Miss::Halted),
+        Err(none) => Err(none.into()),
     }
 }
 

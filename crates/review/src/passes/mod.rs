@@ -6,6 +6,7 @@
 mod chunk;
 mod find;
 mod ladder;
+mod lookups;
 mod place;
 mod verify;
 mod whole;
@@ -13,6 +14,7 @@ mod whole;
 use async_trait::async_trait;
 use futures::channel::oneshot;
 
+use crate::lookup::{Found, Lookup};
 use crate::partial::Partial;
 use crate::plan::{Briefing, Job};
 use crate::prompt::Prompt;
@@ -21,6 +23,9 @@ use crate::prompt::Prompt;
 pub trait Ask: Sync {
     /// `begun` is dropped once the answer starts to arrive.
     async fn ask(&self, prompt: &Prompt, begun: Option<Begun>) -> Result<Reply, NoReply>;
+
+    /// Gives the same result whenever the job runs.
+    async fn look_up(&self, lookup: &Lookup) -> Result<Found, NoReply>;
 
     /// The reply to this prompt led nowhere, so the next run should ask afresh.
     fn discard(&self, prompt: &Prompt);

@@ -7,12 +7,13 @@ use futures::future::{BoxFuture, join_all};
 use minijinja::context;
 use reviewfleet_diff::{FileDiff, Lines};
 
-use super::Ask;
-use super::ladder::{self, Miss};
+use super::ladder::Miss;
+use super::{Ask, lookups};
 use crate::answer::{self, Ruling, Shape};
 use crate::cost::ModelSpec;
 use crate::finding::Finding;
 use crate::partial::Partial;
+use crate::plan::Chunk;
 use crate::prompt::{self, Prompt};
 use crate::status::{Confirmation, Move};
 use crate::text;
@@ -25,6 +26,8 @@ pub struct Verifier<'a> {
     pub model: &'a ModelSpec,
     pub intent: &'a str,
     pub code: &'a [&'a FileDiff],
+    /// For its rules and its related code.
+    pub chunk: &'a Chunk,
     /// The findings were made on an earlier version of the code.
     pub earlier: bool,
 }
@@ -43,7 +46,9 @@ impl Verifier<'_> {
                 Some(ruling) if ruling.confirmed => {
                     Confirmation::by_verifier(finding).record(&ruling.reasoning).is_ok()
                 }
-                Some(ruling) if self.refutes(ruling) => finding.standing.make(Move::Refute, &evidence(ruling)).is_ok(),
+                Some(ruling) if !ruling.quote.is_empty() => {
+                    finding.standing.make(Move::Refute, &evidence(ruling)).is_ok()
+                }
                 _ => false,
             };
             match ruling {
@@ -63,16 +68,23 @@ impl Verifier<'_> {
     pub async fn recheck(&self, ask: &dyn Ask, earlier: &[&(String, Finding)], partial: &mut Partial) {
         let rulings = self.rulings(ask, &earlier.iter().map(|(_, finding)| finding).collect::<Vec<_>>(), partial).await;
         for ((id, _), ruling) in earlier.iter().zip(rulings) {
-            if let Some(ruling) = ruling.filter(|ruling| self.refutes(ruling)) {
+            if let Some(ruling) = ruling.filter(|ruling| !ruling.confirmed && !ruling.quote.is_empty()) {
                 partial.fixed.insert(id.clone(), evidence(&ruling));
             }
         }
     }
 
-    fn refutes(&self, ruling: &Ruling) -> bool {
-        !ruling.confirmed
+    /// A ruling keeps its quote only if that is real code, so a refutation without one counts for nothing.
+    fn checked(&self, mut ruling: Ruling, looked_up: &[FileDiff]) -> Ruling {
+        let mut code =
+            self.code.iter().copied().chain(self.chunk.context.iter().map(|aside| &aside.code)).chain(looked_up);
+        let is_evidence = !ruling.confirmed
             && ruling.quote.chars().filter(|c| !c.is_whitespace()).count() >= MIN_EVIDENCE_CHARS
-            && self.code.iter().any(|file| Lines::of(file).find(&ruling.quote, None).is_some())
+            && code.any(|file| Lines::of(file).find(&ruling.quote, None).is_some());
+        if !is_evidence {
+            ruling.quote.clear();
+        }
+        ruling
     }
 
     async fn rulings(&self, ask: &dyn Ask, findings: &[&Finding], partial: &mut Partial) -> Vec<Option<Ruling>> {
@@ -126,17 +138,12 @@ impl Verifier<'_> {
                 if own.is_empty() { code.clone() } else { own }
             };
             let can_shrink = batch.len() > 1 || own_code(batch).len() < code.len();
-            let answer = if can_shrink {
-                ladder::climb(ask, &prompt, None).await
-            } else {
-                ladder::climb_whole(ask, &prompt).await
-            };
-            match answer {
-                Ok(answer) => {
+            match lookups::converse(ask, &prompt, None, !can_shrink).await {
+                Ok((answer, looked_up)) => {
                     let mut rulings: Vec<Ruling> =
                         answer::items(&answer.value["rulings"]).filter_map(answer::ruling).collect();
                     let outcome = |candidate| match rulings.iter().position(|ruling| ruling.candidate == candidate) {
-                        Some(at) => Outcome::Ruled(rulings.remove(at)),
+                        Some(at) => Outcome::Ruled(self.checked(rulings.remove(at), &looked_up)),
                         None => {
                             ask.discard(&answer.prompt);
                             Outcome::Failed("the verifier gave no ruling".into())
@@ -169,7 +176,16 @@ impl Verifier<'_> {
             }
         };
         let candidates: Vec<_> = batch.iter().map(candidate).collect();
-        let shared = context! { intent => self.intent, code => prompt::code(code.iter().copied()) };
+        let is_shown = |piece: usize| {
+            self.chunk.pieces.get(piece).is_some_and(|piece| code.iter().any(|file| file.path == piece.diff.path))
+        };
+        let shared = context! {
+            intent => self.intent,
+            rules => self.chunk.rules,
+            related => prompt::code(self.chunk.context.iter().filter(|aside| is_shown(aside.piece)).map(|aside| &aside.code)),
+            may_flag => false,
+            code => prompt::code(code.iter().copied()),
+        };
         Prompt {
             model: self.model.clone(),
             shape: Shape::Rulings,

@@ -13,7 +13,7 @@ use crate::answer::{self, Shape};
 use crate::cost::ModelSpec;
 use crate::finding::{Author, Finding, Priority, Role};
 use crate::partial::{Overview, Partial, Synthesis};
-use crate::plan::{Briefing, Reviewer, Sample, SynthesisTask};
+use crate::plan::{Briefing, Chunk, Reviewer, Sample, SynthesisTask};
 use crate::prompt::{self, Prompt};
 use crate::{text, wording};
 
@@ -60,7 +60,9 @@ pub async fn synthesis(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, ta
     let found = found.into_iter().map(|(_, finding)| finding);
     let mut findings: Vec<Finding> = found.filter(|finding| !wording::repeats(finding, &task.known)).collect();
     let serious = findings.iter_mut().filter(|finding| finding.priority().is_serious()).collect();
-    Verifier { model, intent: &briefing.intent, code: &code, earlier: false }.verify(ask, serious, &mut partial).await;
+    Verifier { model, intent: &briefing.intent, code: &code, chunk: &Chunk::default(), earlier: false }
+        .verify(ask, serious, &mut partial)
+        .await;
 
     let insight = |item: &Value| {
         let cohort = task.cohorts.get(answer::position(&item["cohort"])?)?;

@@ -1,11 +1,13 @@
-//! What goes with a chunk's code: checklists, lint notes, history and the memory of dismissals.
+//! What goes with a chunk's code: rules, related code, checklists, lint notes, history and the memory of dismissals.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Chunk, Lane, Piece};
+use super::lanes::Route;
+use super::rules::Rules;
+use super::{Chunk, Piece, context};
 use crate::change::{FileFacts, Gathered};
 use crate::globs::Globs;
 use crate::lint::LintNote;
@@ -13,6 +15,7 @@ use crate::policy::{Checklist, Policy};
 use crate::triage::Dismissal;
 use crate::{Result, kinds, text};
 
+const MAX_RULE_BYTES: usize = 24_000;
 const MAX_MEMORIES: usize = 8;
 const MAX_LINT_NOTES: usize = 40;
 /// Lint notes this close to a hunk are about its code.
@@ -31,10 +34,20 @@ fn compile(lists: &[Checklist]) -> Result<Vec<(Globs, Vec<String>)>> {
     lists.iter().map(|list| Ok((Globs::new("checklists.include", &list.include)?, list.items.clone()))).collect()
 }
 
+/// Lets `fill` use at most half of the room, and at most `most` bytes.
+fn within<T>(room: &mut usize, most: usize, fill: impl FnOnce(&mut usize) -> T) -> T {
+    let mut share = (*room / 2).min(most);
+    *room -= share;
+    let filled = fill(&mut share);
+    *room += share;
+    filled
+}
+
 pub struct Briefs<'a> {
     checklists: Vec<(Globs, Vec<String>)>,
     lint: HashMap<&'a str, Vec<&'a LintNote>>,
     pub facts: HashMap<&'a str, &'a FileFacts>,
+    pub rules: Rules<'a>,
 }
 
 impl<'a> Briefs<'a> {
@@ -44,14 +57,17 @@ impl<'a> Briefs<'a> {
             lint.entry(&note.path).or_default().push(note);
         }
         let facts = change.facts.iter().map(|facts| (facts.path.as_str(), facts)).collect();
-        Ok(Self { checklists: compile(&policy.checklists)?, lint, facts })
+        Ok(Self { checklists: compile(&policy.checklists)?, lint, facts, rules: Rules::of_base(&change.base_files) })
     }
 
-    pub fn chunk(&self, position: usize, lane: &Lane, pieces: Vec<Piece>, memory: &[Dismissal]) -> Chunk {
+    /// `covered` has the changed files that this round does not read.
+    pub fn chunk(&self, route: &Route, pieces: Vec<Piece>, memory: &[Dismissal], covered: &HashSet<&str>) -> Chunk {
+        let lane = &route.lane;
         let paths = || pieces.iter().map(|piece| piece.diff.path.as_str());
-        // The other half is for the intent, the questions and the findings that a sweep is shown.
+        // The other half is for the intent, the questions, lookups and the findings that a sweep is shown.
         let mut room = lane.room().saturating_sub(pieces.iter().map(|piece| piece.diff.size()).sum()) / 2;
 
+        let rules = within(&mut room, MAX_RULE_BYTES, |room| self.rules.for_paths(paths(), room));
         let lists =
             self.checklists.iter().chain(&*BUILT_IN).filter(|(globs, _)| paths().any(|path| globs.matches(path)));
         let checklist = text::fitting(lists.flat_map(|(_, items)| items.clone()), &mut room);
@@ -64,7 +80,9 @@ impl<'a> Briefs<'a> {
             memory.iter().filter(|old| paths().any(|path| kinds::extension(path) == kinds::extension(&old.path)));
         let memory = alike.map(|old| text::one_line(&format!("{} (dismissed: {})", old.title, old.reason), 300));
         let memory = text::fitting(memory.take(MAX_MEMORIES), &mut room);
-        Chunk { lane: position, pieces, checklist, memory, lint, history, rechecks: Vec::new() }
+        let mut room = room.min(route.chunk_bytes * 3 / 4);
+        let context = context::choose(&pieces, &self.facts, |path| covered.contains(path), &mut room);
+        Chunk { pieces, context, rules, checklist, memory, lint, history, ..Chunk::default() }
     }
 
     fn lint_of(&self, piece: &Piece) -> impl Iterator<Item = String> {

@@ -3,7 +3,7 @@
 use reviewfleet_diff::FileDiff;
 use serde::{Deserialize, Serialize};
 
-use super::Lane;
+use super::{Lane, RuleFile};
 use crate::cost::ModelSpec;
 use crate::finding::{Finding, words};
 use crate::partial::{Partial, Reading};
@@ -42,6 +42,10 @@ pub struct Chunk {
     /// A position among the briefing's lanes.
     pub lane: usize,
     pub pieces: Vec<Piece>,
+    pub context: Vec<Aside>,
+    pub rules: Vec<RuleFile>,
+    /// Why reviewers of an earlier round wanted some of these files read again.
+    pub leads: Vec<String>,
     pub checklist: Vec<String>,
     pub memory: Vec<String>,
     pub lint: Vec<String>,
@@ -55,6 +59,16 @@ pub struct Chunk {
 pub struct Piece {
     pub key: String,
     pub diff: FileDiff,
+}
+
+/// Code that is shown for reference.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Aside {
+    /// The position of the piece that it helps to read.
+    pub piece: usize,
+    pub code: FileDiff,
+    /// It is from a changed file that this round does not read.
+    pub covered: bool,
 }
 
 /// As much of a change as one prompt holds.

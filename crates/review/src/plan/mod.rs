@@ -5,23 +5,31 @@
 
 mod briefs;
 mod checks;
+mod context;
 mod draft;
 mod estimate;
+mod finish;
 mod job;
 mod lanes;
 mod pack;
 mod priors;
+mod repeats;
+mod rules;
 mod sample;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 pub use draft::Draft;
 pub use estimate::Step;
-pub use job::{Briefing, Chunk, CohortNote, Job, Piece, Sample, Stage, SynthesisTask};
+pub use job::{Aside, Briefing, Chunk, CohortNote, Job, Piece, Sample, Stage, SynthesisTask};
 pub use lanes::{Lane, Reviewer};
 pub use priors::{Fate, Prior};
+pub use repeats::Repeat;
+pub use rules::{RULE_FILES, RuleFile};
 use serde::{Deserialize, Serialize};
 
+use crate::axis::Comparison;
 use crate::finding::Finding;
 use crate::judge::Outcome;
 use crate::partial::Overview;
@@ -68,7 +76,15 @@ pub struct Plan {
     pub priors: Vec<Prior>,
     /// Marks of findings whose fix a verifier has shown, and that coverage must not bring back.
     pub fixed: BTreeSet<String>,
+    /// Covered files that a reviewer wants read again and that this round does not read, with the reason.
+    pub flagged: BTreeMap<String, String>,
     pub overview: Overview,
+    pub repeats: Vec<Repeat>,
+    pub comparisons: Vec<Comparison>,
+    /// By file, the changed symbols that no test names.
+    pub untested: Vec<(String, Vec<String>)>,
+    /// CODEOWNERS under its path, for findings outside the changed files.
+    pub owners_file: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +92,8 @@ pub struct PlannedFile {
     /// With the status that it has if every needed piece is read.
     pub file: report::File,
     pub patch_hash: String,
+    /// The lines of the new file that its hunks show.
+    pub shown: Vec<Range<u32>>,
     /// The keys of the pieces that this round has to read for the file.
     pub needs: Vec<String>,
 }

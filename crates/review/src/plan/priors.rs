@@ -1,11 +1,12 @@
 //! Finds the last round's findings in this round's diff.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use reviewfleet_diff::{Change, FileDiff, Lines};
+use reviewfleet_diff::{Anchor, Change, FileDiff, LineKind, Lines};
 use serde::{Deserialize, Serialize};
 
 use super::PlannedFile;
+use crate::change::{Gathered, Passage};
 use crate::finding::Finding;
 use crate::judge::{Outcome, Tracked};
 use crate::report::ChunkState;
@@ -26,8 +27,65 @@ pub enum Fate {
     FileLeft,
 }
 
-pub fn relocate(earlier: Outcome, files: &[FileDiff]) -> Vec<Prior> {
-    let by_path: HashMap<&str, &FileDiff> = files.iter().map(|file| (file.path.as_str(), file)).collect();
+/// This round's code: the diff, and the related code around it.
+pub struct Code<'a> {
+    change: &'a Gathered,
+    by_path: HashMap<&'a str, &'a FileDiff>,
+    lines: HashMap<&'a str, Lines<'a>>,
+    passages: HashMap<&'a str, Vec<&'a Passage>>,
+}
+
+impl<'a> Code<'a> {
+    pub fn of(change: &'a Gathered) -> Self {
+        let mut passages: HashMap<&str, Vec<&Passage>> = HashMap::new();
+        for related in change.facts.iter().flat_map(|facts| &facts.context) {
+            passages.entry(&related.passage.path).or_default().push(&related.passage);
+        }
+        let by_path = change.files.iter().map(|file| (file.path.as_str(), file)).collect();
+        Self { change, by_path, lines: HashMap::new(), passages }
+    }
+
+    /// The findings of a covered piece, at their present lines.
+    pub fn reuse(&self, mut findings: Vec<Finding>, piece: &FileDiff, fixed: &BTreeSet<String>) -> Vec<Finding> {
+        let lines = (!findings.is_empty()).then(|| Lines::of(piece));
+        findings.retain_mut(|finding| {
+            if fixed.contains(&finding.mark()) {
+                false
+            } else if finding.anchor.is_some() && self.by_path.contains_key(finding.path.as_str()) {
+                // The piece cannot vouch for a finding on other changed code. That one is carried as a prior.
+                finding.path == piece.path && lines.as_ref().is_some_and(|lines| follow(finding, lines))
+            } else {
+                self.follow_outside(finding);
+                true
+            }
+        });
+        findings
+    }
+
+    /// Moves a finding with its code, and says whether that code is still there.
+    fn follow(&mut self, tracked: &mut Tracked, file: &'a FileDiff) -> bool {
+        let lines = self.lines.entry(&file.path).or_insert_with(|| Lines::of(file));
+        if follow(&mut tracked.finding, lines) {
+            return true;
+        }
+        // Code outside the hunks is absent from the diff for as long as nobody touches it.
+        let removed = tracked.finding.anchor.clone().map(|anchor| Anchor { kind: LineKind::Removed, ..anchor });
+        let is_untouched = tracked.outside_hunks && removed.is_some_and(|removed| lines.follow(&removed).is_none());
+        if is_untouched {
+            self.follow_outside(&mut tracked.finding);
+        }
+        is_untouched
+    }
+
+    fn follow_outside(&self, finding: &mut Finding) {
+        let passages = self.passages.get(finding.path.as_str()).into_iter().flatten();
+        let hunks = passages.flat_map(|passage| passage.as_diff("", |_| true).hunks).collect();
+        follow(finding, &Lines::of(&FileDiff { hunks, ..FileDiff::default() }));
+    }
+}
+
+pub fn relocate(earlier: Outcome, code: &mut Code) -> Vec<Prior> {
+    let (files, by_path) = (&code.change.files, code.by_path.clone());
     let renamed = files.iter().filter(|file| file.change == Change::Renamed);
     let by_old_path: HashMap<&str, &FileDiff> =
         renamed.filter_map(|file| Some((file.old_path.as_deref()?, file))).collect();
@@ -41,7 +99,6 @@ pub fn relocate(earlier: Outcome, files: &[FileDiff]) -> Vec<Prior> {
     let arrivals = files.iter().filter(|file| file.change == Change::Added && !earlier_files.contains_key(&*file.path));
     let arrivals: HashMap<String, &FileDiff> = arrivals.map(|file| (file.patch_hash(), file)).collect();
 
-    let mut lines: HashMap<&str, Lines> = HashMap::new();
     let mut priors = Vec::new();
     for mut tracked in earlier.findings {
         let finding = &mut tracked.finding;
@@ -54,11 +111,14 @@ pub fn relocate(earlier: Outcome, files: &[FileDiff]) -> Vec<Prior> {
             .or_else(|| by_path.get(base_path))
             .or_else(|| arrivals.get(was?.1));
         let fate = match now {
-            None => Fate::FileLeft,
+            None => {
+                code.follow_outside(finding);
+                Fate::FileLeft
+            }
             Some(file) => {
                 finding.path.clone_from(&file.path);
                 let intact = if finding.anchor.is_some() {
-                    follow(finding, lines.entry(&file.path).or_insert_with(|| Lines::of(file)))
+                    code.follow(&mut tracked, file)
                 } else {
                     was.is_some_and(|(_, hash)| **hash == file.patch_hash()) && !tracked.awaits_reading
                 };
@@ -80,8 +140,7 @@ pub fn unchanged_files(earlier: &Outcome, files: &[PlannedFile]) -> Vec<bool> {
     files.iter().map(|now| finished && hashes.get(&now.file.path) == Some(&&now.patch_hash)).collect()
 }
 
-/// Moves a finding with its code, and says whether that code is still there.
-pub fn follow(finding: &mut Finding, lines: &Lines) -> bool {
+fn follow(finding: &mut Finding, lines: &Lines) -> bool {
     let moved = finding.anchor.as_ref().and_then(|anchor| lines.follow(anchor));
     let found = moved.is_some();
     finding.anchor = moved.or(finding.anchor.take());

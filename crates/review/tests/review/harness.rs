@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use reviewfleet_diff::{Change, FileDiff, Hunk, Line, LineKind};
+use reviewfleet_review::axis::{Approval, Recorded};
 use reviewfleet_review::change::Gathered;
 use reviewfleet_review::cost::{ModelSpec, Models};
 use reviewfleet_review::finding::Finding;
@@ -40,7 +41,9 @@ pub fn cart() -> FileDiff {
 
 /// Each added line takes about 35 bytes of a prompt.
 pub fn filler(path: &str, lines: usize) -> FileDiff {
-    file(path, &(1..=lines).map(|n| format!("+value_{n:05} = compute({n:05}, 1)\n")).collect::<String>())
+    // Equal hunks would be read only once.
+    let salt = &reviewfleet_review::digest([path])[..6];
+    file(path, &(1..=lines).map(|n| format!("+value_{n:05} = f{salt}({n:05}, 1)\n")).collect::<String>())
 }
 
 pub fn renamed(old_path: &str, file: FileDiff) -> FileDiff {
@@ -57,6 +60,10 @@ pub struct World {
     pub policy: Policy,
     pub models: Models,
     pub memory: Vec<Dismissal>,
+    pub approvals: HashMap<String, Approval>,
+    pub recorded: Vec<Recorded>,
+    /// What lookups can read.
+    pub repository: BTreeMap<String, String>,
     pub coverage: HashMap<String, Vec<Finding>>,
     questions: Option<Vec<String>>,
     outcome: Option<Outcome>,
@@ -117,7 +124,13 @@ impl World {
         let Planned { plan, briefing, jobs, .. } = self.plan();
         let (plan, mut briefing) = (stored(&plan), stored(&briefing));
         let lanes = briefing.lanes.clone();
-        let ask = Scripted { script: &script, lanes, calls: Default::default(), discarded: Default::default() };
+        let ask = Scripted {
+            script: &script,
+            lanes,
+            repository: self.repository.clone(),
+            calls: Default::default(),
+            discarded: Default::default(),
+        };
         let mut partials: BTreeMap<u32, Partial> = BTreeMap::new();
         for (number, mut job) in (0..).zip(stored(&jobs)) {
             if let Job::Synthesis(task) = &mut job {
@@ -144,7 +157,10 @@ impl World {
     }
 
     pub fn report_under(&self, header: Report) -> Report {
-        judge::report(header, self.outcome.clone().unwrap(), &self.policy, &self.triage, &self.memory)
+        let (triage, memory) = (self.triage.clone(), self.memory.clone());
+        let said = judge::Said { triage, memory, approvals: self.approvals.clone(), recorded: self.recorded.clone() };
+        let model = self.models.main.as_ref().map(|model| model.name.clone());
+        judge::report(Report { model, ..header }, self.outcome.clone().unwrap(), &self.policy, &said)
     }
 
     pub fn triage(&mut self, action: Action, id: &str) -> Report {

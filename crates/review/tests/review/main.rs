@@ -5,9 +5,11 @@
 
 mod anchoring;
 mod answers;
+mod axes;
 mod degradations;
 mod grouping;
 mod harness;
+mod monorepo;
 mod passes;
 mod planning;
 mod prompts;

@@ -1,6 +1,6 @@
 //! Each kind of prompt, whole. After a deliberate change, run `cargo insta review`.
 
-use reviewfleet_review::change::FileFacts;
+use reviewfleet_review::change::{FileFacts, Passage, Related, Relation};
 use reviewfleet_review::lint::LintNote;
 use reviewfleet_review::passes::Reply;
 use reviewfleet_review::prompt::{Prompt, Shape};
@@ -15,9 +15,16 @@ fn two_rounds() -> [Round; 2] {
     world.change.description = "The checkout page shows it.".into();
     world.change.lint =
         vec![LintNote { path: CART.into(), line: 5, rule: "RET504".into(), message: "Needless assignment".into() }];
+    world.change.base_files.insert("shop/AGENTS.md".into(), "Prices are never negative.".into());
+    let caller = Passage {
+        path: "shop/page.py".into(),
+        first_line: 7,
+        text: "def show(cart):\n    return average(cart.prices)".into(),
+    };
     world.change.facts = vec![FileFacts {
         path: CART.into(),
         history: vec!["1a2b3c4 Allow empty carts".into()],
+        context: vec![Related { relation: Relation::Caller, symbol: "average".into(), near: 3, passage: caller }],
         ..FileFacts::default()
     }];
     world.memory = vec![Dismissal {

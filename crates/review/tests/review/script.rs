@@ -1,8 +1,11 @@
 //! A model that answers from a script, and the answers that tests give it.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use async_trait::async_trait;
+use reviewfleet_review::change::Passage;
+use reviewfleet_review::lookup::{Found, Lookup};
 use reviewfleet_review::passes::{Ask, Begun, NoReply, Reply};
 use reviewfleet_review::plan::Lane;
 use reviewfleet_review::prompt::{Prompt, Shape};
@@ -44,6 +47,7 @@ impl Call {
 pub struct Scripted<'a> {
     pub script: &'a (dyn Fn(&Call) -> Said + Sync),
     pub lanes: Vec<Lane>,
+    pub repository: BTreeMap<String, String>,
     pub calls: Mutex<Vec<Call>>,
     pub discarded: Mutex<Vec<Call>>,
 }
@@ -76,6 +80,17 @@ impl Ask for Scripted<'_> {
             Shape::Synthesis => says(json!({"summary": "It averages the prices."})),
         };
         (self.script)(&call).or_else(by_default).unwrap()
+    }
+
+    /// Reads the repository's files, and finds nothing else.
+    async fn look_up(&self, lookup: &Lookup) -> Result<Found, NoReply> {
+        let path = lookup.range().0.to_owned();
+        Ok(match self.repository.get(&path) {
+            Some(text) => {
+                Found { passages: vec![Passage { path, first_line: 1, text: text.clone() }], note: String::new() }
+            }
+            None => Found::nothing("There is no such file."),
+        })
     }
 
     fn discard(&self, prompt: &Prompt) {

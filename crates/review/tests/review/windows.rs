@@ -1,6 +1,6 @@
 //! No prompt passes the window of its model, or 64,000 tokens.
 
-use reviewfleet_review::change::FileFacts;
+use reviewfleet_review::change::{FileFacts, Passage, Related};
 use reviewfleet_review::lint::LintNote;
 use reviewfleet_review::prompt::Shape;
 use reviewfleet_review::text::tokens_in;
@@ -29,7 +29,15 @@ fn crowded(window: u32, agent_window: u32, lines: usize, brief_bytes: usize) -> 
     world.change.description = long("intent");
     world.change.labels = vec!["review:ultra".into()];
     world.change.lint = vec![LintNote { path: CART.into(), message: long("lint"), ..LintNote::default() }; 60];
-    world.change.facts = vec![FileFacts { path: CART.into(), history: vec![long("fix"); 60], ..FileFacts::default() }];
+    let caller = |n| Related {
+        near: 1,
+        passage: Passage { path: format!("c{n}.py"), first_line: 1, text: "call()\n".repeat(20) },
+        ..Related::default()
+    };
+    let (history, context) = (vec![long("fix"); 60], (0..200).map(caller).collect());
+    world.change.facts = vec![FileFacts { path: CART.into(), history, context, ..FileFacts::default() }];
+    world.change.base_files.extend(["AGENTS.md", "shop/REVIEW.md"].map(|path| (path.into(), long(path))));
+    world.repository.insert("long.py".into(), "looked_up()\n".repeat(100));
     world.memory = vec![Dismissal { path: CART.into(), title: long("old"), ..Dismissal::default() }; 20];
     world
 }
@@ -43,7 +51,11 @@ fn wordy(call: &Call) -> Said {
     match call.prompt.shape {
         _ if !call.is_reminder() => text("Let me think."),
         Shape::Questions => says(json!({"questions": vec![long("why"); 20]})),
-        Shape::Findings if ["ultra-rules", "ultra-history", "ultra-comments"].contains(&&*call.pass) => None,
+        Shape::Findings if call.pass == "ultra-comments" => {
+            let read = |n| json!({"kind": "read", "target": format!("long.py:{}", call.prompt.own.len() + n)});
+            says(json!({"findings": [], "lookups": (0..9).map(read).collect::<Vec<_>>()}))
+        }
+        Shape::Findings if ["ultra-rules", "ultra-history"].contains(&&*call.pass) => None,
         Shape::Findings if call.shows("\n1 +value_00001") && call.shows("=== shop") => finds((0..9).map(finding)),
         Shape::Synthesis => says(json!({"summary": long("summary"), "walkthrough": vec![long("point"); 9],
             "findings": (0..9).map(finding).collect::<Vec<_>>()})),
@@ -55,10 +67,10 @@ fn wordy(call: &Call) -> Said {
 fn every_prompt_fits_whatever_goes_into_it() {
     let cases = [
         // window, the agent's window, changed lines, the agent's brief
-        (3_500, 3_500, 40, 100),
+        (3_800, 3_800, 40, 100),
         (4_096, 4_096, 100, 1_000),
         (8_192, 8_192, 400, 12_000),
-        (200_000, 3_400, 100, 100),
+        (200_000, 3_700, 100, 100),
         (1_000_000, 1_000_000, 3_500, 15_000),
     ];
     for (window, agent_window, lines, brief_bytes) in cases {
@@ -79,7 +91,7 @@ fn every_prompt_fits_whatever_goes_into_it() {
 #[test]
 fn a_small_window_still_shows_the_questions_pass_some_code() {
     let mut world = World::new("depth = 2", [filler("big.py", 100)]);
-    world.models.main = Some(model("main", 3_500, 1_000));
+    world.models.main = Some(model("main", 3_800, 1_000));
     assert!(world.round(silence).of("questions")[0].shows("value_00001"));
 }
 

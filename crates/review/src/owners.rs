@@ -1,0 +1,105 @@
+//! CODEOWNERS, as GitHub and GitLab read it.
+
+use std::collections::BTreeMap;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::text;
+
+/// The first of these that exists is the one in force.
+pub const OWNERS_FILES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
+
+#[derive(Default)]
+pub struct Owners {
+    patterns: GlobSet,
+    /// One for each pattern: its section, and its owners.
+    rules: Vec<(String, Vec<String>)>,
+}
+
+impl Owners {
+    /// Like the forges, this passes over a line that it cannot read.
+    pub fn of_base(base_files: &BTreeMap<String, String>) -> Self {
+        let Some(file) = OWNERS_FILES.iter().find_map(|path| base_files.get(*path)) else { return Self::default() };
+        let (mut patterns, mut rules) = (GlobSetBuilder::new(), Vec::new());
+        let (mut section, mut section_owners) = (String::new(), Vec::new());
+        for line in text::as_typed(file).lines().map(str::trim).filter(|line| !line.starts_with(['#', '!'])) {
+            if let Some((name, rest)) =
+                line.trim_start_matches('^').strip_prefix('[').and_then(|rest| rest.split_once(']'))
+            {
+                (section, section_owners) = (name.to_lowercase(), owners_in(rest));
+                continue;
+            }
+            let escaped = line.replace("\\ ", "\0");
+            let (pattern, rest) = escaped.split_once(char::is_whitespace).unwrap_or((&escaped, ""));
+            let owners =
+                Some(owners_in(rest)).filter(|owners| !owners.is_empty()).unwrap_or_else(|| section_owners.clone());
+            for glob in globs(&pattern.replace('\0', " ")) {
+                if let Ok(glob) = GlobBuilder::new(&glob).literal_separator(true).build() {
+                    patterns.add(glob);
+                    rules.push((section.clone(), owners.clone()));
+                }
+            }
+        }
+        Self { patterns: patterns.build().unwrap_or_default(), rules }
+    }
+
+    /// The last rule that matches decides, in each section.
+    pub fn of(&self, path: &str) -> Vec<String> {
+        let matching = self.patterns.matches(path).into_iter().filter_map(|at| self.rules.get(at));
+        let by_section: BTreeMap<&String, &Vec<String>> = matching.map(|(section, owners)| (section, owners)).collect();
+        let mut owners: Vec<String> = Vec::new();
+        for owner in by_section.into_values().flatten() {
+            if !owners.contains(owner) {
+                owners.push(owner.clone());
+            }
+        }
+        owners
+    }
+}
+
+fn owners_in(rest: &str) -> Vec<String> {
+    let words = rest.split_whitespace().take_while(|word| !word.starts_with('#'));
+    words.filter(|word| word.contains('@')).map(|word| text::one_line(word, 200)).collect()
+}
+
+/// Unlike in `.gitignore`, `docs/*` does not reach into subfolders, and brackets and braces are plain text.
+fn globs(pattern: &str) -> Vec<String> {
+    let trimmed = pattern.trim_end_matches('/');
+    let depth = if trimmed.contains('/') { "" } else { "**/" };
+    let plain = |c: char| if "[]{}".contains(c) { format!("\\{c}") } else { c.to_string() };
+    let stem: String =
+        trimmed.trim_start_matches('/').replace("\\[", "[").replace("\\]", "]").chars().map(plain).collect();
+    match pattern {
+        "" => Vec::new(),
+        "/" => vec!["**".into()],
+        _ if pattern.ends_with("/*") => vec![stem],
+        _ if pattern.ends_with('/') => vec![format!("{depth}{stem}/**")],
+        _ => vec![format!("{depth}{stem}"), format!("{depth}{stem}/**")],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_matching_rule_of_each_section_decides() {
+        let file = "\u{feff}# Everyone\r\n* @org/all\r\n*.js @web # inline\r\n/docs/* docs@example.com\r\napps/ @apps @lead\r\n\
+            /apps/free\r\n/my\\ files/ @spaces\r\n/web/[id]/ @routes\r\n^[Database][2] @dba\r\n*.sql\r\n";
+        let owners = Owners::of_base(&[("CODEOWNERS".to_owned(), file.to_owned())].into());
+        let cases = [
+            ("main.c", "@org/all"),
+            ("lib/a.js", "@web"),
+            ("docs/a.md", "docs@example.com"),
+            ("docs/deep/a.md", "@org/all"),
+            ("x/apps/a.js", "@apps @lead"),
+            ("apps/free/a.js", ""),
+            ("my files/a", "@spaces"),
+            ("web/[id]/page.js", "@routes"),
+            ("apps/a.sql", "@apps @lead @dba"),
+        ];
+        for (path, expected) in cases {
+            assert_eq!(owners.of(path).join(" "), expected, "{path}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The related code that goes with a chunk. No line of it is in the chunk's diff, and none comes twice.
+
+use std::collections::{HashMap, HashSet};
+
+use reviewfleet_diff::{FileDiff, LineKind};
+
+use super::{Aside, Piece};
+use crate::change::{FileFacts, Related, Relation};
+use crate::text;
+
+/// The pieces take turns, each offering its most useful passage next, until `room` is used.
+pub fn choose(
+    pieces: &[Piece],
+    facts: &HashMap<&str, &FileFacts>,
+    was_read: impl Fn(&str) -> bool,
+    room: &mut usize,
+) -> Vec<Aside> {
+    let mut offers: Vec<(usize, usize, &Related)> = Vec::new();
+    for (at, piece) in pieces.iter().enumerate() {
+        let related = facts.get(piece.diff.path.as_str()).into_iter().flat_map(|facts| &facts.context);
+        offers.extend(
+            related
+                .filter(|related| is_about(related, &piece.diff))
+                .enumerate()
+                .map(|(turn, related)| (turn, at, related)),
+        );
+    }
+    if offers.is_empty() {
+        return Vec::new();
+    }
+    offers.sort_by_key(|&(turn, at, _)| (turn, at));
+
+    let mut sent: HashSet<(&str, u32)> = HashSet::new();
+    for Piece { diff, .. } in pieces {
+        sent.extend(
+            diff.numbered().filter(|line| line.kind != LineKind::Removed).map(|line| (diff.path.as_str(), line.new)),
+        );
+    }
+    let mut asides = Vec::new();
+    for (_, piece, Related { relation, symbol, passage, .. }) in offers {
+        let symbol = text::one_line(symbol, 100);
+        let what = match relation {
+            Relation::Enclosing => format!("more of {symbol}"),
+            Relation::Callee => format!("defines {symbol}"),
+            Relation::Caller => format!("uses {symbol}"),
+        };
+        let covered = was_read(&passage.path);
+        let heading = if covered { format!("{what}; read in an earlier round") } else { what };
+        let code = passage.as_diff(&heading, |line| !sent.contains(&(passage.path.as_str(), line)));
+        if let Some(left) = room.checked_sub(code.size()).filter(|_| !code.hunks.is_empty()) {
+            *room = left;
+            sent.extend(code.numbered().map(|line| (passage.path.as_str(), line.new)));
+            asides.push(Aside { piece, code, covered });
+        }
+    }
+    asides.sort_by_cached_key(|aside| (aside.code.path.clone(), aside.code.hunks[0].new_start));
+    asides
+}
+
+fn is_about(related: &Related, diff: &FileDiff) -> bool {
+    // A hunk that only removes lines, or a deleted file, has no line of its own to name.
+    diff.hunks.iter().any(|hunk| {
+        let length = hunk.lines.iter().filter(|line| line.kind != LineKind::Removed).count() as u32;
+        (hunk.new_start.saturating_sub(1)..=hunk.new_start.saturating_add(length)).contains(&related.near)
+    })
+}

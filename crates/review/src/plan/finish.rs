@@ -1,0 +1,250 @@
+//! The second half of planning: takes in what earlier rounds left, and makes jobs of the rest.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use reviewfleet_diff::FileDiff;
+
+use super::draft::{Draft, Part};
+use super::priors::{self, Code};
+use super::{
+    Briefing, Chunk, CohortNote, Earlier, Fate, Job, Piece, Plan, Planned, PlannedChunk, Prior, SynthesisTask,
+    estimate, pack, sample,
+};
+use crate::cohort::{self, Cohort};
+use crate::owners::{OWNERS_FILES, Owners};
+use crate::partial::Overview;
+use crate::report::{self, FileStatus};
+use crate::{judge, prompt, text};
+
+const MAX_INTENT_BYTES: usize = 2_000;
+const LEADING_COHORTS: usize = 12;
+const MAX_FLAGGED_A_ROUND: usize = 8;
+
+impl Draft<'_> {
+    /// `change` is the name of the change in its scope.
+    pub fn plan(mut self, change: &str, now_ms: i64, mut earlier: Earlier) -> Planned {
+        let mut outcome = earlier.outcome.take().unwrap_or_default();
+        let (fixed, overview) = (std::mem::take(&mut outcome.fixed), std::mem::take(&mut outcome.overview));
+        let mut flagged = std::mem::take(&mut outcome.flagged);
+        cohort::keep_keys(&mut self.cohorts, &self.members, &outcome.cohorts);
+        let unchanged = priors::unchanged_files(&outcome, &self.files);
+        let mut code = Code::of(self.change);
+        let priors = priors::relocate(outcome, &mut code);
+
+        let leads = self.take_flags(&mut flagged, &earlier);
+        let (mut reused, mut fresh) = (Vec::new(), Vec::new());
+        for part in std::mem::take(&mut self.parts) {
+            match earlier.coverage.remove(&part.piece.key).filter(|_| !leads.contains_key(&part.piece.diff.path)) {
+                Some(findings) => reused.extend(code.reuse(findings, &part.piece.diff, &fixed)),
+                None => fresh.push(part),
+            }
+        }
+        self.mark_needs(&fresh);
+
+        let (mut chunks, homes) = self.chunks(fresh, &earlier, &leads);
+        self.assign_rechecks(&priors, &earlier, &unchanged, &homes, &mut chunks);
+        let briefing = Briefing {
+            prompt_version: prompt::VERSION,
+            model: self.model.cloned(),
+            intent: self.change.intent(self.intent_bytes()),
+            lanes: self.routes.iter().map(|route| route.lane.clone()).collect(),
+            questions: if self.policy.depth >= 2 { earlier.questions } else { Some(Vec::new()) },
+        };
+        let jobs = self.jobs(&briefing, chunks, &homes, &overview);
+        let (steps, estimate) = estimate::steps(&briefing, &jobs);
+
+        let owners = Owners::of_base(&self.change.base_files);
+        for planned in &mut self.files {
+            planned.file.owners = owners.of(&planned.file.path);
+        }
+        let facts = self.members.iter().filter_map(|member| self.briefs.facts.get(member.path));
+        let untested = facts.filter(|facts| !facts.untested.is_empty());
+        let owners_file = OWNERS_FILES.iter().find_map(|path| self.change.base_files.get_key_value(*path));
+        let plan = Plan {
+            change: change.to_owned(),
+            created_ms: now_ms,
+            cohorts: self.cohorts.iter().map(|cohort| cohort.reported(&self.members)).collect(),
+            chunks: (0..).zip(&jobs).filter_map(|(number, job)| planned_chunk(&briefing, number, job)).collect(),
+            untested: untested.map(|facts| (facts.path.clone(), facts.untested.clone())).collect(),
+            comparisons: self.change.comparisons.clone(),
+            owners_file: owners_file.map(|(path, text)| (path.clone(), text.clone())).into_iter().collect(),
+            repeats: self.repeats.all,
+            files: self.files,
+            checked: self.checked,
+            estimate,
+            reused,
+            priors,
+            fixed,
+            flagged,
+            overview,
+        };
+        Planned { plan, briefing, jobs, steps }
+    }
+
+    /// The flagged files that this round reads again, each with the reason. A round with nothing else to read takes
+    /// none, so that a rebase stays free.
+    fn take_flags(&self, flagged: &mut BTreeMap<String, String>, earlier: &Earlier) -> BTreeMap<String, String> {
+        let is_fresh = self.parts.iter().any(|part| !earlier.coverage.contains_key(&part.piece.key));
+        let paths = self.parts.iter().filter(|_| is_fresh).map(|part| &part.piece.diff.path);
+        paths.filter_map(|path| flagged.remove_entry(path)).take(MAX_FLAGGED_A_ROUND).collect()
+    }
+
+    /// Tells each file which pieces have to be read for it. What the ultra tier misses is no gap.
+    fn mark_needs(&mut self, fresh: &[Part]) {
+        let mut keys: HashMap<(usize, usize), Vec<&String>> = HashMap::new();
+        for part in fresh.iter().filter(|part| !self.routes[part.lane].lane.is_ultra()) {
+            keys.entry((part.lane, part.member)).or_default().push(&part.piece.key);
+            let planned = &mut self.files[self.positions[part.member]];
+            planned.file.status = FileStatus::Reviewed;
+            planned.needs.push(part.piece.key.clone());
+        }
+        for &(lane, member, other) in &self.stand_ins {
+            let Some(keys) = keys.get(&(lane, other)) else { continue };
+            let planned = &mut self.files[self.positions[member]];
+            planned.needs.extend(keys.iter().copied().cloned());
+            if planned.file.status == FileStatus::Reused {
+                planned.file.status = FileStatus::Repeated;
+                planned.file.reason = Some(format!("the same edit as in {}", self.members[other].path));
+            }
+        }
+    }
+
+    /// Every lane is sent the same intent, so the one with the least room decides.
+    fn intent_bytes(&self) -> usize {
+        let rooms = self.routes.iter().map(|route| route.lane.room()).chain(self.model.map(prompt::free_room));
+        (rooms.min().unwrap_or(0) / 16).min(MAX_INTENT_BYTES)
+    }
+
+    /// The chunks, the riskiest first, and for each cohort those of its first lane that hold a part of it.
+    fn chunks(
+        &self,
+        fresh: Vec<Part>,
+        earlier: &Earlier,
+        leads: &BTreeMap<String, String>,
+    ) -> (Vec<Chunk>, Vec<Vec<usize>>) {
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        let mut start = 0;
+        for parts in fresh.chunk_by(|a, b| a.lane == b.lane) {
+            let item = |part: &Part| pack::Item {
+                cohort: part.cohort,
+                risk: self.members[part.member].risk,
+                bytes: part.piece.diff.size(),
+            };
+            let packed =
+                pack::pack(&parts.iter().map(item).collect::<Vec<_>>(), self.routes[parts[0].lane].chunk_bytes);
+            groups.extend(packed.into_iter().map(|group| group.into_iter().map(|at| start + at).collect()));
+            start += parts.len();
+        }
+        // The ultra tier is an addition, so under a cap it goes after everything else.
+        groups.sort_by_cached_key(|group| {
+            let risk = group.iter().map(|&at| self.members[fresh[at].member].risk).min();
+            (self.routes[fresh[group[0]].lane].lane.is_ultra(), risk)
+        });
+
+        let covered = self.files.iter().filter(|planned| planned.file.status == FileStatus::Reused);
+        let covered: HashSet<&str> = covered.map(|planned| planned.file.path.as_str()).collect();
+        let mut fresh: Vec<Option<Part>> = fresh.into_iter().map(Some).collect();
+        let mut homes: Vec<Vec<usize>> = vec![Vec::new(); self.cohorts.len()];
+        let mut chunks: Vec<Chunk> = Vec::new();
+        for group in groups {
+            let parts: Vec<Part> = group.into_iter().filter_map(|at| fresh[at].take()).collect();
+            let lane = parts[0].lane;
+            for part in &parts {
+                let home = &mut homes[part.cohort];
+                if home.last().is_none_or(|&last| chunks.get(last).is_some_and(|chunk| chunk.lane == lane)) {
+                    home.push(chunks.len());
+                }
+            }
+            let pieces: Vec<Piece> = parts.into_iter().map(|part| part.piece).collect();
+            let lead = |piece: &Piece| Some(format!("{}: {}", piece.diff.path, leads.get(&piece.diff.path)?));
+            let leads = pieces.iter().filter_map(lead).collect();
+            let chunk = self.briefs.chunk(&self.routes[lane], pieces, &earlier.memory, &covered);
+            chunks.push(Chunk { lane, leads, ..chunk });
+        }
+        (chunks, homes)
+    }
+
+    /// A fix often leaves the quoted line alone, so a finding whose cohort has changed goes before a verifier again.
+    fn assign_rechecks(
+        &self,
+        priors: &[Prior],
+        earlier: &Earlier,
+        unchanged: &[bool],
+        homes: &[Vec<usize>],
+        chunks: &mut [Chunk],
+    ) {
+        let has_changed = |cohort: &Cohort| cohort.files.iter().any(|&member| !unchanged[self.positions[member]]);
+        let cohorts = self.cohorts.iter().zip(homes).filter(|(cohort, _)| has_changed(cohort));
+        let homes: HashMap<&str, &Vec<usize>> = cohorts
+            .flat_map(|(cohort, home)| cohort.files.iter().map(move |&at| (self.members[at].path, home)))
+            .collect();
+        let mut triaged: Vec<_> = priors.iter().map(|prior| prior.tracked.clone()).collect();
+        judge::apply_triage(&mut triaged, &earlier.triage);
+        for (prior, triaged) in priors.iter().zip(triaged) {
+            let finding = &prior.tracked.finding;
+            let Some(home) = homes.get(finding.path.as_str()) else { continue };
+            let shows = |piece: &Piece| {
+                piece.diff.path == finding.path
+                    && finding.line().is_none_or(|n| piece.diff.numbered().any(|l| l.number() == n))
+            };
+            let chunk = home.iter().find(|&&chunk| chunks[chunk].pieces.iter().any(shows)).or(home.first());
+            let open = prior.fate == Fate::Intact && triaged.finding.is_live() && !finding.is_check();
+            if let Some(&chunk) = chunk.filter(|_| open) {
+                chunks[chunk].rechecks.push((prior.tracked.id.clone(), finding.clone()));
+            }
+        }
+    }
+
+    fn jobs(&self, briefing: &Briefing, chunks: Vec<Chunk>, homes: &[Vec<usize>], overview: &Overview) -> Vec<Job> {
+        let Some(model) = self.model.filter(|_| !chunks.is_empty()) else { return Vec::new() };
+        let readers = self.repeats.readers(|_| true);
+        let own: Vec<Cow<FileDiff>> =
+            (0..self.members.len()).map(|member| self.own_hunks(member, &readers).0).collect();
+        let files = |cohort: usize| -> Vec<&FileDiff> {
+            self.cohorts[cohort]
+                .files
+                .iter()
+                .map(|&member| &*own[member])
+                .filter(|file| !file.hunks.is_empty())
+                .collect()
+        };
+        let sample = |cohorts: &[usize]| sample::take(&cohorts.iter().copied().map(files).collect::<Vec<_>>(), model);
+        let mut cohorts: Vec<usize> = (0..self.cohorts.len()).filter(|&cohort| !files(cohort).is_empty()).collect();
+        let questions = briefing.questions.is_none().then(|| Job::Questions(sample(&cohorts)));
+
+        // A cohort of which only a part is read this round was split just as much as one that took two chunks.
+        let is_reused = |&member: &usize| self.files[self.positions[member]].file.status == FileStatus::Reused;
+        let is_split = |cohort: usize| homes[cohort].len() > 1 || self.cohorts[cohort].files.iter().any(is_reused);
+        cohorts.retain(|&cohort| overview.summary.is_empty() || !homes[cohort].is_empty());
+        cohorts.sort_by_cached_key(|&cohort| !is_split(cohort));
+        let note = |&cohort: &usize| {
+            let Cohort { key, name, files, .. } = &self.cohorts[cohort];
+            let parts = if is_split(cohort) { ", read in several parts" } else { "" };
+            let description = format!("{} ({}{parts})", text::one_line(name, 200), text::counted(files.len(), "file"));
+            CohortNote { key: key.clone(), description }
+        };
+        let earlier_summary: Vec<&str> =
+            [&overview.summary].into_iter().chain(&overview.walkthrough).map(String::as_str).collect();
+        let synthesis = Job::Synthesis(SynthesisTask {
+            sample: sample(&cohorts),
+            cohorts: cohorts.iter().take(LEADING_COHORTS).map(note).collect(),
+            earlier_summary: earlier_summary.join("\n- "),
+            known: Vec::new(),
+        });
+        questions.into_iter().chain(chunks.into_iter().map(Job::Chunk)).chain([synthesis]).collect()
+    }
+}
+
+fn planned_chunk(briefing: &Briefing, number: u32, job: &Job) -> Option<PlannedChunk> {
+    let (Job::Chunk(chunk), Some(lane)) = (job, briefing.lane_of(job)) else { return None };
+    let mut files: Vec<String> = chunk.pieces.iter().map(|piece| piece.diff.path.clone()).collect();
+    files.dedup();
+    let chunk = report::Chunk {
+        reviewers: lane.reviewers.iter().map(|reviewer| reviewer.author.name.clone()).collect(),
+        files,
+        tokens: text::tokens_in(chunk.pieces.iter().map(|piece| piece.diff.size()).sum()),
+        ..report::Chunk::default()
+    };
+    Some(PlannedChunk { job: number, chunk })
+}
