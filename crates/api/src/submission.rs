@@ -14,10 +14,12 @@ pub struct Submission {
     pub caps: AskedCaps,
     pub full: bool,
     pub no_model: bool,
+    /// Has the coordinator gather the change from its mirror.
+    pub range: Option<v1::GitRange>,
 }
 
 impl From<Submission> for v1::Submission {
-    fn from(Submission { change, policy, caps, full, no_model }: Submission) -> Self {
+    fn from(Submission { change, policy, caps, full, no_model, range }: Submission) -> Self {
         Self {
             patch: reviewfleet_diff::to_patch(&change.files).into_bytes(),
             title: change.title,
@@ -30,6 +32,8 @@ impl From<Submission> for v1::Submission {
             max_tokens: caps.max_tokens,
             full,
             no_model,
+            range,
+            comparisons: to_wire(&change.comparisons),
             base_files: change.base_files.into_iter().map(|(path, text)| v1::TextFile { path, text }).collect(),
             facts: to_wire(&change.facts),
             credentials: to_wire(&change.credentials),
@@ -53,8 +57,10 @@ impl TryFrom<v1::Submission> for Submission {
             facts: from_wire(&wire.facts)?,
             credentials: from_wire(&wire.credentials)?,
             lint: from_wire(&wire.lint)?,
+            comparisons: from_wire(&wire.comparisons)?,
+            first_hand: false,
         };
         let caps = AskedCaps { max_cost: wire.max_cost, max_tokens: wire.max_tokens };
-        Ok(Self { change, policy: wire.policy, caps, full: wire.full, no_model: wire.no_model })
+        Ok(Self { change, policy: wire.policy, caps, full: wire.full, no_model: wire.no_model, range: wire.range })
     }
 }

@@ -1,17 +1,27 @@
 //! What a repository adds to a diff.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Read;
+use std::path::Path;
 
+use reviewfleet_diff::FileDiff;
+use reviewfleet_gates::Side;
 use reviewfleet_review::agent::{self, AGENT_FOLDER};
-use reviewfleet_review::change::{Credential, FileFacts, Gathered};
-use reviewfleet_review::globs::Globs;
+use reviewfleet_review::change::{Credential, FileFacts, Gathered, Origin};
+use reviewfleet_review::kinds::{self, folders_above};
+use reviewfleet_review::owners::OWNERS_FILES;
+use reviewfleet_review::plan::RULE_FILES;
 use reviewfleet_review::policy::{POLICY_FILE, Policy};
-use reviewfleet_review::{Error, Result, kinds, ultra};
+use reviewfleet_review::selection::{Selection, names};
+use reviewfleet_review::{Error, Result};
 
-use crate::git::folders_above;
-use crate::{Repository, normalize_url, redact, redact_text};
+use crate::{Comparison, Repository, Tree, gates, normalize_url, redact, redact_text};
 
 const MAX_STEERING_BYTES: usize = 100_000;
+/// GitHub's own limit.
+const MAX_OWNERS_BYTES: usize = 3_000_000;
+/// No prompt has room for more of a rule file.
+const MAX_RULE_BYTES: usize = 32_000;
 /// Each costs a `git blame`.
 const MAX_FILES_WITH_HISTORY: usize = 200;
 const BUILD_FILES: &[&str] = &[
@@ -38,15 +48,46 @@ const BUILD_FILES: &[&str] = &[
 /// The commits of a repository that a change is read against.
 pub struct Checkout {
     pub repository: Repository,
-    /// Policy and marks come from here, where the change has no say.
-    pub base: String,
+    /// Policy, rules and marks come from here, where the change has no say.
+    base: String,
     /// What the diff's old lines belong to.
-    pub merge_base: String,
-    /// Empty when the change is not a commit.
-    pub head: String,
+    merge_base: String,
+    after: After,
+}
+
+/// Where the files are as the change leaves them.
+enum After {
+    Commit(String),
+    WorkTree,
+    Patch,
 }
 
 impl Checkout {
+    pub fn of_comparison(repository: Repository, found: Comparison) -> (Self, Gathered) {
+        let origin = Origin {
+            repository: String::new(),
+            change: found.branch.unwrap_or_default(),
+            base: found.merge_base.clone(),
+            head: found.head.clone(),
+            head_time: found.head_time,
+            ancestors: found.ancestors,
+        };
+        let after = if found.head.is_empty() { After::WorkTree } else { After::Commit(found.head) };
+        let change = Gathered {
+            origin,
+            title: found.title,
+            description: found.description,
+            files: found.files,
+            ..Gathered::default()
+        };
+        (Self { repository, base: found.base, merge_base: found.merge_base, after }, change)
+    }
+
+    /// For a patch that is taken to apply to `base`.
+    pub fn of_patch(repository: Repository, base: String) -> Self {
+        Self { repository, merge_base: base.clone(), base, after: After::Patch }
+    }
+
     /// The base's policy file and agent files.
     pub fn steering_files(&self) -> Result<BTreeMap<String, String>> {
         let mut paths = self.repository.list_folders(&self.base, &[AGENT_FOLDER.to_owned()])?;
@@ -63,45 +104,105 @@ impl Checkout {
         self.repository.read_files(&self.base, &paths, MAX_STEERING_BYTES)?.into_iter().map(text).collect()
     }
 
-    /// Adds what the repository knows of each changed file.
-    pub fn add_facts(&self, change: &mut Gathered, policy: &Policy) -> Result<()> {
-        let paths: Vec<String> =
-            change.files.iter().flat_map(|file| [&file.path].into_iter().chain(&file.old_path)).cloned().collect();
-        let marks = self.repository.marked(&self.base, &paths)?;
-        let packages = self.packages(&paths)?;
-        let critical = Globs::new("critical_paths", &policy.critical_paths)?;
-        let labelled = || change.labels.iter().any(|label| label == ultra::LABEL);
-        let is_ultra = ultra::is_open(&policy.ultra, labelled, || paths.iter().any(|path| critical.matches(path)));
-        let mut histories_left = if is_ultra { MAX_FILES_WITH_HISTORY } else { 0 };
-
-        for file in &change.files {
-            // Moving a file into a marked folder must not hide what the same change does to it.
-            let mark = marks.get(&file.path).filter(|_| file.old_path.iter().all(|old| marks.contains_key(old)));
-            let package =
-                folders_above(&file.path).filter(|folder| packages.contains(*folder)).max_by_key(|folder| folder.len());
-            let mut facts = FileFacts {
-                path: file.path.clone(),
-                mark: mark.map(ToString::to_string).unwrap_or_default(),
-                package: package.unwrap_or_default().to_owned(),
-                ..FileFacts::default()
-            };
-            if histories_left > 0 && mark.is_none() && kinds::skip_reason(file).is_none() {
-                facts.history = self.repository.history(&self.merge_base, file);
-                histories_left -= 1;
+    /// Adds all else that the repository knows of a change, which must not be redacted yet. The tree serves lookups.
+    pub fn complete(&self, change: &mut Gathered, policy: &Policy, cache: Option<&Path>) -> Result<Tree> {
+        let tree = match &self.after {
+            After::Commit(head) => Tree::at(self.repository.clone(), head, cache),
+            After::WorkTree | After::Patch => {
+                Tree::patched(self.repository.clone(), &self.merge_base, &change.files, cache)?
             }
-            change.facts.push(facts);
-        }
-        Ok(())
-    }
-
-    /// The folders above these paths that hold a build file.
-    fn packages(&self, paths: &[String]) -> Result<HashSet<String>> {
+        };
+        let paths: Vec<String> = change.files.iter().flat_map(names).cloned().collect();
         let folders: BTreeSet<&str> = paths.iter().flat_map(|path| folders_above(path)).collect();
         let folders: Vec<String> = folders.into_iter().map(String::from).collect();
-        let listed =
-            self.repository.list_folders(if self.head.is_empty() { &self.base } else { &self.head }, &folders)?;
-        let build_files = listed.iter().chain(paths).filter(|path| BUILD_FILES.contains(&kinds::file_name(path)));
-        Ok(build_files.map(|path| kinds::folder(path).to_owned()).collect())
+        let newest = if let After::Commit(head) = &self.after { head } else { &self.base };
+        let neighbours = self.repository.list_folders(newest, &folders)?;
+
+        change.base_files.extend(self.rules_and_owners(&folders)?);
+        change.facts = self.facts(&change.files, &paths, &neighbours)?;
+        let selection = Selection::new(change, policy)?;
+        let read = change
+            .files
+            .iter()
+            .zip(&change.facts)
+            .filter(|(file, facts)| selection.skip_reason(file, Some(facts)).is_none());
+        let read: HashSet<&str> = read.map(|(file, _)| file.path.as_str()).collect();
+        tree.add_graph(&change.files, &mut change.facts, &self.merge_base, &|path| read.contains(path))?;
+        if selection.opens_ultra(change, policy) {
+            let files =
+                change.files.iter().zip(&mut change.facts).filter(|(file, _)| read.contains(file.path.as_str()));
+            for (file, facts) in files.take(MAX_FILES_WITH_HISTORY) {
+                facts.history = self.repository.history(&self.merge_base, file);
+            }
+        }
+        let changed: HashSet<&String> = paths.iter().collect();
+        change.comparisons =
+            gates::compare(change, policy, &neighbours, &|side, paths| self.read(&tree, &changed, side, paths))?;
+        Ok(tree)
+    }
+
+    fn rules_and_owners(&self, folders: &[String]) -> Result<BTreeMap<String, String>> {
+        let in_folder =
+            |folder: &String| RULE_FILES.map(|name| format!("{folder}/{name}").trim_start_matches('/').to_owned());
+        let rules = self.repository.read_files(
+            &self.base,
+            &folders.iter().flat_map(in_folder).collect::<Vec<_>>(),
+            MAX_RULE_BYTES,
+        )?;
+        let owners = self.repository.read_files(&self.base, &OWNERS_FILES.map(String::from), MAX_OWNERS_BYTES)?;
+        Ok(rules
+            .into_iter()
+            .chain(owners)
+            .map(|(path, bytes)| (path, String::from_utf8_lossy(&bytes).into_owned()))
+            .collect())
+    }
+
+    fn facts(&self, files: &[FileDiff], paths: &[String], neighbours: &[String]) -> Result<Vec<FileFacts>> {
+        let marks = self.repository.marked(&self.base, paths)?;
+        let build_files = neighbours.iter().chain(paths).filter(|path| BUILD_FILES.contains(&kinds::file_name(path)));
+        let packages: HashSet<&str> = build_files.map(|path| kinds::folder(path)).collect();
+        let facts = |file: &FileDiff| {
+            // Moving a file into a marked folder must not hide what the same change does to it.
+            let mark = marks.get(&file.path).filter(|_| names(file).all(|path| marks.contains_key(path)));
+            FileFacts {
+                path: file.path.clone(),
+                mark: mark.map(ToString::to_string).unwrap_or_default(),
+                package: folders_above(&file.path)
+                    .find(|folder| packages.contains(folder))
+                    .unwrap_or_default()
+                    .to_owned(),
+                ..FileFacts::default()
+            }
+        };
+        Ok(files.iter().map(facts).collect())
+    }
+
+    fn read(
+        &self,
+        tree: &Tree,
+        changed: &HashSet<&String>,
+        side: Side,
+        paths: &[String],
+    ) -> Result<BTreeMap<String, Vec<u8>>> {
+        let stored = |commit: &str| self.repository.read_files(commit, paths, gates::MAX_FILE_BYTES);
+        let mut files = match (side, &self.after) {
+            (Side::After, After::Commit(head)) => return Ok(stored(head)?),
+            (Side::Before, _) => return Ok(stored(&self.merge_base)?),
+            (Side::After, _) => stored(&self.merge_base)?,
+        };
+        for path in paths.iter().filter(|path| changed.contains(path)) {
+            files.remove(path);
+            let bytes = if let After::WorkTree = self.after { self.on_disk(path) } else { tree.patched_file(path) };
+            files.extend(bytes.map(|bytes| (path.clone(), bytes)));
+        }
+        Ok(files)
+    }
+
+    /// Only for paths that git itself has listed as changed.
+    fn on_disk(&self, path: &str) -> Option<Vec<u8>> {
+        let (path, mut bytes) = (self.repository.root().join(path), Vec::new());
+        let file = path.symlink_metadata().ok()?.is_file().then(|| std::fs::File::open(&path))?.ok()?;
+        file.take(gates::MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).ok().map(|_| bytes)
     }
 }
 
@@ -118,9 +219,13 @@ pub fn redact_change(change: &mut Gathered) {
     change.origin.repository = normalize_url(&change.origin.repository);
 
     let notes = change.lint.iter_mut().map(|note| &mut note.message);
-    let histories = change.facts.iter_mut().flat_map(|facts| &mut facts.history);
+    let differences =
+        change.comparisons.iter_mut().flat_map(|comparison| &mut comparison.items).map(|item| &mut item.message);
+    let facts = change.facts.iter_mut().flat_map(|facts| {
+        facts.history.iter_mut().chain(facts.context.iter_mut().map(|related| &mut related.passage.text))
+    });
     let texts = [&mut change.title, &mut change.description].into_iter().chain(change.base_files.values_mut());
-    for text in texts.chain(notes).chain(histories) {
+    for text in texts.chain(notes).chain(differences).chain(facts) {
         *text = redact_text(text);
     }
 }

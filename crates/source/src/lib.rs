@@ -1,12 +1,14 @@
 //! Reads a change and the code around it from git, and redacts them.
 
+mod gates;
 mod gather;
 mod git;
 mod lookup;
 mod redact;
 mod tree;
 
+pub use gates::without_repository as gates_without_repository;
 pub use gather::{Checkout, redact_change};
-pub use git::{Comparison, Error, Mark, Range, Repository, normalize_url};
+pub use git::{Comparison, Error, Mark, Mirrors, Range, Repository, is_commit_id, normalize_url};
 pub use redact::{Credential, REDACTED, redact, redact_text};
 pub use tree::Tree;

@@ -43,6 +43,11 @@ pub fn partial(at: &ReviewRef, job: u32) -> Cell {
     work(at).cell(format!("partial:{job}"))
 }
 
+/// The results of a review's lookups.
+pub fn found(at: &ReviewRef) -> Key {
+    of_tenant(&at.tenant, "found", &at.id, SOURCE)
+}
+
 pub fn outcome(at: &ReviewRef) -> Cell {
     of_tenant(&at.tenant, "outcome", &at.id, PAID_WORK).cell("outcome")
 }
@@ -73,6 +78,14 @@ pub fn triage(scope: &Scope) -> Key {
     of_tenant(&scope.tenant, "triage", &scope.change, TRIAGE)
 }
 
+pub fn approvals(scope: &Scope) -> Key {
+    of_tenant(&scope.tenant, "approvals", &scope.change, TRIAGE)
+}
+
+pub fn results(tenant: &str, repository: &str, commit: &str) -> Key {
+    of_tenant(tenant, "results", &format!("{repository}:{commit}"), PAID_WORK)
+}
+
 pub fn memory(tenant: &str, repository: &str) -> Key {
     of_tenant(tenant, "memory", repository, TRIAGE)
 }
@@ -99,6 +112,11 @@ pub fn sent_tokens(model: &str, slice: i64) -> Cell {
 /// It outlives any outage of the store, since a worker that is absent from it is dead.
 pub fn presence() -> Key {
     of_fleet("presence", SOURCE)
+}
+
+/// The lookups that wait for a coordinator.
+pub fn inquiries() -> Key {
+    of_fleet("inquiries", DAY)
 }
 
 pub fn pulse() -> Cell {

@@ -6,8 +6,10 @@
 mod changes;
 mod clock;
 mod codec;
+mod gates;
 mod journal;
 mod keys;
+mod lookups;
 mod presence;
 mod reviews;
 mod tickets;
@@ -21,11 +23,12 @@ pub use changes::{Latest, Track};
 pub use clock::Clock;
 pub use codec::{FORMAT_VERSION, Stored};
 pub use journal::{Bill, Claim, Entry, Limits, Obstacle};
+pub use lookups::Inquiry;
 pub use presence::Presence;
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_backend::{Cell, Commit, Key, Queue, Record, Store};
 use reviewfleet_review::{Error, ErrorKind, Result};
-pub use reviews::{Head, Ledger, Progress, ReviewRef, Snapshot};
+pub use reviews::{Head, Ledger, Progress, ReviewRef, Snapshot, Source};
 pub use tickets::{Advance, Landing, Lease, Phase, Ticket};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Notify;
@@ -52,6 +55,7 @@ pub struct State {
 struct Local {
     refusal: Mutex<Option<(Instant, Error)>>,
     advanced: Notify,
+    inquired: Notify,
 }
 
 impl State {

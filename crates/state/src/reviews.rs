@@ -32,6 +32,7 @@ impl ReviewRef {
 pub struct Head {
     pub scope: Scope,
     pub origin: Origin,
+    pub source: Source,
     pub title: String,
     pub round: u32,
     pub created_ms: i64,
@@ -43,6 +44,17 @@ pub struct Head {
     pub full: bool,
     /// What was amiss from the start.
     pub degradations: Vec<Degradation>,
+}
+
+/// Where a review's code is, for lookups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// There is only what the caller sent.
+    #[default]
+    Upload,
+    Checkout,
+    Mirror,
 }
 
 /// Only a merger changes this while the review runs.
@@ -207,7 +219,8 @@ impl State {
             .put(keys::active(at), at)
             .put(keys::listing(&at.tenant, keys::day_of(head.created_ms)).cell(&at.id), &head.created_ms)
             .keep(keys::coverage(&head.scope))
-            .keep(keys::triage(&head.scope));
+            .keep(keys::triage(&head.scope))
+            .keep(keys::approvals(&head.scope));
         self.applies(transaction).await
     }
 
@@ -230,6 +243,7 @@ impl State {
                 .remove(record.cell("stop"))
                 .remove(record.cell("superseded"))
                 .put(keys::active(at), at)
+                .keep(keys::found(at))
                 .keep(keys::work(at));
         }
         self.applies(transaction).await

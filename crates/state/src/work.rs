@@ -88,6 +88,6 @@ impl State {
 }
 
 pub(crate) fn work_cells(at: &ReviewRef, jobs: u32) -> impl Iterator<Item = Cell> {
-    let whole = ["plan", "briefing", "steps"].map(|field| keys::work(at).cell(field));
+    let whole = ["plan", "briefing", "steps", "uploaded"].map(|field| keys::work(at).cell(field));
     whole.into_iter().chain((0..jobs).flat_map(|job| [keys::job(at, job), keys::partial(at, job)]))
 }

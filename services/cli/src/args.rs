@@ -69,6 +69,10 @@ pub enum Command {
     Resolve(Triage),
     /// Take back a dismissal, a resolution or a verifier's refutation
     Reopen(Triage),
+    /// Clear a breaking API change or a changed snapshot image that is intended
+    Approve(Approve),
+    /// Record a build system's result for a commit, such as that of a benchmark
+    Record(Record),
     /// List the dismissals that this repository remembers
     Memory {
         /// Forget this one. The finding stays dismissed in its own change
@@ -101,6 +105,9 @@ pub struct Review {
     /// Review a unified diff, or stdin for -
     #[arg(long, value_name = "FILE", help_heading = "The change")]
     pub diff: Option<PathBuf>,
+    /// Have the coordinator gather --base and --head from its mirror of this repository
+    #[arg(long, value_name = "URL", help_heading = "The change", requires = "head", conflicts_with_all = ["diff", "uncommitted", "lint"])]
+    pub repository: Option<String>,
     /// Names the line of work, so that rounds build on each other [default: the pull request or the branch]
     #[arg(long, value_name = "KEY", help_heading = "The change")]
     pub change: Option<String>,
@@ -146,7 +153,7 @@ pub struct Review {
     pub reading: Reading,
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Reading {
     /// The mildest verdict that gives exit code 1
     #[arg(long, value_enum, default_value_t, help_heading = "The report")]
@@ -154,6 +161,9 @@ pub struct Reading {
     /// Also print folded, duplicate, refuted and dismissed findings, with reasoning and history
     #[arg(long, help_heading = "The report")]
     pub all: bool,
+    /// Print only what concerns this owner in CODEOWNERS. The verdict stays that of the whole change
+    #[arg(long, value_name = "NAME", help_heading = "The report")]
+    pub owner: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -170,6 +180,35 @@ pub struct Triage {
     /// Kept in the finding's history
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Approve {
+    pub review: String,
+    /// api_contract or visual. Needed only if both have differences
+    pub axis: Option<String>,
+    /// Approve only the differences in files that match
+    #[arg(long = "path", value_name = "PATTERN")]
+    pub paths: Vec<String>,
+    /// Shown in the report, with your name
+    #[arg(long, value_name = "TEXT")]
+    pub reason: String,
+}
+
+#[derive(clap::Args)]
+pub struct Record {
+    /// Such as performance. It is a gate where the policy's required_axes names it
+    pub axis: String,
+    #[arg(value_parser = ["pass", "warn", "fail", "partial", "unavailable"])]
+    pub status: String,
+    /// One line for the report
+    #[arg(long, value_name = "TEXT")]
+    pub summary: Option<String>,
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    pub commit: String,
+    /// For use outside a checkout. The commit must then be a full id
+    #[arg(long, value_name = "URL")]
+    pub repository: Option<String>,
 }
 
 /// A bare number is seconds.

@@ -8,7 +8,7 @@ use reviewfleet_api::v1::review_service_client::ReviewServiceClient;
 use reviewfleet_api::v1::{self, Submission, UploadReviewResponse, WatchReviewResponse};
 use reviewfleet_api::{from_status, from_wire, join_report, word_from_wire};
 use reviewfleet_backend::retry::Pauses;
-use reviewfleet_coordinator::Options;
+use reviewfleet_coordinator::{Library, Options};
 use reviewfleet_review::report::{Report, ReviewState};
 use reviewfleet_review::{Error, Result};
 use reviewfleet_state::current_trace;
@@ -40,7 +40,7 @@ pub struct Client {
 
 impl Client {
     /// `options` are for a coordinator in this process.
-    pub fn connect(settings: &Settings, options: impl FnOnce() -> Result<Options>) -> Result<Self> {
+    pub fn connect(settings: &Settings, options: impl FnOnce() -> Result<(Options, Library)>) -> Result<Self> {
         let (transport, embedded) = match &settings.server {
             Some(server) => (remote(server, settings.token())?, None),
             None => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reviewfleet_backend::{LocalQueue, SqliteStore};
-use reviewfleet_coordinator::{Access, Coordinator, Options, Service};
+use reviewfleet_coordinator::{Access, Coordinator, Library, Options, Service};
 use reviewfleet_merger::Charge;
 use reviewfleet_review::Result;
 use reviewfleet_state::{Clock, State, user_error};
@@ -20,12 +20,14 @@ pub struct Embedded {
 
 impl Embedded {
     /// Starts no worker: only a command that reviews may call a model.
-    pub fn start(settings: &Settings, options: Options) -> Result<(Self, Service)> {
+    pub fn start(settings: &Settings, (options, library): (Options, Library)) -> Result<(Self, Service)> {
         let store = SqliteStore::open(&settings.state_dir()?.join("state.sqlite")).map_err(user_error)?;
         let state = State::new(Arc::new(store), Arc::new(LocalQueue::default()), Clock::system());
         tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, CancellationToken::new()));
         let access = Access { token: None, name: std::env::var("USER").unwrap_or_else(|_| "you".into()) };
-        let service = Coordinator::new(state.clone(), options, CancellationToken::new()).into_service(access);
+        let coordinator = Coordinator::new(state.clone(), options, CancellationToken::new()).with_library(library);
+        tokio::spawn(coordinator.clone().answer_lookups());
+        let service = coordinator.into_service(access);
         Ok((Self { state, worker: None, drain: CancellationToken::new() }, service))
     }
 

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 
-use reviewfleet_api::Submission;
+use reviewfleet_api::{Submission, v1};
 use reviewfleet_diff::{FileDiff, MAX_BYTES};
-use reviewfleet_review::change::{Gathered, Origin};
+use reviewfleet_review::change::Gathered;
 use reviewfleet_review::globs::Globs;
 use reviewfleet_review::policy::POLICY_FILE;
 use reviewfleet_review::{Error, Result, lint};
-use reviewfleet_source::{Checkout, Range, Repository, redact_change};
+use reviewfleet_source::{Checkout, Range, Repository, Tree, redact_change};
 
 use crate::args::Review;
 use crate::settings::{Settings, Sources};
@@ -33,8 +33,15 @@ const BRANCH_VARIABLES: &[&str] = &[
     "BITBUCKET_BRANCH",
 ];
 
-pub fn gather(review: &Review, sources: Sources) -> Result<(Submission, Settings)> {
+/// The tree is the change's code, for lookups.
+pub fn gather(review: &Review, sources: Sources) -> Result<(Submission, Settings, Option<Tree>)> {
+    let range = review.repository.clone().map(|repository| v1::GitRange {
+        repository,
+        base: review.base.clone().unwrap_or_default(),
+        head: review.head.clone().unwrap_or_default(),
+    });
     let (mut change, checkout) = match &review.diff {
+        _ if range.is_some() => (Gathered::default(), None),
         Some(file) => from_diff(file, review.base.as_deref())?,
         None => from_git(review)?,
     };
@@ -43,7 +50,9 @@ pub fn gather(review: &Review, sources: Sources) -> Result<(Submission, Settings
     if let Some(key) = &review.change {
         change.origin.change.clone_from(key);
     }
-    check_paths(&change)?;
+    if range.is_none() {
+        check_paths(&change)?;
+    }
     change.lint = read_lint(review, &change.files)?;
 
     if let Some(checkout) = &checkout {
@@ -51,12 +60,12 @@ pub fn gather(review: &Review, sources: Sources) -> Result<(Submission, Settings
         change.base_files = checkout.steering_files()?;
     }
     let settings = sources.with_policy(change.base_files.get(POLICY_FILE).map_or("", String::as_str))?.resolve()?;
-    if let Some(checkout) = &checkout {
-        checkout.add_facts(&mut change, &settings.policy)?;
-    }
+    let cache = settings.graph_cache();
+    let tree =
+        checkout.map(|checkout| checkout.complete(&mut change, &settings.policy, cache.as_deref())).transpose()?;
     redact_change(&mut change);
     let (policy, caps) = (settings.policy_keys.to_string(), settings.caps());
-    Ok((Submission { change, policy, caps, full: review.full, no_model: review.no_model }, settings))
+    Ok((Submission { change, policy, caps, full: review.full, no_model: review.no_model, range }, settings, tree))
 }
 
 pub fn this_repository() -> std::result::Result<Repository, reviewfleet_source::Error> {
@@ -69,8 +78,8 @@ fn from_git(review: &Review) -> Result<(Gathered, Option<Checkout>)> {
         true => Range::Uncommitted { base: review.base.clone() },
         false => Range::Commits { base: review.base.clone(), head: review.head.clone() },
     };
-    let found = repository.compare(&range)?;
-    let name = match found.branch {
+    let mut found = repository.compare(&range)?;
+    found.branch = match found.branch {
         // Against HEAD, the branch's own commits are not in the diff, and their findings would seem to be resolved.
         branch if review.uncommitted && review.base.is_none() => {
             Some(format!("{} (uncommitted)", branch.as_deref().unwrap_or("HEAD")))
@@ -78,22 +87,8 @@ fn from_git(review: &Review) -> Result<(Gathered, Option<Checkout>)> {
         None => name_in_ci(|name| std::env::var(name).ok()).filter(|_| is_checked_out(&repository, &found.head)),
         branch => branch,
     };
-    let origin = Origin {
-        change: name.unwrap_or_default(),
-        base: found.merge_base.clone(),
-        head: found.head.clone(),
-        head_time: found.head_time,
-        ancestors: found.ancestors,
-        ..Origin::default()
-    };
-    let change = Gathered {
-        origin,
-        title: found.title,
-        description: found.description,
-        files: found.files,
-        ..Gathered::default()
-    };
-    Ok((change, Some(Checkout { repository, base: found.base, merge_base: found.merge_base, head: found.head })))
+    let (checkout, change) = Checkout::of_comparison(repository, found);
+    Ok((change, Some(checkout)))
 }
 
 /// CI's variables speak of what it checked out, which for a pull request may be a merge of the head into the base.
@@ -117,8 +112,7 @@ fn from_diff(file: &Path, base: Option<&str>) -> Result<(Gathered, Option<Checko
         Some(base) => Some(this_repository().and_then(|repository| Ok((repository.resolve(base)?, repository)))?),
         None => this_repository().and_then(|repository| Ok((repository.default_commit()?, repository))).ok(),
     };
-    let checkout =
-        found.map(|(base, repository)| Checkout { repository, merge_base: base.clone(), base, head: String::new() });
+    let checkout = found.map(|(base, repository)| Checkout::of_patch(repository, base));
     Ok((Gathered { files, ..Gathered::default() }, checkout))
 }
 

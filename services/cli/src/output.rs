@@ -23,7 +23,7 @@ impl Exit {
     pub fn of(report: &Report, fail_on: FailOn) -> Self {
         if report.verdict == Verdict::Block || (report.failing && fail_on == FailOn::Hold) {
             Self::Findings
-        } else if report.complete {
+        } else if report.complete && !report.awaits_a_gate() {
             Self::Success
         } else {
             Self::Incomplete
@@ -45,7 +45,13 @@ pub fn print_as(format: Format, value: &impl serde::Serialize, text: impl FnOnce
     print(&if format == Format::Json { json(value) } else { text() })
 }
 
-pub fn print_report(report: &Report, format: Format, reading: Reading) -> Result<()> {
+pub fn print_report(report: &Report, format: Format, reading: &Reading) -> Result<()> {
+    let narrowed = reading.owner.as_ref().map(|owner| {
+        let mut narrowed = report.clone();
+        narrowed.narrow_to(owner);
+        narrowed
+    });
+    let report = narrowed.as_ref().unwrap_or(report);
     let width =
         terminal_size::terminal_size_of(std::io::stdout()).map_or(WIDTH_IN_LOGS, |(width, _)| usize::from(width.0));
     let options = TextOptions { width: width.clamp(WIDTHS.0, WIDTHS.1), all: reading.all };

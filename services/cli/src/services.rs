@@ -32,7 +32,11 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
             // A ceiling that no review could meet should stop the service now, and not every caller later.
             options.ceiling.under(options.ceiling, options.models.main.iter())?;
             let listener = bind("listen", settings.listen).await?;
-            Box::pin(Coordinator::new(state.clone(), options, stop.clone()).serve(listener, access))
+            Box::pin(
+                Coordinator::new(state.clone(), options, stop.clone())
+                    .with_library(settings.library(None)?)
+                    .serve(listener, access),
+            )
         }
         Role::Worker => {
             let options = settings.worker_options()?;

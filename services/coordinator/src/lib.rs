@@ -2,6 +2,8 @@
 //! nothing itself, so any replica can serve any review.
 
 mod access;
+mod gates;
+mod library;
 mod prepare;
 mod reports;
 mod service;
@@ -9,9 +11,11 @@ mod submit;
 mod triage;
 mod watch;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use access::Access;
+pub use library::Library;
 use reviewfleet_api::v1::review_service_server::ReviewServiceServer;
 use reviewfleet_review::cost::{AskedCaps, Models};
 use reviewfleet_review::policy::Policy;
@@ -39,7 +43,8 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Coordinator {
     state: State,
-    options: std::sync::Arc<Options>,
+    options: Arc<Options>,
+    library: Arc<Library>,
     /// Ends watches and waits, so that their clients move to another replica.
     shutdown: CancellationToken,
 }
@@ -48,10 +53,14 @@ pub type Service = InterceptedService<ReviewServiceServer<Coordinator>, Access>;
 
 impl Coordinator {
     pub fn new(state: State, options: Options, shutdown: CancellationToken) -> Self {
-        Self { state, options: options.into(), shutdown }
+        Self { state, options: options.into(), library: Arc::default(), shutdown }
     }
 
-    /// The service alone, for a client in the same process.
+    pub fn with_library(self, library: Library) -> Self {
+        Self { library: library.into(), ..self }
+    }
+
+    /// The service alone, for a client in the same process. Reviewers also need [`Self::answer_lookups`] to run.
     pub fn into_service(self, access: Access) -> Service {
         InterceptedService::new(ReviewServiceServer::new(self), access)
     }
@@ -68,6 +77,7 @@ impl Coordinator {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
         let shutdown = self.shutdown.clone();
+        tokio::spawn(self.clone().answer_lookups());
         let server = Server::builder()
             .http2_keepalive_interval(Some(KEEPALIVE))
             .add_service(health)

@@ -7,9 +7,10 @@ use reviewfleet_review::plan::{Draft, Earlier};
 use reviewfleet_review::policy::{POLICY_FILE, Policy};
 use reviewfleet_review::report::Degradation;
 use reviewfleet_review::{Error, Result, text};
-use reviewfleet_state::{Head, State};
+use reviewfleet_source::{Checkout, Range, is_commit_id};
+use reviewfleet_state::{Head, Source, State};
 
-use crate::Options;
+use crate::{Library, Options};
 
 const MAX_NAME_BYTES: usize = 1_000;
 const MAX_POLICY_BYTES: usize = 200_000;
@@ -23,23 +24,35 @@ pub struct Prepared {
     pub policy: Policy,
     pub models: Models,
     pub full: bool,
+    source: Source,
     caps: AskedCaps,
     ceiling: AskedCaps,
     lacks_model: bool,
 }
 
 impl Prepared {
-    pub fn new(tenant: &str, wire: v1::Submission, options: &Options) -> Result<Self> {
-        let Submission { mut change, policy: asked, caps, full, no_model } = wire.try_into()?;
+    pub fn new(tenant: &str, wire: v1::Submission, options: &Options, library: &Library) -> Result<Self> {
+        let Submission { mut change, policy: asked, caps, full, no_model, range } = wire.try_into()?;
         check_limits(&change, &asked)?;
-        reviewfleet_source::redact_change(&mut change);
-
+        let checkout = range.map(|range| gather(&range, &mut change, library)).transpose()?;
         let base = change.base_files.get(POLICY_FILE).map_or("", String::as_str);
         let policy = options
             .policy
             .overlaid(Policy::keys_in(POLICY_FILE, base)?)?
             .overlaid(Policy::keys_in("policy", &asked)?)?;
+        let source = match (checkout, &library.checkout) {
+            (Some(checkout), _) => {
+                checkout.complete(&mut change, &policy, library.cache.as_deref()).map(|_| Source::Mirror)?
+            }
+            (None, Some(_)) => Source::Checkout,
+            (None, None) => Source::Upload,
+        };
+        if change.facts.is_empty() {
+            change.comparisons = reviewfleet_source::gates_without_repository(&change, &policy)?;
+        }
+        reviewfleet_source::redact_change(&mut change);
         Ok(Self {
+            source,
             scope: change.scope(tenant),
             models: if no_model { Models::default() } else { options.models.clone() },
             lacks_model: !no_model && options.models.main.is_none(),
@@ -64,6 +77,7 @@ impl Prepared {
             scope: self.scope.clone(),
             origin: Origin { ancestors: Vec::new(), ..self.change.origin.clone() },
             title: text::one_line(&self.change.title, 200),
+            source: self.source,
             round,
             created_ms,
             policy: self.policy.clone(),
@@ -87,10 +101,32 @@ impl Prepared {
     }
 }
 
+/// Replaces all that a caller could claim of the repository with what the mirror says.
+fn gather(range: &v1::GitRange, change: &mut Gathered, library: &Library) -> Result<Checkout> {
+    if !change.files.is_empty() || range.head.is_empty() {
+        return Err(Error::input("a `range` needs a `head`, and takes no patch beside it"));
+    }
+    let base = if range.base.is_empty() { "HEAD" } else { &range.base };
+    let (repository, [base, head]) = library.mirrors.fetch(&range.repository, [base, &range.head])?;
+    let found = repository.compare(&Range::Commits { base: Some(base), head: Some(head) })?;
+    let (checkout, gathered) = Checkout::of_comparison(repository, found);
+
+    let said = std::mem::replace(change, gathered);
+    let branch = if is_commit_id(&range.head) { "" } else { range.head.trim_start_matches("refs/heads/") };
+    change.origin.change = if said.origin.change.is_empty() { branch.to_owned() } else { said.origin.change };
+    change.origin.repository = reviewfleet_source::normalize_url(&range.repository);
+    if !said.title.is_empty() {
+        (change.title, change.description) = (said.title, said.description);
+    }
+    (change.labels, change.paths, change.lint, change.first_hand) = (said.labels, said.paths, said.lint, true);
+    change.base_files = checkout.steering_files()?;
+    Ok(checkout)
+}
+
 fn check_limits(change: &Gathered, policy: &str) -> Result<()> {
     let Origin { repository, change: name, base, head, ancestors, .. } = &change.origin;
     let kinds = change.credentials.iter().map(|credential| &credential.kind);
-    let facts = change.facts.iter().map(|facts| &facts.mark);
+    let facts = change.facts.iter().flat_map(|facts| facts.untested.iter().chain([&facts.mark]));
     let mut names =
         [repository, name, base, head].into_iter().chain(ancestors).chain(&change.paths).chain(kinds).chain(facts);
     if names.any(|name| name.len() > MAX_NAME_BYTES) {

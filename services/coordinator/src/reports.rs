@@ -1,9 +1,8 @@
 //! Reports, which are worked out for each request from the outcome and the triage log.
 
 use reviewfleet_review::cost::Spend;
-use reviewfleet_review::judge::{self, Outcome};
+use reviewfleet_review::judge::{self, Outcome, Said};
 use reviewfleet_review::report::{Report, ReviewState, Usage};
-use reviewfleet_review::triage::{Dismissal, Event};
 use reviewfleet_review::{Error, Result};
 use reviewfleet_state::{Head, Ledger, ReviewRef, Snapshot, compute};
 
@@ -17,14 +16,10 @@ impl Coordinator {
     /// Also says how many triage events the report takes in.
     pub(crate) async fn report_with_triage(&self, review: &Snapshot) -> Result<(Report, usize)> {
         let (state, scope) = (&self.state, &review.head.scope);
-        let (outcome, triage, memory) = futures::try_join!(
-            state.outcome(review),
-            state.triage(scope),
-            state.memory(&scope.tenant, &scope.repository)
-        )?;
+        let (outcome, said) = futures::try_join!(state.outcome(review), state.said(scope, &review.head.origin.head))?;
         let header = header(review.at.id.clone(), review.state(), &review.head, &review.ledger, *review.caps);
         let stop = review.stop.clone().filter(|stop| review.progress.ended || !stop.message.is_empty());
-        Ok((compute(|| judged(Report { stop, ..header }, &review.head, outcome, &triage, &memory)), triage.len()))
+        Ok((compute(|| judged(Report { stop, ..header }, &review.head, outcome, &said)), said.triage.len()))
     }
 
     /// A page of reports, and the token of the next page.
@@ -46,9 +41,9 @@ impl Coordinator {
     }
 }
 
-pub fn judged(header: Report, head: &Head, mut outcome: Outcome, triage: &[Event], memory: &[Dismissal]) -> Report {
+pub fn judged(header: Report, head: &Head, mut outcome: Outcome, said: &Said) -> Report {
     outcome.degradations.extend(head.degradations.iter().cloned());
-    judge::report(header, outcome, &head.policy, triage, memory)
+    judge::report(header, outcome, &head.policy, said)
 }
 
 pub fn header(id: String, state: ReviewState, head: &Head, ledger: &Ledger, caps: Spend) -> Report {

@@ -5,6 +5,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use reviewfleet_api::v1::review_service_server::ReviewService;
 use reviewfleet_api::v1::*;
 use reviewfleet_api::{Assembly, report_parts, to_status, to_wire, without_lists, word_from_wire};
+use reviewfleet_review::axis::Recorded;
 use reviewfleet_review::change::Scope;
 use reviewfleet_review::report::{self, Stop, StopCause};
 use reviewfleet_review::{Error, ErrorKind};
@@ -62,7 +63,7 @@ impl ReviewService for Coordinator {
 
     async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<GetReviewResponse> {
         let (caller, request) = Caller::of(request)?;
-        let report = self.report_for(&caller, &request.review_id).await?;
+        let report = self.report_for(&caller, &request.review_id, "").await?;
         Ok(Response::new(GetReviewResponse { review: Some(brief(&report)) }))
     }
 
@@ -70,12 +71,13 @@ impl ReviewService for Coordinator {
 
     async fn stream_report(&self, request: Request<StreamReportRequest>) -> Reply<Self::StreamReportStream> {
         let (caller, request) = Caller::of(request)?;
-        Ok(in_parts(&self.report_for(&caller, &request.review_id).await?, |part| StreamReportResponse { part }))
+        let report = self.report_for(&caller, &request.review_id, &request.owner).await?;
+        Ok(in_parts(&report, |part| StreamReportResponse { part }))
     }
 
     async fn list_findings(&self, request: Request<ListFindingsRequest>) -> Reply<ListFindingsResponse> {
         let (caller, request) = Caller::of(request)?;
-        let mut findings = self.report_for(&caller, &request.review_id).await?.findings;
+        let mut findings = self.report_for(&caller, &request.review_id, &request.owner).await?.findings;
         // By id, so that triage between two pages moves nothing from one page to another.
         findings.sort_by(|a, b| a.id.cmp(&b.id));
         findings.retain(|finding| finding.id > request.page_token);
@@ -118,6 +120,21 @@ impl ReviewService for Coordinator {
         triaged.await.map(Response::new).map_err(to_status)
     }
 
+    async fn approve_axis(&self, request: Request<ApproveAxisRequest>) -> Reply<ApproveAxisResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let approved = self.approve(&caller, &request.review_id, &request.axis, &request.paths, &request.reason);
+        Ok(Response::new(ApproveAxisResponse { review: Some(brief(&approved.await.map_err(to_status)?)) }))
+    }
+
+    async fn record_axis(&self, request: Request<RecordAxisRequest>) -> Reply<RecordAxisResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let status = word_from_wire::<AxisStatus, _>(request.status)
+            .ok_or_else(|| to_status(Error::input("`status` is missing")))?;
+        let result = Recorded { axis: request.axis, status, summary: request.summary, by: String::new() };
+        self.record(&caller, &request.repository, &request.commit, result).await.map_err(to_status)?;
+        Ok(Response::new(RecordAxisResponse {}))
+    }
+
     async fn list_dismissals(&self, request: Request<ListDismissalsRequest>) -> Reply<ListDismissalsResponse> {
         let (caller, request) = Caller::of(request)?;
         let memory = self.state.memory(&caller.tenant, &repository(&request.repository)).await.map_err(to_status)?;
@@ -142,7 +159,7 @@ impl ReviewService for Coordinator {
 
 impl Coordinator {
     fn prepare(&self, caller: &Caller, submission: Submission) -> Result<Prepared, Status> {
-        compute(|| Prepared::new(&caller.tenant, submission, &self.options)).map_err(to_status)
+        compute(|| Prepared::new(&caller.tenant, submission, &self.options, &self.library)).map_err(to_status)
     }
 
     async fn accept(&self, caller: &Caller, submission: Submission) -> Result<Accepted, Status> {
@@ -152,9 +169,13 @@ impl Coordinator {
         Ok(accepted)
     }
 
-    async fn report_for(&self, caller: &Caller, id: &str) -> Result<report::Report, Status> {
+    async fn report_for(&self, caller: &Caller, id: &str, owner: &str) -> Result<report::Report, Status> {
         let review = self.state.find(&caller.tenant, id).await.map_err(to_status)?;
-        self.report(&review).await.map_err(to_status)
+        let mut report = self.report(&review).await.map_err(to_status)?;
+        if !owner.is_empty() {
+            report.narrow_to(owner);
+        }
+        Ok(report)
     }
 }
 

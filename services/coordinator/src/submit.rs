@@ -5,8 +5,8 @@ use std::time::Duration;
 use reviewfleet_review::cost::Spend;
 use reviewfleet_review::plan::{Draft, Earlier, Planned};
 use reviewfleet_review::report::{Report, ReviewState};
-use reviewfleet_review::{Result, digest_of, judge};
-use reviewfleet_state::{Latest, Ledger, Progress, ReviewRef, Snapshot, Track, compute, current_trace};
+use reviewfleet_review::{Result, digest_of, judge, uploaded};
+use reviewfleet_state::{Latest, Ledger, Progress, ReviewRef, Snapshot, Source, Track, compute, current_trace};
 use tokio::time::Instant;
 
 use crate::prepare::Prepared;
@@ -49,6 +49,7 @@ impl Coordinator {
         loop {
             let moved = self.state.advanced();
             if let Some(accepted) = submitter.try_once(&mut draft).await? {
+                self.library.adopt(&accepted.at);
                 self.state.wake_merger(&accepted.at).await;
                 return Ok(accepted);
             }
@@ -61,11 +62,11 @@ impl Coordinator {
         let (caps, now_ms) = (prepared.caps(&draft)?, self.state.clock.now_ms());
         let head = prepared.head(&draft, 0, now_ms);
         let earlier = prepared.earlier(&self.state, &draft).await?;
+        let said = self.state.said(&head.scope, &head.origin.head).await?;
         let header = reports::header(String::new(), ReviewState::Planned, &head, &Ledger::default(), caps);
         Ok(compute(|| {
-            let triage = earlier.triage.clone();
             let outcome = judge::fold(draft.plan(&head.scope.change, now_ms, earlier).plan, [].into());
-            reports::judged(header, &head, outcome, &triage, &[])
+            reports::judged(header, &head, outcome, &said)
         }))
     }
 }
@@ -155,6 +156,9 @@ impl<'a> Submitter<'a> {
 
         let at = ReviewRef::fresh(&head.scope.tenant);
         let progress = Progress { jobs: planned.jobs.len() as u32, trace: current_trace(), ..Progress::default() };
+        if head.source == Source::Upload && !planned.jobs.is_empty() {
+            state.store_uploaded(&at, &uploaded::passages(&prepared.change)).await?;
+        }
         state.store_work(&at, planned).await?;
         let latest = self.as_latest(standing, &at, round);
         if state.create(&at, &head, self.caps, &progress, &standing.track, latest.as_ref()).await? {

@@ -23,10 +23,7 @@ impl Coordinator {
         if action == Action::Dismiss && reason.trim().is_empty() {
             return Err(Error::input("a dismissal needs a reason, which later reviews of the repository are shown"));
         }
-        if reason.len() > MAX_REASON_BYTES {
-            return Err(Error::input(format!("a reason may have {MAX_REASON_BYTES} bytes")));
-        }
-        let reason = reviewfleet_source::redact_text(reason.trim());
+        let reason = checked_reason(reason)?;
         let review = self.state.find(&caller.tenant, review).await?;
         loop {
             let (report, seen) = self.report_with_triage(&review).await?;
@@ -52,6 +49,13 @@ impl Coordinator {
             }
         }
     }
+}
+
+pub fn checked_reason(reason: &str) -> Result<String> {
+    if reason.len() > MAX_REASON_BYTES {
+        return Err(Error::input(format!("a reason may have {MAX_REASON_BYTES} bytes")));
+    }
+    Ok(reviewfleet_source::redact_text(reason.trim()))
 }
 
 pub fn find<'a>(report: &'a Report, id: &str) -> Result<&'a ReportedFinding> {

@@ -5,10 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use reviewfleet_backend::retry::Pauses;
 use reviewfleet_review::digest;
+use reviewfleet_review::lookup::{Found, Lookup};
 use reviewfleet_review::passes::{Ask, Begun, NoReply, Reply};
 use reviewfleet_review::prompt::Prompt;
-use reviewfleet_state::{Entry, ReviewRef};
+use reviewfleet_state::{Entry, Head, Inquiry, ReviewRef, Source};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -19,10 +21,14 @@ use crate::call::{Call, Ending};
 /// RabbitMQ closes a channel whose delivery is 30 minutes old, so a job goes back to the queue well before.
 const JOB_TIME: Duration = Duration::from_secs(15 * 60);
 
+/// Long enough for a coordinator to restart, or to fetch a mirror.
+const LOOKUP_PATIENCE: Duration = Duration::from_secs(5 * 60);
+
 pub struct Desk {
     worker: Arc<Worker>,
     review: ReviewRef,
     full: bool,
+    source: Source,
     is_optional: bool,
     deadline: Instant,
     papers: Mutex<Papers>,
@@ -42,11 +48,21 @@ pub struct Tally {
     pub replayed: i64,
     /// A call was left for another worker, or another delivery, to make.
     pub postponed: bool,
+    /// A reviewer wanted to read the repository, and had only the upload.
+    pub lacked_repository: bool,
 }
 
 impl Desk {
-    pub fn new(worker: Arc<Worker>, review: ReviewRef, full: bool, is_optional: bool) -> Self {
-        Self { worker, review, full, is_optional, deadline: Instant::now() + JOB_TIME, papers: Mutex::default() }
+    pub fn new(worker: Arc<Worker>, review: ReviewRef, head: &Head, is_optional: bool) -> Self {
+        Self {
+            worker,
+            review,
+            full: head.full,
+            source: head.source,
+            is_optional,
+            deadline: Instant::now() + JOB_TIME,
+            papers: Mutex::default(),
+        }
     }
 
     /// Waits for every call to be settled.
@@ -96,6 +112,26 @@ impl Ask for Desk {
                 Err(NoReply::Halted)
             }
         }
+    }
+
+    async fn look_up(&self, lookup: &Lookup) -> Result<Found, NoReply> {
+        let (state, inquiry) = (&self.worker.state, Inquiry { review: self.review.clone(), lookup: lookup.clone() });
+        let (asked, mut pauses) = (Instant::now(), Pauses::new(Duration::from_millis(10), Duration::from_millis(500)));
+        self.papers().tally.lacked_repository |= self.source == Source::Upload;
+        while asked.elapsed() < LOOKUP_PATIENCE {
+            if let Ok(Some(found)) = state.inquire(&inquiry).await {
+                return Ok(found);
+            }
+            if state.is_stopped(&self.review).await == Ok(true) {
+                return Err(NoReply::Halted);
+            }
+            if self.worker.drain.is_cancelled() {
+                self.papers().tally.postponed = true;
+                return Err(NoReply::Halted);
+            }
+            pauses.wait().await;
+        }
+        Err(NoReply::Failed("no coordinator answered a lookup; see its log".into()))
     }
 
     fn discard(&self, prompt: &Prompt) {

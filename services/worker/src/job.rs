@@ -9,9 +9,9 @@ use reviewfleet_backend::retry::Pauses;
 use reviewfleet_backend::{Delivery, Settlement, Topic};
 use reviewfleet_review::partial::Partial;
 use reviewfleet_review::plan::{Briefing, Job};
-use reviewfleet_review::report::Stop;
+use reviewfleet_review::report::{Degradation, Stop};
 use reviewfleet_review::{Error, ErrorKind, Result, passes, prompt};
-use reviewfleet_state::{ReviewRef, Wake, continue_trace, persist};
+use reviewfleet_state::{Head, ReviewRef, Wake, continue_trace, persist};
 use tokio::time::Instant;
 use tracing::Instrument;
 
@@ -20,6 +20,9 @@ use crate::desk::Desk;
 
 /// The broker redelivers at once, and perhaps to this worker.
 const PAUSE_BEFORE_REQUEUE: Duration = Duration::from_millis(500);
+
+const UPLOAD_ONLY: &str = "Reviewers could look up only what was uploaded, not the repository. Review in a checkout, or \
+    have the coordinator mirror the repository.";
 
 pub async fn handle(worker: Arc<Worker>, delivery: Delivery) {
     let Ok(Wake { review, job: Some(job) }) = Wake::read(&delivery.message) else {
@@ -55,7 +58,7 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
         return Ok(Settlement::Done);
     };
     let hand_back = || persist("hand a job back", || state.hand_back(at, number, &ticket));
-    let (full, briefing, job) = match load(worker, at, number).await {
+    let (head, briefing, job) = match load(worker, at, number).await {
         Ok(Some(loaded)) => loaded,
         missing => {
             hand_back().await;
@@ -79,7 +82,7 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
     // The ultra tier is an addition, so trouble with a model of its own must not stop the review.
     let is_optional =
         briefing.lane_of(&job).is_some_and(|lane| lane.is_ultra() && Some(&lane.model) != briefing.model.as_ref());
-    let desk = Desk::new(Arc::clone(worker), at.clone(), full, is_optional);
+    let desk = Desk::new(Arc::clone(worker), at.clone(), &head, is_optional);
     let partial = match AssertUnwindSafe(passes::run(&desk, &briefing, &job)).catch_unwind().await {
         Ok(partial) => partial,
         Err(_) => {
@@ -95,19 +98,20 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
         return Ok(Settlement::Requeue);
     }
     let (queued_ms, flight_ms) = (queued_ms.max(0).unsigned_abs(), started.elapsed().as_millis() as u64);
-    let partial = Partial { queued_ms, flight_ms, ..partial };
+    let mut partial = Partial { queued_ms, flight_ms, ..partial };
+    partial.degradations.extend(tally.lacked_repository.then(|| Degradation::new("lookups", UPLOAD_ONLY)));
     persist("store a partial", || state.land(at, number, &ticket, &partial, &tally.discarded, tally.replayed)).await;
     state.wake_merger(at).await;
     Ok(Settlement::Done)
 }
 
-/// Waits out an outage, but not a drain. The first value is whether the review asks everything afresh.
-async fn load(worker: &Worker, at: &ReviewRef, number: u32) -> Result<Option<(bool, Briefing, Job)>> {
+/// Waits out an outage, but not a drain.
+async fn load(worker: &Worker, at: &ReviewRef, number: u32) -> Result<Option<(Head, Briefing, Job)>> {
     let mut pauses = Pauses::for_outage();
     loop {
         match futures::try_join!(worker.state.snapshot(at), worker.state.job(at, number)) {
             Ok((review, job)) => {
-                return Ok(review.zip(job).map(|(review, (briefing, job))| (review.head.full, briefing, job)));
+                return Ok(review.zip(job).map(|(review, (briefing, job))| (review.head, briefing, job)));
             }
             Err(error) if error.retryable && !worker.drain.is_cancelled() => pauses.wait().await,
             Err(error) => return Err(error),

@@ -78,6 +78,11 @@ impl Tree {
         Ok(self.files.get_or_init(|| files))
     }
 
+    /// What the hunks made of a changed file, if they fitted.
+    pub(crate) fn patched_file(&self, path: &str) -> Option<Vec<u8>> {
+        if let Some(Patched::Known(bytes)) = self.patched.get(path) { Some(bytes.to_vec()) } else { None }
+    }
+
     /// One file, at a cost that does not depend on the size of the repository.
     pub(crate) fn text(&self, path: &str) -> Result<Result<Text, Unreadable>, Error> {
         Ok(match self.patched.get(path) {

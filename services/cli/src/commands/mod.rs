@@ -1,11 +1,11 @@
 //! The client commands that concern reviews which exist already.
 
+mod gates;
 pub mod review;
 
 use std::time::Duration;
 
 use reviewfleet_api::{from_wire, v1};
-use reviewfleet_coordinator::Options;
 use reviewfleet_report::inert;
 use reviewfleet_review::report::{Report, ReportedFinding};
 use reviewfleet_review::triage::Dismissal;
@@ -21,7 +21,7 @@ use crate::progress::Progress;
 use crate::settings::Settings;
 
 pub async fn run(command: Command, settings: &Settings, format: Format) -> Result<Exit> {
-    let client = &mut Client::connect(settings, || Ok(Options::default()))?;
+    let client = &mut Client::connect(settings, || Ok(Default::default()))?;
     match command {
         Command::Show { review, wait, reading } => return show(client, &review, wait, reading, format).await,
         Command::List { limit } => list(client, limit, format).await,
@@ -30,6 +30,8 @@ pub async fn run(command: Command, settings: &Settings, format: Format) -> Resul
         Command::Dismiss(what) => triage(client, v1::TriageAction::Dismiss, what, format).await,
         Command::Resolve(what) => triage(client, v1::TriageAction::Resolve, what, format).await,
         Command::Reopen(what) => triage(client, v1::TriageAction::Reopen, what, format).await,
+        Command::Approve(what) => gates::approve(client, what, format).await,
+        Command::Record(what) => gates::record(client, what, format).await,
         Command::Memory { forget } => memory(client, forget, format).await,
         Command::Review(_) | Command::Coordinator | Command::Worker | Command::Merger => {
             Err(Error::new(ErrorKind::Internal, "this command has a path of its own"))
@@ -49,7 +51,7 @@ async fn show(client: &mut Client, id: &str, wait: bool, reading: Reading, forma
         client.watch(id, |event| progress.show(event)).await?;
     }
     let report = client.report(id).await?;
-    output::print_report(&report, format, reading).map(|()| Exit::of(&report, reading.fail_on))
+    output::print_report(&report, format, &reading).map(|()| Exit::of(&report, reading.fail_on))
 }
 
 async fn list(client: &mut Client, limit: usize, format: Format) -> Result<()> {

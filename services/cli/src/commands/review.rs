@@ -30,19 +30,19 @@ pub async fn run(review: Review, sources: Sources, format: Format) -> Result<Exi
         });
     }
     let gathering = tokio::task::spawn_blocking(move || {
-        let (submission, settings) = gather::gather(&review, sources)?;
-        Ok::<_, Error>((submission_parts(submission.into()), settings, review))
+        let (submission, settings, tree) = gather::gather(&review, sources)?;
+        Ok::<_, Error>((submission_parts(submission.into()), settings, tree, review))
     });
     let gathered = leave.run_until_cancelled(gathering).await.ok_or_else(left_early)?;
-    let (parts, settings, review) = gathered.map_err(|bug| Error::new(ErrorKind::Internal, bug))??;
+    let (parts, settings, tree, review) = gathered.map_err(|bug| Error::new(ErrorKind::Internal, bug))??;
     if review.detach && settings.server.is_none() {
         return Err(Error::input("`--detach` needs `--server`: an embedded review runs only while this command does"));
     }
 
-    let mut client = Client::connect(&settings, || settings.coordinator_options())?;
+    let mut client = Client::connect(&settings, || Ok((settings.coordinator_options()?, settings.library(tree)?)))?;
     if review.dry_run {
         let report = leave.run_until_cancelled(client.plan(&parts)).await.ok_or_else(left_early)??;
-        return output::print_report(&report, format, review.reading).map(|()| Exit::Success);
+        return output::print_report(&report, format, &review.reading).map(|()| Exit::Success);
     }
     if review.detach {
         let id = leave.run_until_cancelled(client.submit(&parts)).await.ok_or_else(left_early)??.review_id;
@@ -58,9 +58,21 @@ pub async fn run(review: Review, sources: Sources, format: Format) -> Result<Exi
         let _ = tokio::time::timeout(if is_full { LAST_WRITES } else { Duration::MAX }, embedded.drain()).await;
     }
     let report = produced(report?)?;
-    output::print_report(&report, format, review.reading)?;
+    if let Some((asked, granted)) = settings.max_cost.zip(report.usage.max_cost_usd)
+        && report.stop.as_ref().is_some_and(|stop| stop.cause == StopCause::CostCap)
+        && asked > granted + 0.005
+    {
+        output::say(&format!(
+            "The coordinator allows a review ${granted:.2} at most. Its operator sets that as `max_cost`."
+        ));
+    }
+    output::print_report(&report, format, &review.reading)?;
     Ok(match Exit::of(&report, review.reading.fail_on) {
-        Exit::Incomplete if review.no_model && report.stop.is_none() && !report.state.is_running() => Exit::Success,
+        Exit::Incomplete
+            if review.no_model && !report.awaits_a_gate() && report.stop.is_none() && !report.state.is_running() =>
+        {
+            Exit::Success
+        }
         exit => exit,
     })
 }

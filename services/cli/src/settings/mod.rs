@@ -9,9 +9,11 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 pub use models::ModelSettings;
+use reviewfleet_coordinator::Library;
 use reviewfleet_review::cost::AskedCaps;
 use reviewfleet_review::policy::Policy;
 use reviewfleet_review::{Error, Result};
+use reviewfleet_source::{Mirrors, Tree};
 use serde::Deserialize;
 pub use sources::Sources;
 
@@ -25,6 +27,7 @@ pub struct Settings {
     pub max_tokens: Option<u64>,
     pub concurrency: NonZeroU16,
     pub state_dir: Option<PathBuf>,
+    pub repositories: Vec<String>,
     pub server: Option<String>,
     pub token: Option<String>,
     pub redis_url: Option<String>,
@@ -53,6 +56,7 @@ impl Default for Settings {
             max_tokens: None,
             concurrency: const { NonZeroU16::new(8).expect("8 is not 0") },
             state_dir: None,
+            repositories: Vec::new(),
             server: None,
             token: None,
             redis_url: None,
@@ -89,6 +93,18 @@ impl Settings {
             models: self.model_specs()?,
             ceiling: self.caps(),
         })
+    }
+
+    pub fn graph_cache(&self) -> Option<PathBuf> {
+        self.state_dir().ok().map(|folder| folder.join("graph"))
+    }
+
+    pub fn library(&self, checkout: Option<Tree>) -> Result<Library> {
+        let mirrors = match &self.repositories[..] {
+            [] => Mirrors::default(),
+            urls => Mirrors::new(&self.state_dir()?.join("mirrors"), urls),
+        };
+        Ok(Library::new(mirrors, self.graph_cache(), checkout))
     }
 
     pub fn worker_options(&self) -> Result<reviewfleet_worker::Options> {

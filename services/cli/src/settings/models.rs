@@ -142,8 +142,8 @@ impl ModelSettings {
             };
         };
         let vendor = VENDORS.iter().find(|vendor| vendor.0 == provider);
-        // A vendor's key goes to another host only if that key is what chose the provider.
-        let vendor_key = vendor.filter(|_| self.base_url.is_none() || self.provider.is_none());
+        // A key that happens to be in the environment goes to its vendor, and to no other host.
+        let vendor_key = vendor.filter(|_| self.base_url.is_none());
         let vendor_key = vendor_key.and_then(|(_, variable, _)| vendor_keys.get(*variable).cloned());
         let is_own_server = self.base_url.is_some() && self.provider == Some(Provider::OpenAi);
         let usual_name =

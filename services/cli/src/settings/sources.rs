@@ -16,6 +16,7 @@ const OPERATOR_KEYS: &[&str] = &[
     "max_tokens",
     "concurrency",
     "state_dir",
+    "repositories",
     "server",
     "token",
     "redis_url",
@@ -46,7 +47,8 @@ const MODEL_KEYS: &[&str] = &[
     "tokens_per_minute",
 ];
 /// In the environment these are a JSON array, or words between commas.
-const LIST_KEYS: &[&str] = &["reviewers", "exclude", "critical_paths", "command_env"];
+const LIST_KEYS: &[&str] =
+    &["required_axes", "include", "repositories", "reviewers", "exclude", "critical_paths", "command_env"];
 
 /// Values by dotted key. Each carries the name of its source.
 type Layer = BTreeMap<String, Value>;

@@ -1,0 +1,161 @@
+//! The gates that compare files of the base with those of the head: API contracts and snapshot images.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use reviewfleet_diff::{Change, FileDiff};
+use reviewfleet_gates::{Note, Problem, Side, Versions};
+use reviewfleet_review::axis::{API_CONTRACT, AxisStatus, Comparison, Difference, VISUAL};
+use reviewfleet_review::change::Gathered;
+use reviewfleet_review::globs::Globs;
+use reviewfleet_review::policy::Policy;
+use reviewfleet_review::selection::{Selection, names};
+use reviewfleet_review::{Result, digest, kinds, text};
+
+pub const MAX_FILE_BYTES: usize = 32 << 20;
+/// Files held in memory at once.
+const BATCH: usize = 64;
+
+/// Reads files on one side of the change. One that cannot be had is left out.
+pub type Reader<'a> = &'a dyn Fn(Side, &[String]) -> Result<BTreeMap<String, Vec<u8>>>;
+
+/// `neighbours` are the files in the folders above the changed ones.
+pub fn compare(change: &Gathered, policy: &Policy, neighbours: &[String], read: Reader) -> Result<Vec<Comparison>> {
+    let (selection, snapshots) =
+        (Selection::new(change, policy)?, Globs::new("visual.include", &policy.visual.include)?);
+    // A generated contract still binds its clients. A vendored one is someone else's.
+    let vendored: HashSet<&String> =
+        change.facts.iter().filter(|facts| facts.mark == "vendored").map(|facts| &facts.path).collect();
+    let files = change.files.iter().filter(|file| selection.left_out(file).is_none() && !vendored.contains(&file.path));
+
+    let mut comparisons = Vec::new();
+    let may_be_contract = |file: &&FileDiff| names(file).any(|path| reviewfleet_gates::may_be_contract(path));
+    comparisons.extend(contracts(&files.clone().filter(may_be_contract).collect::<Vec<_>>(), neighbours, read)?);
+    // Teams exclude their snapshots from the reviewers, and still mean the gate to hold.
+    let images =
+        change.files.iter().filter(|file| names(file).any(|path| snapshots.matches(path)) && selection.is_wanted(file));
+    comparisons.extend(images_of(&images.collect::<Vec<_>>(), policy.visual.tolerance, read)?);
+    Ok(comparisons)
+}
+
+/// For a patch that came without its repository: a gate that applies has no result, since hunks are not whole files.
+pub fn without_repository(change: &Gathered, policy: &Policy) -> Result<Vec<Comparison>> {
+    compare(change, policy, &[], &|_, _| Ok(BTreeMap::new()))
+}
+
+/// Both sides of each file, or the difference that says why one of them cannot be had.
+fn load<'a>(
+    files: &[&'a FileDiff],
+    axis: &str,
+    read: Reader,
+) -> Result<Vec<(&'a FileDiff, std::result::Result<Versions, Difference>)>> {
+    let old_name = |file: &FileDiff| file.old_path.clone().unwrap_or_else(|| file.path.clone());
+    let before = read(Side::Before, &files.iter().map(|file| old_name(file)).collect::<Vec<_>>())?;
+    let mut after = read(Side::After, &files.iter().map(|file| file.path.clone()).collect::<Vec<_>>())?;
+    let both = |file: &'a FileDiff| {
+        let (is_new, is_gone) = (matches!(file.change, Change::Added | Change::Copied), file.change == Change::Deleted);
+        let before = before.get(&old_name(file)).filter(|_| !is_new).cloned();
+        let after = after.remove(&file.path).filter(|_| !is_gone);
+        let why = if (before.is_none() && !is_new) || (after.is_none() && !is_gone) {
+            "The whole file is not at hand. Review it in a checkout, or approve it."
+        } else if before.iter().chain(&after).any(|bytes| bytes.len() > MAX_FILE_BYTES) {
+            "It is too large to compare."
+        } else {
+            return (file, Ok(Versions { path: file.path.clone(), old_path: file.old_path.clone(), before, after }));
+        };
+        let note = Note { problem: Problem::Unreadable, path: file.path.clone(), message: why.to_owned() };
+        (file, Err(difference(axis, note, file.patch_hash().as_bytes())))
+    };
+    Ok(files.iter().copied().map(both).collect())
+}
+
+fn contracts(files: &[&FileDiff], neighbours: &[String], read: Reader) -> Result<Option<Comparison>> {
+    let (mut contracts, mut items, mut fragments) = (Vec::new(), Vec::new(), Vec::new());
+    let mut applies = false;
+    for batch in files.chunks(BATCH) {
+        for (file, versions) in load(batch, API_CONTRACT, read)? {
+            match versions {
+                Ok(versions) if reviewfleet_gates::is_contract(&versions) => contracts.push(versions),
+                Ok(_) => fragments.push(file.path.as_str()),
+                Err(_) if !reviewfleet_gates::is_named_like_contract(&file.path) => {}
+                // Nobody depends on a contract yet that the change only adds.
+                Err(_) if file.change == Change::Added => applies = true,
+                Err(unavailable) => items.push(unavailable),
+            }
+        }
+    }
+    contracts.extend(documents_using(&fragments, files, neighbours, read)?);
+    if !applies && contracts.is_empty() && items.is_empty() {
+        return Ok(None);
+    }
+
+    let referenced = |side, path: &str| read(side, &[path.to_owned()]).ok()?.remove(path);
+    let hashes: BTreeMap<&String, String> = files.iter().map(|file| (&file.path, file.patch_hash())).collect();
+    for note in reviewfleet_gates::compare_contracts(&contracts, &referenced) {
+        // Approving a file that cannot be read vouches for this edit of it, and for no later one.
+        let edit = hashes.get(&note.path).filter(|_| note.problem == Problem::Unreadable).cloned().unwrap_or_default();
+        items.push(difference(API_CONTRACT, note, edit.as_bytes()));
+    }
+    Ok(Some(Comparison { axis: API_CONTRACT.to_owned(), items }))
+}
+
+/// Unchanged OpenAPI documents above these changed files that refer to one of them, or to its folder.
+fn documents_using(
+    fragments: &[&str],
+    changed: &[&FileDiff],
+    neighbours: &[String],
+    read: Reader,
+) -> Result<Vec<Versions>> {
+    let changed: HashSet<&String> = changed.iter().map(|file| &file.path).collect();
+    let is_document = |path: &&String| {
+        reviewfleet_gates::is_named_like_contract(path) && !path.ends_with(".proto") && !changed.contains(path)
+    };
+    let documents: Vec<String> = neighbours.iter().filter(is_document).cloned().collect();
+    if documents.is_empty() || fragments.is_empty() {
+        return Ok(Vec::new());
+    }
+    let uses_one = |(path, bytes): &(String, Vec<u8>)| {
+        let (home, document) = (kinds::folder(path), String::from_utf8_lossy(bytes));
+        let below = fragments.iter().filter_map(|fragment| {
+            if home.is_empty() { Some(*fragment) } else { fragment.strip_prefix(home)?.strip_prefix('/') }
+        });
+        let starts: BTreeSet<&str> = below.filter_map(|relative| relative.split_inclusive('/').next()).collect();
+        document.split("$ref").skip(1).any(|after| {
+            let target = after.trim_start_matches(['"', '\'', ':', ' ']).trim_start_matches("./");
+            starts.iter().any(|start| target.starts_with(start))
+        })
+    };
+    let unchanged = |(path, bytes): (String, Vec<u8>)| Versions {
+        path,
+        old_path: None,
+        before: Some(bytes.clone()),
+        after: Some(bytes),
+    };
+    Ok(read(Side::After, &documents)?.into_iter().filter(uses_one).map(unchanged).collect())
+}
+
+fn images_of(files: &[&FileDiff], tolerance: f64, read: Reader) -> Result<Option<Comparison>> {
+    const IMAGES: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp"];
+    let is_image = |file: &&&FileDiff| IMAGES.contains(&kinds::extension(&file.path).to_lowercase().as_str());
+    let files: Vec<&FileDiff> = files.iter().filter(is_image).copied().collect();
+    let mut items = Vec::new();
+    for batch in files.chunks(BATCH) {
+        items.extend(load(batch, VISUAL, read)?.into_iter().filter_map(|(_, versions)| match versions {
+            Ok(versions) => {
+                let note = reviewfleet_gates::compare_images(&versions, tolerance)?;
+                Some(difference(VISUAL, note, versions.after.as_deref().unwrap_or_default()))
+            }
+            Err(unavailable) => Some(unavailable),
+        }));
+    }
+    Ok((!files.is_empty()).then(|| Comparison { axis: VISUAL.to_owned(), items }))
+}
+
+/// `content` is whatever else an approval is tied to.
+fn difference(axis: &str, note: Note, content: &[u8]) -> Difference {
+    Difference {
+        key: digest([axis.as_bytes(), note.path.as_bytes(), note.message.as_bytes(), content]),
+        status: if note.problem == Problem::Break { AxisStatus::Fail } else { AxisStatus::Unavailable },
+        message: text::one_line(&note.message, 500),
+        path: note.path,
+    }
+}

@@ -1,0 +1,44 @@
+//! Approvals, which belong to a change, and recorded results, which belong to a commit.
+
+use reviewfleet_review::Result;
+use reviewfleet_review::axis::{Approval, Recorded};
+use reviewfleet_review::change::Scope;
+use reviewfleet_review::judge::Said;
+
+use crate::codec::{self, Txn};
+use crate::{State, keys};
+
+impl State {
+    /// All that a report of this change at this commit lays over its outcome.
+    pub async fn said(&self, scope: &Scope, commit: &str) -> Result<Said> {
+        let approvals = self.record(&keys::approvals(scope)).await?.into_iter();
+        Ok(Said {
+            triage: self.triage(scope).await?,
+            memory: self.memory(&scope.tenant, &scope.repository).await?,
+            approvals: approvals.map(|(key, bytes)| Ok((key, codec::decode(&bytes)?))).collect::<Result<_>>()?,
+            recorded: self.recorded(&scope.tenant, &scope.repository, commit).await?,
+        })
+    }
+
+    pub async fn approve(&self, scope: &Scope, differences: &[&str], approval: &Approval) -> Result<()> {
+        let key = keys::approvals(scope);
+        self.applies(differences.iter().fold(Txn::new(), |all, name| all.put(key.cell(*name), approval)))
+            .await
+            .map(drop)
+    }
+
+    pub async fn recorded(&self, tenant: &str, repository: &str, commit: &str) -> Result<Vec<Recorded>> {
+        self.record(&keys::results(tenant, repository, commit))
+            .await?
+            .values()
+            .map(|bytes| codec::decode(bytes))
+            .collect()
+    }
+
+    /// A later result of the same axis replaces an earlier one.
+    pub async fn record_result(&self, tenant: &str, repository: &str, commit: &str, result: &Recorded) -> Result<()> {
+        self.applies(Txn::new().put(keys::results(tenant, repository, commit).cell(&result.axis), result))
+            .await
+            .map(drop)
+    }
+}

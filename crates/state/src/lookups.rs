@@ -1,0 +1,71 @@
+//! A worker leaves a lookup in the store, and any coordinator that has the code answers it there.
+//!
+//! Workers therefore need no address and no token for a coordinator, and the answer is kept for the job's next run.
+
+use reviewfleet_backend::Cell;
+use reviewfleet_review::change::Passage;
+use reviewfleet_review::lookup::{Found, Lookup};
+use reviewfleet_review::{Result, digest_of};
+use serde::{Deserialize, Serialize};
+
+use crate::codec::{self, Txn};
+use crate::{ReviewRef, State, keys};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inquiry {
+    pub review: ReviewRef,
+    pub lookup: Lookup,
+}
+
+impl Inquiry {
+    pub fn name(&self) -> String {
+        digest_of(self)
+    }
+
+    fn open(&self) -> Cell {
+        keys::inquiries().cell(self.name())
+    }
+
+    fn answer(&self) -> Cell {
+        keys::found(&self.review).cell(self.name())
+    }
+}
+
+impl State {
+    /// The answer if there is one, and otherwise the inquiry is open.
+    pub async fn inquire(&self, inquiry: &Inquiry) -> Result<Option<Found>> {
+        let values = self.get(&[inquiry.answer(), inquiry.open()]).await?;
+        if let [None, None] = values[..] {
+            self.applies(Txn::new().if_absent(inquiry.answer()).put(inquiry.open(), inquiry)).await?;
+            self.local.inquired.notify_one();
+        }
+        values[0].as_deref().map(codec::decode).transpose()
+    }
+
+    /// Resolves when a worker in this process has opened an inquiry.
+    pub fn inquired(&self) -> impl Future<Output = ()> {
+        self.local.inquired.notified()
+    }
+
+    pub async fn open_inquiries(&self) -> Result<Vec<Inquiry>> {
+        Ok(self.record(&keys::inquiries()).await?.values().filter_map(|bytes| codec::decode(bytes).ok()).collect())
+    }
+
+    /// The first answer stands. Without one, the inquiry is merely dropped.
+    pub async fn close_inquiry(&self, inquiry: &Inquiry, found: Option<&Found>) -> Result<()> {
+        let closed = Txn::new().remove(inquiry.open());
+        let answered = found
+            .into_iter()
+            .fold(closed, |closed, found| closed.if_absent(inquiry.answer()).put(inquiry.answer(), found));
+        self.applies(answered).await.map(drop)
+    }
+
+    /// What lookups can read of a change that came without its repository.
+    pub async fn store_uploaded(&self, at: &ReviewRef, passages: &[Passage]) -> Result<()> {
+        self.applies(Txn::new().put(keys::work(at).cell("uploaded"), &passages)).await.map(drop)
+    }
+
+    pub async fn uploaded(&self, at: &ReviewRef) -> Result<Vec<Passage>> {
+        Ok(self.read(keys::work(at).cell("uploaded")).await?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,40 @@
+//! `reviewfleet approve` and `reviewfleet record`.
+
+use reviewfleet_api::{from_wire, v1, word_to_wire};
+use reviewfleet_report::inert;
+use reviewfleet_review::Result;
+use reviewfleet_review::report::Report;
+use serde_json::json;
+
+use crate::args::{Approve, Format, Record};
+use crate::client::Client;
+use crate::{gather, output};
+
+pub async fn approve(client: &mut Client, what: Approve, format: Format) -> Result<()> {
+    let request = v1::ApproveAxisRequest {
+        review_id: what.review,
+        axis: what.axis.unwrap_or_default(),
+        paths: what.paths,
+        reason: what.reason,
+    };
+    let reply = client.call(async |stub| stub.approve_axis(request.clone()).await).await?.into_inner();
+    let review: Report = from_wire(&reply.review)?;
+    output::print_as(
+        format,
+        &json!({ "axes": review.axes, "verdict": review.verdict, "reasons": review.reasons }),
+        || format!("Approved. The verdict is {}: {}.\n", review.verdict, inert(&review.reasons.join("; "))),
+    )
+}
+
+pub async fn record(client: &mut Client, what: Record, format: Format) -> Result<()> {
+    let (repository, commit) = match what.repository {
+        Some(repository) => (repository, what.commit),
+        None => gather::this_repository().and_then(|here| Ok((here.identity(), here.resolve(&what.commit)?)))?,
+    };
+    let (status, summary) = (word_to_wire::<v1::AxisStatus>(&what.status), what.summary.unwrap_or_default());
+    let request = v1::RecordAxisRequest { repository, commit, axis: what.axis, status, summary };
+    client.call(async |stub| stub.record_axis(request.clone()).await).await?;
+    output::print_as(format, &json!({ "axis": request.axis, "status": what.status, "commit": request.commit }), || {
+        format!("Recorded {} as {} for {}.\n", request.axis, what.status, request.commit)
+    })
+}

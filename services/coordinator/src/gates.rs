@@ -1,0 +1,66 @@
+//! Approvals of intended differences, and results that build systems record.
+
+use reviewfleet_review::axis::{self, Approval, AxisStatus, Recorded};
+use reviewfleet_review::change::Scope;
+use reviewfleet_review::globs::Globs;
+use reviewfleet_review::report::Report;
+use reviewfleet_review::{Error, ErrorKind, Result, text};
+use reviewfleet_source::{is_commit_id, normalize_url, redact_text};
+
+use crate::Coordinator;
+use crate::access::Caller;
+use crate::triage::checked_reason;
+
+const MAX_AXES_A_COMMIT: usize = 100;
+
+impl Coordinator {
+    /// Approves the differences that the review shows now. One that a later push adds needs its own approval.
+    pub(crate) async fn approve(
+        &self,
+        caller: &Caller,
+        review: &str,
+        axis: &str,
+        paths: &[String],
+        reason: &str,
+    ) -> Result<Report> {
+        if reason.trim().is_empty() {
+            return Err(Error::input("an approval needs a reason, which the report shows"));
+        }
+        let approval =
+            Approval { by: caller.name.clone(), reason: checked_reason(reason)?, at_ms: self.state.clock.now_ms() };
+        let review = self.state.find(&caller.tenant, review).await?;
+        let (report, wanted) = (self.report(&review).await?, Globs::new("paths", paths)?);
+        let axes = report.axes.iter().filter(|found| axis.is_empty() || found.name == axis.replace('-', "_"));
+        let items = axes.flat_map(|found| found.items.iter().map(move |item| (&found.name, item)));
+        let items: Vec<_> = items
+            .filter(|(_, item)| !item.key.is_empty() && (paths.is_empty() || wanted.matches(&item.path)))
+            .collect();
+        let open: Vec<_> = items.iter().filter(|(_, item)| item.status != AxisStatus::Pass).collect();
+        if items.is_empty() {
+            let message =
+                "there is nothing like that to approve; only differences under api_contract and visual can be";
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+        if open.iter().any(|(name, _)| *name != open[0].0) {
+            return Err(Error::input("both api_contract and visual have differences; name the one to approve"));
+        }
+        let keys: Vec<&str> = open.iter().map(|(_, item)| item.key.as_str()).collect();
+        self.state.approve(&review.head.scope, &keys, &approval).await?;
+        self.report(&review).await
+    }
+
+    pub(crate) async fn record(&self, caller: &Caller, repository: &str, commit: &str, result: Recorded) -> Result<()> {
+        axis::check_recordable(&result.axis)?;
+        if repository.is_empty() || !is_commit_id(commit) {
+            return Err(Error::input("a result needs its repository, and the full id of its commit"));
+        }
+        let (repository, commit) = (Scope::repository_named(&normalize_url(repository)), commit.to_lowercase());
+        let others = self.state.recorded(&caller.tenant, &repository, &commit).await?;
+        if others.iter().filter(|other| other.axis != result.axis).count() >= MAX_AXES_A_COMMIT {
+            return Err(Error::input(format!("a commit may have {MAX_AXES_A_COMMIT} axes")));
+        }
+        let result =
+            Recorded { summary: text::one_line(&redact_text(&result.summary), 500), by: caller.name.clone(), ..result };
+        self.state.record_result(&caller.tenant, &repository, &commit, &result).await
+    }
+}

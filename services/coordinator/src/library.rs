@@ -1,0 +1,95 @@
+//! The code that this coordinator can read, and the lookups that it answers from it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use reviewfleet_review::lookup::Found;
+use reviewfleet_review::{Error, ErrorKind, Result, uploaded};
+use reviewfleet_source::{Mirrors, Tree};
+use reviewfleet_state::{Inquiry, ReviewRef, Source};
+use tokio::task::JoinSet;
+
+use crate::Coordinator;
+
+const POLL: Duration = Duration::from_millis(150);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
+/// Each may run git.
+const AT_ONCE: usize = 8;
+
+#[derive(Default)]
+pub struct Library {
+    pub mirrors: Mirrors,
+    /// For the code graph.
+    pub cache: Option<PathBuf>,
+    /// The checkout of a command that runs embedded.
+    pub checkout: Option<Tree>,
+    /// The reviews that this checkout is the code of. Another command's may share the store.
+    pub(crate) own_reviews: Mutex<HashSet<ReviewRef>>,
+}
+
+impl Library {
+    pub fn new(mirrors: Mirrors, cache: Option<PathBuf>, checkout: Option<Tree>) -> Self {
+        Self { mirrors, cache, checkout, own_reviews: Mutex::default() }
+    }
+
+    pub(crate) fn adopt(&self, review: &ReviewRef) {
+        if self.checkout.is_some() {
+            self.own_reviews.lock().unwrap_or_else(PoisonError::into_inner).insert(review.clone());
+        }
+    }
+
+    fn is_own(&self, review: &ReviewRef) -> bool {
+        self.own_reviews.lock().unwrap_or_else(PoisonError::into_inner).contains(review)
+    }
+}
+
+impl Coordinator {
+    /// Runs until the shutdown. An inquiry that fails stays open, and is tried again.
+    pub async fn answer_lookups(self) {
+        let (mut tasks, mut busy) = (JoinSet::new(), HashMap::new());
+        while !self.shutdown.is_cancelled() {
+            while let Some(ended) = tasks.try_join_next_with_id() {
+                busy.remove(&ended.map_or_else(|bug| bug.id(), |(id, ())| id));
+            }
+            for inquiry in self.state.open_inquiries().await.unwrap_or_default() {
+                if busy.len() < AT_ONCE && busy.values().all(|other| *other != inquiry) {
+                    busy.insert(tasks.spawn(self.clone().attend(inquiry.clone())).id(), inquiry);
+                }
+            }
+            let _ =
+                tokio::time::timeout(if busy.len() < AT_ONCE { POLL } else { POLL / 10 }, self.state.inquired()).await;
+        }
+    }
+
+    async fn attend(self, inquiry: Inquiry) {
+        if let Err(error) = self.answer(&inquiry).await {
+            tracing::warn!("cannot answer a lookup of the review {}: {error}", inquiry.review.id);
+            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+        }
+    }
+
+    async fn answer(&self, inquiry: &Inquiry) -> Result<()> {
+        let Some(review) = self.state.snapshot(&inquiry.review).await?.filter(|review| !review.progress.ended) else {
+            return self.state.close_inquiry(inquiry, None).await;
+        };
+        let (library, lookup, origin) = (Arc::clone(&self.library), inquiry.lookup.clone(), review.head.origin);
+        let search: Box<dyn FnOnce() -> Result<Option<Found>> + Send> = match review.head.source {
+            Source::Upload => {
+                let passages = self.state.uploaded(&inquiry.review).await?;
+                Box::new(move || Ok(Some(uploaded::look_up(&passages, &lookup))))
+            }
+            Source::Checkout if !library.is_own(&inquiry.review) => return Ok(()),
+            Source::Checkout => {
+                Box::new(move || Ok(library.checkout.as_ref().map(|tree| tree.look_up(&lookup)).transpose()?))
+            }
+            Source::Mirror => Box::new(move || {
+                let (repository, [head]) = library.mirrors.fetch(&origin.repository, [&origin.head])?;
+                Ok(Some(Tree::at(repository, &head, library.cache.as_deref()).look_up(&lookup)?))
+            }),
+        };
+        let found = tokio::task::spawn_blocking(search).await.map_err(|bug| Error::new(ErrorKind::Internal, bug))??;
+        self.state.close_inquiry(inquiry, found.as_ref()).await
+    }
+}
