@@ -1,13 +1,17 @@
 //! Renders a review for people and for programs, with no I/O.
 //!
 //! Any string in a report may come from a model or from a hostile change. Terminal output is therefore written only
-//! through `page::Page`, which makes all text inert and starts every line with a mark of its own.
+//! through `page::Page`, which makes all text inert and starts every line with a mark of its own. In Markdown,
+//! all such text goes through `markdown::inert`.
 
 mod escape;
+mod facts;
 mod list;
+pub mod markdown;
 mod memory;
 mod page;
 mod shelves;
+mod snippet;
 mod style;
 mod text;
 mod units;

@@ -55,6 +55,16 @@ impl<'a> Shelves<'a> {
         self.main.iter().chain(&self.advice).copied()
     }
 
+    /// Those that ask for no attention, by their titles.
+    pub fn set_aside(&self) -> [(&'static str, &Shelf<'a>); 4] {
+        [
+            ("Folded", &self.folded),
+            ("Refuted", &self.refuted),
+            ("Dismissed", &self.dismissed),
+            ("Marked as resolved", &self.marked_resolved),
+        ]
+    }
+
     /// The live ones.
     pub fn duplicates_of(&self, leader: &ReportedFinding) -> &[&'a ReportedFinding] {
         self.by_leader.get(leader.id.as_str()).map_or(&[], Vec::as_slice)

@@ -5,6 +5,7 @@ use reviewfleet_review::report::{CodeLine, ReportedFinding};
 
 use super::{View, and_more};
 use crate::page::{Lead, Page, span};
+use crate::snippet::{self, dedented};
 use crate::style::{self, BAD, GOOD, PLAIN, QUIET, STRONG};
 
 const MAX_EXCERPT_LINES: usize = 16;
@@ -44,27 +45,16 @@ fn unplaced_quote(page: &mut Page, view: &View, quote: &str) {
 }
 
 pub fn suggestion(page: &mut Page, finding: &ReportedFinding) {
-    let (Some(replacement), Some(first)) = (&finding.replacement, finding.line) else { return };
-    let range = first..=finding.end_line.unwrap_or(first);
-    let old = finding.excerpt.iter().filter(|line| line.sign != "-" && range.contains(&line.number));
-    let lines = dedented(old.clone().map(|line| line.text.as_str()).chain(replacement.lines()));
-    let (old, new) = lines.split_at(old.count());
-
-    let same = |(old, new): &(&String, &String)| old == new;
-    let head = old.iter().zip(new).take_while(same).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
-    let parts = [
-        (" ", QUIET, &old[..head]),
-        ("-", BAD, &old[head..old.len() - tail]),
-        ("+", GOOD, &new[head..new.len() - tail]),
-        (" ", QUIET, &old[old.len() - tail..]),
-    ];
+    let Some(lines) = snippet::suggestion(finding) else { return };
     page.pause();
     page.line(&Lead::bar(), &[span(STRONG, "Suggested change:")]);
-    for (sign, style, lines) in parts {
-        for line in lines {
-            page.block(&Lead::bar().signed(style, sign), &[span(style, line)]);
-        }
+    for (sign, line) in lines {
+        let style = match sign {
+            "+" => GOOD,
+            "-" => BAD,
+            _ => QUIET,
+        };
+        page.block(&Lead::bar().signed(style, sign), &[span(style, line)]);
     }
 }
 
@@ -74,12 +64,4 @@ fn sign(line: &CodeLine) -> (&'static str, Style) {
         "-" => ("-", BAD),
         _ => (" ", PLAIN),
     }
-}
-
-/// Without the indentation that all share, the carriage returns of a CRLF file, and tabs, whose width is unknown.
-fn dedented<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let lines: Vec<String> = lines.map(|line| line.trim_end_matches('\r').replace('\t', "    ")).collect();
-    let indents = lines.iter().filter_map(|line| line.find(|c| c != ' '));
-    let shared = indents.min().unwrap_or(0);
-    lines.iter().map(|line| line.get(shared..).unwrap_or_default().to_owned()).collect()
 }

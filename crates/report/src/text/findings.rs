@@ -31,12 +31,7 @@ pub fn just_resolved(page: &mut Page, view: &View) {
 /// What asks for no attention: in full with `--all`, and otherwise counted.
 pub fn set_aside(page: &mut Page, view: &View) {
     let shelves = &view.shelves;
-    let groups = [
-        ("Folded", &shelves.folded),
-        ("Refuted", &shelves.refuted),
-        ("Dismissed", &shelves.dismissed),
-        ("Marked as resolved", &shelves.marked_resolved),
-    ];
+    let groups = shelves.set_aside();
     if view.all {
         for (title, findings) in [("Duplicates", &shelves.duplicates)].into_iter().chain(groups) {
             cards(page, view, title, findings);

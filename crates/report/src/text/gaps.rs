@@ -1,11 +1,9 @@
 //! What the review did not read, and what went worse than planned.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use reviewfleet_review::report::{File, FileStatus};
 
 use super::{View, and_more};
+use crate::facts::{files_by_reason, grouped};
 use crate::page::{Lead, Page, span};
 use crate::style::{PLAIN, QUIET, STRONG};
 use crate::units::{counted, number};
@@ -28,7 +26,7 @@ fn by_reason(page: &mut Page, view: &View, title: &'static str, files: &[&File],
         return;
     }
     page.heading(title, &format!("({})", counted(files.len() as u64, "file")));
-    let groups = grouped(files.iter().copied(), |file| file.reason.as_deref().unwrap_or("no reason was given"));
+    let groups = files_by_reason(files.iter().copied());
     let (groups, other_groups) = view.bounded(&groups, MAX_REASONS);
     let mut is_cut = !other_groups.is_empty();
     for (reason, files) in groups {
@@ -69,15 +67,4 @@ pub fn degradations(page: &mut Page, view: &View) {
         page.prose(&Lead::bullet(), span(STRONG, format!("{pass}{times}:")), message);
     }
     and_more(page, &Lead::bar(), others.iter().map(|(_, alike)| alike.len()).sum());
-}
-
-/// The largest group first.
-fn grouped<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
-    let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
-    for item in items {
-        groups.entry(key(&item)).or_default().push(item);
-    }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, items)| Reverse(items.len()));
-    groups
 }

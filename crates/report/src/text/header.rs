@@ -1,8 +1,9 @@
 //! The first lines: the verdict, what it is about, and what qualifies it.
 
-use reviewfleet_review::report::{Delta, Report, StopCause, Verdict};
+use reviewfleet_review::report::{Report, StopCause, Verdict};
 
 use super::View;
+use crate::facts::{self, short_revision};
 use crate::page::{Lead, Page, span};
 use crate::style::{self, BAD, PLAIN, QUIET, STRONG, WARNING};
 
@@ -29,7 +30,8 @@ fn verdict_lead(verdict: Verdict) -> Lead {
 
 pub fn subject(page: &mut Page, view: &View) {
     let Report { title, change, base, head, .. } = view.report;
-    let range = (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short(base), short(head)));
+    let range =
+        (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short_revision(base), short_revision(head)));
     let change = if change == title { "" } else { change };
     let facts = [span(PLAIN, title), span(QUIET, change), span(QUIET, range.unwrap_or_default())];
     if facts.iter().any(|fact| fact.width() > 0) {
@@ -37,9 +39,14 @@ pub fn subject(page: &mut Page, view: &View) {
     }
 }
 
-fn short(revision: &str) -> &str {
-    let is_hash = revision.len() >= 32 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_hash { &revision[..8] } else { revision }
+pub fn owner(page: &mut Page, view: &View) {
+    if let Some(owner) = &view.report.owner {
+        page.prose(
+            &Lead::bar(),
+            span(PLAIN, ""),
+            &format!("Only what {owner} owns is shown. The verdict is that of the whole change."),
+        );
+    }
 }
 
 pub fn no_model(page: &mut Page, view: &View) {
@@ -58,14 +65,11 @@ pub fn stop(page: &mut Page, view: &View) {
     page.prose(&lead, span(PLAIN, ""), &stop.message);
 }
 
-/// Counts only what is printed below, so that the numbers can be checked by eye.
 pub fn round(page: &mut Page, view: &View) {
     if view.report.round < 2 {
         return;
     }
-    let new = view.shelves.shown().filter(|finding| finding.delta == Delta::New).count();
-    let (carried, resolved) = (view.shelves.shown().count() - new, view.shelves.just_resolved.len());
-    let counts = format!("{}: {new} new, {carried} carried, {resolved} resolved", view.report.round);
+    let counts = format!("{}: {}", view.report.round, facts::round(&view.shelves));
     page.gap();
     page.line(&Lead::new(STRONG, "Round"), &[span(STRONG, counts)]);
 }

@@ -1,5 +1,6 @@
 //! The report for a terminal. Each section is one function, and prints nothing when it has nothing to say.
 
+mod axes;
 mod card;
 mod code;
 mod findings;
@@ -29,10 +30,12 @@ type Section = fn(&mut Page, &View);
 const REVIEW: &[Section] = &[
     header::verdict,
     header::subject,
+    header::owner,
     header::no_model,
     header::stop,
     header::round,
     overview::summary,
+    axes::axes,
     overview::disagreements,
     findings::main,
     findings::advice,
@@ -53,6 +56,7 @@ const DRY_RUN: &[Section] = &[
     plan::reused,
     gaps::skipped,
     plan::chunks,
+    axes::axes,
     findings::main,
     findings::advice,
     findings::set_aside,
@@ -91,7 +95,7 @@ impl View<'_> {
     /// A review that has no files because it failed, or has not begun, is something else.
     fn is_empty_change(&self) -> bool {
         let Report { files, findings, stop, state, .. } = self.report;
-        files.is_empty() && findings.is_empty() && stop.is_none() && !state.is_running()
+        self.report.owner.is_none() && files.is_empty() && findings.is_empty() && stop.is_none() && !state.is_running()
     }
 
     fn files(&self, statuses: &[FileStatus]) -> Vec<&File> {

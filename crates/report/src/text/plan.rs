@@ -2,8 +2,9 @@
 
 use reviewfleet_review::report::{File, FileStatus, Report};
 
-use super::footer::{UNKNOWN_PRICES, churn, row, settings};
+use super::footer::row;
 use super::{View, and_more};
+use crate::facts::{UNKNOWN_PRICES, churn, settings};
 use crate::page::{Lead, Page, span};
 use crate::style::{PLAIN, QUIET, STRONG};
 use crate::units::{counted, dollars, number, tokens};

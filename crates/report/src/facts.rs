@@ -1,0 +1,159 @@
+//! What every format says in the same words. Nothing here is inert yet.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use reviewfleet_review::axis::{self, AxisStatus};
+use reviewfleet_review::report::{
+    Axis, AxisItem, Delta, File, FileStatus, Report, ReportedFinding, ReviewState, Usage,
+};
+use reviewfleet_review::status::Status;
+
+use crate::shelves::Shelves;
+use crate::units::{counted, dollars, number, tokens};
+
+pub const UNKNOWN_PRICES: &str = "unknown without the model's prices";
+
+/// `path:line` and no range, which terminals and editors can open.
+pub fn place(finding: &ReportedFinding) -> String {
+    finding.line.map_or_else(|| finding.path.clone(), |line| format!("{}:{line}", finding.path))
+}
+
+pub fn nature(finding: &ReportedFinding) -> [String; 2] {
+    let category = finding.category.to_string().replace('_', " ");
+    [format!("{category} {}", finding.kind), format!("{} effort", finding.effort)]
+}
+
+/// Counts only what is shown, so that the numbers can be checked by eye.
+pub fn round(shelves: &Shelves) -> String {
+    let new = shelves.shown().filter(|finding| finding.delta == Delta::New).count();
+    format!("{new} new, {} carried, {} resolved", shelves.shown().count() - new, shelves.just_resolved.len())
+}
+
+/// The axes that say something which the findings do not. Gates that are shut come first.
+pub fn telling_axes(report: &Report) -> Vec<&Axis> {
+    let from_findings = [axis::CORRECTNESS, axis::SECURITY, axis::TEST_GAP];
+    let tells = |axis: &&Axis| !axis.items.is_empty() || !from_findings.contains(&axis.name.as_str());
+    let mut axes: Vec<&Axis> = report.axes.iter().filter(tells).collect();
+    axes.sort_by_key(|axis| Reverse((axis.gates, axis.status)));
+    axes
+}
+
+/// So that a list which is cut short loses what is approved, and not what fails.
+pub fn worst_first(axis: &Axis) -> Vec<&AxisItem> {
+    let mut items: Vec<&AxisItem> = axis.items.iter().collect();
+    items.sort_by_key(|item| Reverse(item.status));
+    items
+}
+
+pub fn outcome(status: AxisStatus) -> &'static str {
+    match status {
+        AxisStatus::Pass => "passes",
+        AxisStatus::Warn => "warns",
+        AxisStatus::Partial => "has a partial result",
+        AxisStatus::Unavailable => "has no result",
+        AxisStatus::Fail => "fails",
+    }
+}
+
+pub fn approval(item: &AxisItem) -> Option<String> {
+    let reason = item.approval_reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    item.approved_by.as_ref().map(|by| format!("approved by {by}{reason}"))
+}
+
+/// Nothing of a dry run is stored, so nothing of it can be approved.
+pub fn way_to_approve(report: &Report, axis: &Axis) -> Option<String> {
+    let awaits_approval = axis.items.iter().any(|item| !item.key.is_empty() && item.status != AxisStatus::Pass);
+    (awaits_approval && report.state != ReviewState::Planned)
+        .then(|| format!("reviewfleet approve {} {} --reason TEXT", report.id, axis.name))
+}
+
+pub fn files_by_reason<'a>(files: impl Iterator<Item = &'a File>) -> Vec<(&'a str, Vec<&'a File>)> {
+    grouped(files, |file| file.reason.as_deref().unwrap_or("no reason was given"))
+}
+
+pub fn settings(report: &Report) -> Vec<String> {
+    let settings = |model: &String| vec![model.clone(), report.level.to_string(), format!("depth {}", report.depth)];
+    report.model.as_ref().map(settings).unwrap_or_default()
+}
+
+/// "+120 -8".
+pub fn churn<'a>(files: impl Iterator<Item = &'a File> + Clone) -> String {
+    let sum = |lines: fn(&File) -> u32| number(files.clone().map(|file| u64::from(lines(file))).sum());
+    format!("+{} -{}", sum(|file| file.additions), sum(|file| file.deletions))
+}
+
+pub fn files(report: &Report) -> Vec<String> {
+    use FileStatus::{Repeated, Reused, Reviewed, Skipped, Unreviewed};
+    let counts = [Reviewed, Reused, Repeated, Skipped, Unreviewed]
+        .map(|status| (report.files.iter().filter(|file| file.status == status).count(), status));
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    let counts = counts.map(|(count, status)| format!("{} {status}", number(*count as u64)));
+    counts.chain([churn(report.files.iter())]).collect()
+}
+
+pub fn calls(usage: &Usage) -> Vec<String> {
+    let cached = (usage.cached_tokens > 0).then(|| format!(" ({} cached)", tokens(usage.cached_tokens)));
+    vec![
+        format!("{} made", number(usage.calls)),
+        format!("{} replayed", number(usage.replayed_calls)),
+        format!("{} tokens in{}", tokens(usage.input_tokens), cached.unwrap_or_default()),
+        format!("{} out", tokens(usage.output_tokens)),
+    ]
+}
+
+pub fn cost(usage: &Usage) -> Vec<String> {
+    let mut facts = vec![match (usage.cost_usd, usage.max_cost_usd) {
+        (Some(cost), Some(cap)) => format!("{} of a {} cap", dollars(cost), dollars(cap)),
+        (Some(cost), None) => dollars(cost),
+        (None, _) => UNKNOWN_PRICES.to_owned(),
+    }];
+    // Without prices, only the cap on tokens bounds the review.
+    if usage.cost_usd.is_none() && usage.max_tokens > 0 {
+        facts.push(format!("{} of {} tokens allowed", tokens(usage.charged_tokens), tokens(usage.max_tokens)));
+    }
+    if usage.unmetered_calls > 0 {
+        facts.push(format!("{} charged at the upper bound", counted(usage.unmetered_calls, "unmetered call")));
+    }
+    facts
+}
+
+/// Who found it, and who stands behind its status.
+pub fn credits(finding: &ReportedFinding) -> Vec<String> {
+    let mut credits = Vec::new();
+    if !finding.reviewers.is_empty() {
+        credits.push(format!("found by {}", finding.reviewers.join(", ")));
+    }
+    // Only the steps since it last had another status still count.
+    let steps = finding.history.rsplit(|step| step.status != finding.status).next().unwrap_or_default();
+    let mut witnesses: Vec<&str> = steps.iter().map(|step| step.by.as_str()).collect();
+    witnesses.dedup();
+    let standing = match finding.status {
+        status if !witnesses.is_empty() => format!("{} by {}", moved(status), witnesses.join(", ")),
+        Status::Open => "unconfirmed".to_owned(),
+        status => status.to_string(),
+    };
+    credits.push(standing);
+    credits.push(format!("confidence {:.2}", finding.confidence));
+    credits
+}
+
+pub fn moved(to: Status) -> String {
+    if to == Status::Open { "reopened".to_owned() } else { to.to_string() }
+}
+
+pub fn short_revision(revision: &str) -> &str {
+    let is_hash = revision.len() >= 32 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_hash { &revision[..8] } else { revision }
+}
+
+/// The largest group first.
+pub fn grouped<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
+    let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
+    for item in items {
+        groups.entry(key(&item)).or_default().push(item);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, items)| Reverse(items.len()));
+    groups
+}

@@ -1,0 +1,168 @@
+//! The parts of a report other than its findings. Their rooms, in bytes, add up to under 20,000.
+
+use reviewfleet_review::report::{
+    Axis, AxisItem, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict,
+};
+
+use super::card::{self, short, short_code};
+use super::cohorts::cohort;
+use super::document::{Document, bullets, dotted, folded, joined, within};
+use super::inert::{code, phrase, prose};
+use crate::facts;
+use crate::shelves::Shelves;
+use crate::units::{counted, dollars, number, tokens};
+
+pub struct View<'a> {
+    pub report: &'a Report,
+    pub shelves: Shelves<'a>,
+    /// Lifts the bounds on lists.
+    pub all: bool,
+}
+
+impl<'a> View<'a> {
+    pub fn new(report: &'a Report, all: bool) -> Self {
+        Self { report, shelves: Shelves::of(&report.findings), all }
+    }
+
+    fn room(&self, bytes: usize) -> usize {
+        if self.all { usize::MAX } else { bytes }
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.report.state == ReviewState::Planned
+    }
+}
+
+/// What to know before reading the findings.
+pub fn opening(page: &mut Document, view: &View) {
+    let report = view.report;
+    verdict(page, view);
+    qualifications(page, view);
+    let mut summary = Document::default();
+    summary.push(within(view.room(2_000), &report.summary, prose));
+    summary.push(bullets(view.room(1_800), report.walkthrough.iter().map(|step| short(step))));
+    page.section("Summary", summary.finish());
+
+    let axes = facts::telling_axes(report);
+    let room = view.room(2_400 / axes.len().max(1));
+    page.section("Checks", bullets(view.room(3_400), axes.iter().map(|one| axis(view, one, room))));
+    let disagreements = report.disagreements.iter().map(|disagreement| {
+        dotted([short_code(&format!("{}:{}", disagreement.path, disagreement.line)), short(&disagreement.description)])
+    });
+    page.section("Reviewers disagree, so a person should look", bullets(view.room(1_000), disagreements));
+}
+
+/// How to read the change, what was left out, and what it cost.
+pub fn closing(page: &mut Document, view: &View) {
+    let report = view.report;
+    // One group of files that nothing connects is only the list of files again.
+    if report.cohorts.len() > 1 || report.cohorts.iter().any(|cohort| !cohort.from_paths) {
+        let leading = report.cohorts.iter().map(cohort);
+        page.section("Reading order", joined(view.room(4_200), "\n\n", leading));
+    }
+    if !view.is_dry_run() {
+        page.section("Not reviewed", by_reason(view, FileStatus::Unreviewed, 1_400));
+    }
+    page.push(folded("Skipped files", &by_reason(view, FileStatus::Skipped, 700)));
+    let groups = facts::grouped(&report.degradations, |degradation| (&degradation.pass, &degradation.message));
+    let degradations = groups.iter().map(|((pass, message), alike)| {
+        let times = if alike.len() > 1 { format!(" ({} times)", number(alike.len() as u64)) } else { String::new() };
+        short(&format!("{pass}: {message}{times}"))
+    });
+    page.push(folded("What went worse than planned", &bullets(view.room(600), degradations)));
+    page.push("---");
+    page.push(footer(view));
+}
+
+fn verdict(page: &mut Document, view: &View) {
+    let report = view.report;
+    if view.is_dry_run() {
+        return page.push("## Dry run");
+    }
+    let word = match report.verdict {
+        Verdict::Ship => "Ship",
+        Verdict::Hold => "Hold",
+        Verdict::Incomplete => "Incomplete",
+        Verdict::Block => "Block",
+    };
+    page.push(format!("## Verdict: {word}"));
+    let reasons = joined(view.room(600), " · ", report.reasons.iter().map(|reason| short(reason)));
+    page.push(dotted([reasons].into_iter().chain(report.confidence.map(|value| format!("confidence {value:.2}")))));
+    // The ultra tier can block at any priority.
+    let is_ultra = |finding: &ReportedFinding| finding.reviewers.iter().any(|name| name.starts_with("ultra"));
+    let decides = |finding: &ReportedFinding| {
+        finding.priority.is_serious() || (report.verdict == Verdict::Block && is_ultra(finding))
+    };
+    let deciding: Vec<_> = view.shelves.main.iter().copied().filter(|finding| decides(finding)).collect();
+    page.push(bullets(view.room(2_000), deciding.into_iter().map(card::one_line)));
+}
+
+fn qualifications(page: &mut Document, view: &View) {
+    let report = view.report;
+    if let Some(stop) = &report.stop {
+        let label = if stop.cause == StopCause::Error { "Failed" } else { "Stopped" };
+        page.push(format!("**{label}:** {}", within(view.room(600), &stop.message, phrase)));
+    }
+    if report.model.is_none() {
+        page.push("**Only the checks that need no model ran.**");
+    }
+    if let Some(owner) = &report.owner {
+        page.push(format!(
+            "Only what {} owns is shown. The verdict is that of the whole change.",
+            within(100, owner, code)
+        ));
+    }
+    if report.round >= 2 {
+        page.push(format!("**Round {}:** {}", report.round, facts::round(&view.shelves)));
+    }
+}
+
+fn axis(view: &View, axis: &Axis, room: usize) -> String {
+    let item = |item: &AxisItem| {
+        dotted(
+            [short_code(&item.path), short(&item.message)]
+                .into_iter()
+                .chain(facts::approval(item).map(|text| short(&text))),
+        )
+    };
+    let name = format!("**{}{}**", short_code(&axis.name), if axis.gates { " gate" } else { "" });
+    let mut lines = vec![dotted([name, facts::outcome(axis.status).to_owned(), short(&axis.summary)])];
+    if !axis.items.is_empty() {
+        lines.push(joined(room, "\n  - ", facts::worst_first(axis).into_iter().map(item)));
+    }
+    lines.extend(
+        facts::way_to_approve(view.report, axis)
+            .map(|command| format!("If this is intended: {}", short_code(&command))),
+    );
+    lines.join("\n  - ")
+}
+
+fn by_reason(view: &View, status: FileStatus, room: usize) -> String {
+    let groups = facts::files_by_reason(view.report.files.iter().filter(|file| file.status == status));
+    let groups = groups.iter().map(|(reason, files)| {
+        let paths = joined(view.room(room / 5), ", ", files.iter().map(|file| code(&file.path)));
+        let reason = within(view.room(room / 3), reason.trim_end_matches('.'), phrase);
+        format!("{}, {reason}: {paths}", counted(files.len() as u64, "file"))
+    });
+    bullets(view.room(room), groups)
+}
+
+fn footer(view: &View) -> String {
+    let Report { id, usage, estimate, model, head, .. } = view.report;
+    let mut rows = vec![("Files", facts::files(view.report))];
+    if view.is_dry_run() {
+        let size = [counted(estimate.calls, "call"), format!("{} tokens in", tokens(estimate.input_tokens))];
+        rows = vec![("Estimate", size.into_iter().chain(estimate.cost_usd.map(dollars)).collect())];
+    } else {
+        rows.extend(model.iter().flat_map(|_| [("Calls", facts::calls(usage)), ("Cost", facts::cost(usage))]));
+        let commit = (!head.is_empty()).then(|| format!("at {}", facts::short_revision(head)));
+        rows.push((
+            "Review",
+            [format!("`{id}`")].into_iter().chain(commit).chain(facts::settings(view.report)).collect(),
+        ));
+    }
+    let row = |(label, facts): &(&str, Vec<String>)| {
+        format!("**{label}:** {}", dotted(facts.iter().map(|fact| within(100, fact, phrase))))
+    };
+    bullets(usize::MAX, rows.iter().map(row))
+}
