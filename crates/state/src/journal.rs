@@ -132,18 +132,22 @@ impl State {
     /// Claims the call, reserves its cost and counts it against the model's limits, all or none.
     pub async fn claim(&self, claim: &Claim, limits: Limits) -> Result<std::result::Result<(), Obstacle>> {
         let (entry, record) = (&claim.entry, keys::review(&claim.review));
-        let mut cells = vec![entry.claim()];
+        let mut cells = vec![entry.claim(), keys::presence().cell(&claim.holder.worker)];
         cells.extend(["stop", "caps", "spent_cost", "spent_tokens"].map(|field| record.cell(field)));
         cells.extend(
             limits.tokens_per_minute.iter().flat_map(|_| 1..=EARLIER_SLICES).map(|back| claim.sent_tokens(back)),
         );
         let values = self.get(&cells).await?;
-        let [holder, None, Some(caps), spent_cost, spent_tokens, slices @ ..] = &values[..] else {
+        let [holder, presence, None, Some(caps), spent_cost, spent_tokens, slices @ ..] = &values[..] else {
             // A claim of ours whose answer was lost must be used or settled, even after a stop.
             return Ok(if values[0] == Some(codec::encode(claim)) { Ok(()) } else { Err(Obstacle::Stopped) });
         };
         if let Some(holder) = holder {
             return Ok(if *holder == codec::encode(claim) { Ok(()) } else { Err(Obstacle::Claimed) });
+        }
+        if presence.is_none() {
+            // The worker was taken for dead. Until its next heartbeat, a claim would be charged and freed at once.
+            return Ok(Err(Obstacle::Throttled));
         }
         let caps: Stored<Spend> = Stored::read(caps.clone())?;
         let (cost_room, token_room) = (caps.cost.0 - claim.reserved.cost.0, caps.tokens - claim.reserved.tokens);
@@ -155,7 +159,7 @@ impl State {
             (Guard::Is(entry.claim(), None), Obstacle::Claimed),
             (Guard::Is(entry.answer(), None), Obstacle::Claimed),
             (Guard::Is(record.cell("stop"), None), Obstacle::Stopped),
-            (Guard::Is(record.cell("caps"), values[2].clone()), Obstacle::Reserved),
+            (Guard::Is(record.cell("caps"), values[3].clone()), Obstacle::Reserved),
             (Guard::AtMost(record.cell("held_cost"), cost_room), no_room),
             (Guard::AtMost(record.cell("held_tokens"), token_room), no_room),
             (Guard::AtMost(cooldown(&claim.model), claim.claimed_ms), Obstacle::Throttled),
