@@ -116,10 +116,16 @@ impl Call {
             expected_tokens: text::tokens_in(bytes) as i64 + EXPECTED_ANSWER_TOKENS,
             claimed_ms: state.clock.now_ms(),
         };
-        if let Err(obstacle) = persist("claim a call", || state.claim(&claim, offer.limits)).await {
+        let mut tries = 0;
+        let claimed = persist("claim a call", || {
+            tries += 1;
+            state.claim(&claim, offer.limits)
+        });
+        if let Err(obstacle) = claimed.await {
             return Try::Blocked(obstacle);
         }
-        if worker.drain.is_cancelled() {
+        // A claim that waited for the store counts against a minute that may be over, and may have missed a stop.
+        if worker.drain.is_cancelled() || tries > 1 {
             persist("release a call", || state.settle(&claim, None, Bill::Nothing)).await;
             return Try::Blocked(Obstacle::Throttled);
         }
