@@ -63,7 +63,7 @@ impl Call {
         let (mut patience, mut look) = (Patience::new(), FIRST_LOOK);
         let mut not_before = Instant::now();
         loop {
-            let pause = match self.try_once(offer, not_before).await {
+            let pause = match self.try_once(offer, not_before, &mut patience).await {
                 Try::Ended(ending) => return ending,
                 Try::Blocked(Obstacle::Stopped) => return Ending::Stopped,
                 Try::Blocked(Obstacle::Cap(cause)) => return self.stop(Stop::new(cause, "")).await,
@@ -86,16 +86,17 @@ impl Call {
         }
     }
 
-    async fn try_once(&self, offer: &Offer, not_before: Instant) -> Try {
+    async fn try_once(&self, offer: &Offer, not_before: Instant, patience: &mut Patience) -> Try {
         let (worker, state) = (&self.worker, &self.worker.state);
-        let (entry, reply) = persist("read the journal", || state.look_up(&self.review.tenant, &self.request)).await;
+        let looked_up = persist("read the journal", || state.look_up(&self.review.tenant, &self.request));
+        let (entry, reply) = patience.excusing(looked_up).await;
         if let Some(reply) = reply {
             return Try::Ended(Ending::Answered { entry, reply, replayed: true });
         }
         let may_start = || !worker.drain.is_cancelled() && Instant::now() < self.deadline;
         if !may_start() || Instant::now() < not_before {
             // A long wait for a provider must not hide that the review has stopped.
-            return match persist("read a review", || state.is_stopped(&self.review)).await {
+            return match patience.excusing(persist("read a review", || state.is_stopped(&self.review))).await {
                 true => Try::Blocked(Obstacle::Stopped),
                 false if may_start() => Try::Blocked(Obstacle::Throttled),
                 false => Try::Ended(Ending::Postponed),
@@ -121,20 +122,20 @@ impl Call {
             tries += 1;
             state.claim(&claim, offer.limits)
         });
-        if let Err(obstacle) = claimed.await {
+        if let Err(obstacle) = patience.excusing(claimed).await {
             return Try::Blocked(obstacle);
         }
         // A claim that waited for the store counts against a minute that may be over, and may have missed a stop.
         if worker.drain.is_cancelled() || tries > 1 {
-            persist("release a call", || state.settle(&claim, None, Bill::Nothing)).await;
+            patience.excusing(persist("release a call", || state.settle(&claim, None, Bill::Nothing))).await;
             return Try::Blocked(Obstacle::Throttled);
         }
 
         let (reply, bill) = self.interpret(self.send(offer).await);
         if let Err(failure) = &reply {
-            self.warn_others(&claim, failure).await;
+            patience.excusing(self.warn_others(&claim, failure)).await;
         }
-        persist("store an answer", || state.settle(&claim, reply.as_ref().ok(), bill)).await;
+        patience.excusing(persist("store an answer", || state.settle(&claim, reply.as_ref().ok(), bill))).await;
         match reply {
             Ok(reply) => {
                 worker.slots.succeeded();

@@ -53,6 +53,14 @@ impl Patience {
         failure.retry_after.unwrap_or(DEFAULT_COOLDOWN).min(FOR_RATE_LIMITS)
     }
 
+    /// The time that this takes, such as an outage of the store, is not the provider's fault.
+    pub async fn excusing<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        let start = Instant::now();
+        let value = wait.await;
+        self.since.iter_mut().flatten().for_each(|since| *since += start.elapsed());
+        value
+    }
+
     pub fn after(&mut self, failure: &Failure) -> Next {
         if let Some(error) = Self::hopeless(failure) {
             return Next::StopReview(error);
