@@ -177,8 +177,10 @@ impl Driver {
     async fn expire(&self, review: &Snapshot) -> Result<Move> {
         let error =
             Error::new(ErrorKind::NotFound, "the review's plan expired before it ended; submit the change again");
+        // With no job left, it would pass for finished, and be the answer to every further submission.
+        let unfinished = review.progress.unfinished.iter().chain(review.tickets.keys()).copied().collect();
         let advance = Advance {
-            progress: Progress { ended: true, ..Progress::clone(&review.progress) },
+            progress: Progress { ended: true, unfinished, ..Progress::clone(&review.progress) },
             closed: review.tickets.keys().copied().collect(),
             stop: Some(Stop::from(error)),
             ..Advance::default()
