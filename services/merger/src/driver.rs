@@ -21,6 +21,8 @@ use crate::{Charge, TICK};
 const OVERDUE: Duration = Duration::from_secs(15);
 /// A job that takes down every worker that touches it must not take down the fleet.
 const MAX_CRASHES: u32 = 5;
+/// The steps are read again this often, which shows whether the plan has expired.
+const STEPS_KEPT: Duration = Duration::from_secs(60);
 
 pub struct Driver {
     state: State,
@@ -28,6 +30,7 @@ pub struct Driver {
     roster: Arc<Roster>,
     at: ReviewRef,
     steps: Option<Vec<Step>>,
+    steps_read: Instant,
     /// When each queued job is to be published next.
     due: HashMap<u32, Instant>,
 }
@@ -41,7 +44,7 @@ enum Move {
 
 impl Driver {
     pub fn new(state: State, charge: Charge, roster: Arc<Roster>, at: ReviewRef) -> Self {
-        Self { state, charge, roster, at, steps: None, due: HashMap::new() }
+        Self { state, charge, roster, at, steps: None, steps_read: Instant::now(), due: HashMap::new() }
     }
 
     pub async fn drive(mut self, alarm: &mut watch::Receiver<()>) {
@@ -72,8 +75,8 @@ impl Driver {
         if self.steps.is_none() || self.roster.slots() == 0 {
             self.roster.meet_newcomers(&self.state).await?;
         }
-        if self.steps.is_none() {
-            self.steps = self.state.steps(&self.at).await?;
+        if self.steps.is_none() || self.steps_read.elapsed() >= STEPS_KEPT {
+            (self.steps, self.steps_read) = (self.state.steps(&self.at).await?, Instant::now());
         }
         if self.reclaim(&review).await? {
             return Ok(Move::LookAgain);
