@@ -21,6 +21,8 @@ use crate::{Charge, TICK};
 const OVERDUE: Duration = Duration::from_secs(15);
 /// A job that takes down every worker that touches it must not take down the fleet.
 const MAX_CRASHES: u32 = 5;
+/// Jobs that have seen this many workers die run one at a time, so that the guilty one takes no others with it.
+const SUSPECT_CRASHES: u32 = 3;
 /// The steps are read again this often, which shows whether the plan has expired.
 const STEPS_KEPT: Duration = Duration::from_secs(60);
 
@@ -146,7 +148,11 @@ impl Driver {
         self.due = queued.iter().map(|job| (*job, self.due.get(job).copied().unwrap_or(unknown))).collect();
         // With no worker to take them, further copies would only pile up.
         let is_useful = |job: &u32| self.roster.slots() > 0 || advance.dispatched.contains(job);
-        queued.into_iter().filter(|job| self.due[job] <= now && is_useful(job)).collect()
+        let suspects = review.tickets.iter().filter(|(_, ticket)| ticket.crashes >= SUSPECT_CRASHES);
+        let mut suspects: Vec<_> = suspects.filter(|(_, ticket)| !matches!(ticket.phase, Phase::Done(_))).collect();
+        suspects.sort_by_key(|(_, ticket)| ticket.phase == Phase::Queued);
+        let has_turn = |job: &u32| suspects.iter().skip(1).all(|(suspect, _)| *suspect != job);
+        queued.into_iter().filter(|job| self.due[job] <= now && is_useful(job) && has_turn(job)).collect()
     }
 
     async fn publish(&mut self, jobs: Vec<u32>) -> Result<()> {
