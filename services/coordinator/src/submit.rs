@@ -124,10 +124,14 @@ impl<'a> Submitter<'a> {
         Ok((!is_stale && !has_expired).then_some(review))
     }
 
-    /// Supersedes the round before, if it runs on other code, and says whether to wait for it.
+    /// Supersedes the round before, if it runs on other code or an older head, and says whether to wait for it.
     async fn awaits_handover(&self, standing: &Standing) -> Result<bool> {
         let state = &self.coordinator.state;
-        let differs = standing.track.latest.as_ref().is_some_and(|latest| latest.content != self.content);
+        let origin = &self.prepared.change.origin;
+        // A change without a name is known by its content alone, so another head is no push to it.
+        let is_push = |latest: &Latest| !origin.change.is_empty() && latest.origin.head != origin.head;
+        let differs =
+            standing.track.latest.as_ref().is_some_and(|latest| latest.content != self.content || is_push(latest));
         let Some(before) = standing.before.as_ref().filter(|before| differs && !before.progress.ended) else {
             return Ok(false);
         };
