@@ -25,7 +25,7 @@ pub struct Prepared {
     pub full: bool,
     caps: AskedCaps,
     ceiling: AskedCaps,
-    lacks_model: bool,
+    pub lacks_model: bool,
 }
 
 impl Prepared {

@@ -43,6 +43,8 @@ impl Coordinator {
     pub(crate) async fn submit(&self, prepared: &Prepared) -> Result<Accepted> {
         let draft = compute(|| prepared.draft())?;
         let (identity, content) = compute(|| (draft.identity(), digest_of(&prepared.change.files)));
+        // Its report says how to set a model, which that of `--no-model` does not.
+        let identity = if prepared.lacks_model { format!("{identity}:unconfigured") } else { identity };
         let (caps, handover_ends) = (prepared.caps(&draft)?, Instant::now() + LONGEST_HANDOVER);
         let submitter = Submitter { coordinator: self, prepared, identity, content, caps, handover_ends };
         let mut draft = Some(draft);
