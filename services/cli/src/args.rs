@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,6 +14,12 @@ const EXIT_CODES: &str = "Exit codes:
   1  findings hold or block
   2  no review was produced
   3  incomplete; running it again resumes it";
+
+const SERVICE_SETTINGS: &str = "Settings, from --config or as REVIEWFLEET_REDIS_URL and so on:
+  redis_url, amqp_url  the fleet's Redis and RabbitMQ
+  http_listen          where /healthz and /readyz answer
+  listen, token        a coordinator's gRPC address, and the token that it asks for
+  model.*              the same on coordinators and workers; only workers need its key";
 
 /// AI code review for large monorepos, on one machine or on a fleet.
 #[derive(Parser)]
@@ -46,6 +53,7 @@ pub enum Command {
     /// Print the report of a review, or what it has so far
     #[command(after_help = EXIT_CODES)]
     Show {
+        /// Its id, from the end of a report or from `reviewfleet list`
         review: String,
         /// Wait for a fleet's review to end first
         #[arg(long)]
@@ -55,11 +63,15 @@ pub enum Command {
     },
     /// List recent reviews
     List {
-        #[arg(long, default_value_t = 20, value_name = "N")]
-        limit: usize,
+        /// How many, the newest first
+        #[arg(long, default_value = "20", value_name = "N")]
+        limit: NonZeroUsize,
     },
     /// Stop a review. Calls in flight finish, and running it again resumes it
-    Cancel { review: String },
+    Cancel {
+        /// Its id, from the end of a report or from `reviewfleet list`
+        review: String,
+    },
     /// Say that a finding is real
     Confirm(Triage),
     /// Set a finding aside, for this and later rounds of the change
@@ -76,16 +88,19 @@ pub enum Command {
         forget: Option<String>,
     },
     /// Serve the gRPC API of a fleet
+    #[command(after_help = SERVICE_SETTINGS)]
     Coordinator,
     /// Run a fleet's model calls
+    #[command(after_help = SERVICE_SETTINGS)]
     Worker,
     /// Advance a fleet's reviews, and recover lost jobs
+    #[command(after_help = SERVICE_SETTINGS)]
     Merger,
 }
 
 #[derive(clap::Args)]
 pub struct Review {
-    /// Review only files that match these patterns (as in .gitignore, from the repository's root)
+    /// Review only files that match these patterns (as in .gitignore, from the repository's root; ./ starts here)
     #[arg(value_name = "PATH")]
     pub paths: Vec<String>,
 
@@ -149,7 +164,7 @@ pub struct Review {
 #[derive(Clone, Copy, clap::Args)]
 pub struct Reading {
     /// The mildest verdict that gives exit code 1
-    #[arg(long, value_enum, default_value_t, help_heading = "The report")]
+    #[arg(long, value_enum, default_value_t, value_name = "VERDICT", help_heading = "The report")]
     pub fail_on: FailOn,
     /// Also print folded, duplicate, refuted and dismissed findings, with reasoning and history
     #[arg(long, help_heading = "The report")]
@@ -165,7 +180,9 @@ pub enum FailOn {
 
 #[derive(clap::Args)]
 pub struct Triage {
+    /// Its id, from the end of a report or from `reviewfleet list`
     pub review: String,
+    /// Its id, from the report
     pub finding: String,
     /// Kept in the finding's history
     #[arg(long, value_name = "TEXT")]

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use reviewfleet_api::Submission;
 use reviewfleet_diff::{FileDiff, MAX_BYTES};
@@ -13,6 +13,7 @@ use reviewfleet_review::{Error, Result, lint};
 use reviewfleet_source::{Checkout, Range, Repository, redact_change};
 
 use crate::args::Review;
+use crate::output;
 use crate::settings::{Settings, Sources};
 
 /// Where CI systems name the pull request, and the branch of a detached head.
@@ -39,11 +40,10 @@ pub fn gather(review: &Review, sources: Sources) -> Result<(Submission, Settings
         None => from_git(review)?,
     };
     change.labels.clone_from(&review.labels);
-    change.paths.clone_from(&review.paths);
+    change.paths = review.paths.iter().map(|typed| path_filter(typed, &change.files)).collect::<Result<_>>()?;
     if let Some(key) = &review.change {
         change.origin.change.clone_from(key);
     }
-    check_paths(&change)?;
     change.lint = read_lint(review, &change.files)?;
 
     if let Some(checkout) = &checkout {
@@ -70,6 +70,9 @@ fn from_git(review: &Review) -> Result<(Gathered, Option<Checkout>)> {
         false => Range::Commits { base: review.base.clone(), head: review.head.clone() },
     };
     let found = repository.compare(&range)?;
+    if found.files.is_empty() && !review.uncommitted && review.base.is_none() && review.head.is_none() {
+        output::say("Nothing is committed beyond the default branch. Try `--uncommitted`, or `--base HEAD~1`.");
+    }
     let name = match found.branch {
         // Against HEAD, the branch's own commits are not in the diff, and their findings would seem to be resolved.
         branch if review.uncommitted && review.base.is_none() => {
@@ -147,20 +150,43 @@ fn read_lint(review: &Review, files: &[FileDiff]) -> Result<Vec<lint::LintNote>>
     Ok(notes)
 }
 
-/// A misspelt filter would skip every file and ship. One that names a path which exists merely has nothing to read.
-fn check_paths(change: &Gathered) -> Result<()> {
-    let wanted = Globs::new("PATH", &change.paths)?;
-    let is_meant = |pattern: &String| {
-        pattern.contains(['*', '?', '[', '{'])
-            || this_repository()
-                .is_ok_and(|repository| repository.root().join(pattern.trim_start_matches('/')).exists())
-    };
-    match change.paths.iter().find(|pattern| !is_meant(pattern)) {
-        Some(pattern) if !change.files.iter().any(|file| wanted.matches(&file.path)) => Err(Error::input(format!(
-            "`{pattern}` is no path in this repository or change; paths start at its root, and a branch goes after --head"
-        ))),
-        _ => Ok(()),
+/// A filter that matches nothing by mistake would skip every file and ship. One that names a path which exists merely
+/// has nothing to read.
+fn path_filter(typed: &str, files: &[FileDiff]) -> Result<String> {
+    const WILDCARDS: [char; 6] = ['*', '?', '[', ']', '{', '}'];
+    let here = std::env::current_dir().unwrap_or_default();
+    let root = this_repository().map_or_else(|_| here.clone(), |repository| repository.root().to_owned());
+    let pattern = from_root(typed, &here, &root).unwrap_or_else(|| typed.to_owned());
+    let path = pattern.trim_start_matches('/');
+    if path.is_empty() {
+        return Ok("**".into());
     }
+    if root.join(path).exists() || files.iter().any(|file| Path::new(&file.path).starts_with(path)) {
+        // A name such as `app/[id]` means itself.
+        return Ok(WILDCARDS.iter().fold(pattern, |pattern, sign| pattern.replace(*sign, &format!("\\{sign}"))));
+    }
+    let wanted = Globs::new("PATH", &[&pattern])?;
+    if pattern.contains(WILDCARDS) || files.iter().any(|file| wanted.matches(&file.path)) {
+        return Ok(pattern);
+    }
+    Err(Error::input(format!(
+        "`{typed}` is no path in this repository or change; paths start at its root, and branches go after --base and --head"
+    )))
+}
+
+/// Reads `.`, `./a`, `../a` and an absolute path in the repository as a shell would.
+fn from_root(typed: &str, here: &Path, root: &Path) -> Option<String> {
+    if matches!(Path::new(typed).components().next()?, Component::Normal(_)) {
+        return None;
+    }
+    let mut path = PathBuf::new();
+    for part in here.join(typed).components() {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            part => path.push(part),
+        }
+    }
+    Some(format!("/{}", path.strip_prefix(root).ok()?.display()))
 }
 
 #[cfg(test)]
@@ -169,7 +195,7 @@ mod tests {
 
     #[test]
     fn ci_names_the_change() {
-        let cases: [(&[(&str, &str)], Option<&str>); 5] = [
+        let cases: [(&[_], _); 5] = [
             (&[("GITHUB_REF", "refs/pull/12/merge"), ("GITHUB_HEAD_REF", "patch-1")], Some("#12")),
             (&[("GITHUB_REF", "refs/heads/fix"), ("GITHUB_HEAD_REF", ""), ("GITHUB_REF_NAME", "fix")], Some("fix")),
             (&[("CI_MERGE_REQUEST_IID", "7"), ("CI_COMMIT_REF_NAME", "fix")], Some("#7")),

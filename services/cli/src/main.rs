@@ -28,9 +28,9 @@ fn main() -> ExitCode {
         let words: Vec<_> = std::env::args_os().collect();
         if error.use_stderr() && words.join(" ".as_ref()).to_string_lossy().replace('=', " ").contains("--format json")
         {
-            output::print_error_json(&Error::input(
-                error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default(),
-            ));
+            let text = error.to_string();
+            let problem = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
+            output::print_error_json(&Error::input(problem.map(str::trim).collect::<Vec<_>>().join(" ")));
         }
         error.exit()
     });

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use reviewfleet_api::v1::WatchReviewResponse;
+use reviewfleet_api::v1::{ReviewState, WatchReviewResponse};
 use reviewfleet_report::inert;
 use reviewfleet_review::cost::Money;
 use reviewfleet_review::text::counted;
@@ -34,7 +34,11 @@ impl Progress {
         let usage = event.usage.unwrap_or_default();
         let cost = usage.cost_usd.map(|cost| format!(", {}", Money::from_dollars(cost))).unwrap_or_default();
         let calls = counted(usage.calls as usize, "call");
-        let line = format!("{}: {} of {} jobs, {calls}{cost}", event.activity, event.jobs_done, event.jobs);
+        let doing = match event.state() {
+            ReviewState::Stopped | ReviewState::Failed | ReviewState::Cancelled | ReviewState::Superseded => "stopped",
+            _ => &event.activity,
+        };
+        let line = format!("{doing}: {} of {} jobs, {calls}{cost}", event.jobs_done, event.jobs);
         match self {
             Self::Bar(bar) => {
                 bar.set_length(event.jobs.max(1).into());

@@ -1,6 +1,6 @@
 //! Logs on stderr, and traces over OTLP when a collector is named.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use opentelemetry::trace::TracerProvider;
@@ -8,7 +8,9 @@ use opentelemetry_otlp::{SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::SdkTracerProvider;
+use reviewfleet_report::inert;
 use reviewfleet_review::{Error, Result};
+use tracing_subscriber::field::MakeExt;
 use tracing_subscriber::filter::{FilterExt, Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
@@ -29,7 +31,13 @@ pub fn start(role: Option<Role>, settings: &Settings) -> Result<Telemetry> {
         .unwrap_or(usual)
         .parse()
         .map_err(|error| Error::config(format!("`log` is invalid: {error}; write it like reviewfleet=debug")))?;
-    let logs = fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false);
+    // A log line may quote a provider or a change.
+    let fields = fmt::format::debug_fn(|line, field, value| match (field.name(), inert(&format!("{value:?}"))) {
+        ("message", text) => write!(line, "{text}"),
+        (name, text) => write!(line, "{name}={text}"),
+    });
+    let logs = fmt::layer().fmt_fields(fields.delimited(" ")).with_writer(stderr_without_bar);
+    let logs = logs.with_ansi(std::io::stderr().is_terminal()).with_target(false);
     let logs = if role.is_some() { logs.boxed() } else { logs.without_time().boxed() };
 
     let provider = provider(role, settings)?;
@@ -44,6 +52,15 @@ pub fn start(role: Option<Role>, settings: &Settings) -> Result<Telemetry> {
         .with(traces)
         .init();
     Ok(Telemetry(provider))
+}
+
+/// Erases the progress bar, which then draws itself again below the log line.
+fn stderr_without_bar() -> std::io::StderrLock<'static> {
+    let mut stderr = std::io::stderr().lock();
+    if stderr.is_terminal() {
+        let _ = stderr.write_all(b"\r\x1b[2K");
+    }
+    stderr
 }
 
 fn provider(role: Option<Role>, settings: &Settings) -> Result<Option<SdkTracerProvider>> {

@@ -24,7 +24,7 @@ pub async fn run(command: Command, settings: &Settings, format: Format) -> Resul
     let client = &mut Client::connect(settings, || Ok(Options::default()))?;
     match command {
         Command::Show { review, wait, reading } => return show(client, &review, wait, reading, format).await,
-        Command::List { limit } => list(client, limit, format).await,
+        Command::List { limit } => list(client, limit.get(), format).await,
         Command::Cancel { review } => cancel(client, &review, format).await,
         Command::Confirm(what) => triage(client, v1::TriageAction::Confirm, what, format).await,
         Command::Dismiss(what) => triage(client, v1::TriageAction::Dismiss, what, format).await,

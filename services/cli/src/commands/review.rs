@@ -98,8 +98,8 @@ async fn wind_down(client: &mut Client, id: &str, progress: &Progress) -> Result
         ));
         return client.report(id).await;
     }
-    progress.note("Finishing the calls in flight, so that they are not paid for twice. Ctrl-C again gives them up.");
     client.cancel(id, true).await?;
+    progress.note("Finishing the calls in flight, so that they are not paid for twice. A second Ctrl-C gives them up.");
     if let Some(embedded) = &mut client.embedded {
         embedded.drain().await;
     }

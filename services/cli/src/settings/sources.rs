@@ -209,6 +209,11 @@ fn deserialize<T: DeserializeOwned>(values: &Layer) -> Result<T> {
         read::<T>([(key, value)]).map_err(|error| {
             let (source, error) = (value.origin().unwrap_or_default(), error.to_string());
             let problem = error.split(" for key `").next().unwrap_or_default();
+            let problem = match key.rsplit('.').next() {
+                Some("provider") => "choose openai, anthropic or command",
+                Some("level") => "choose light, balanced or thorough",
+                _ => problem,
+            };
             Error::config(format!("`{key}` (from {source}) is invalid: {problem}"))
         })?;
     }
