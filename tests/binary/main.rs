@@ -1,0 +1,15 @@
+//! The `reviewfleet` binary as its users meet it: real processes, git, SQLite, Redis and RabbitMQ. Only the model is
+//! doubled.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test at once")]
+
+mod bad_input;
+mod fleet;
+mod harness;
+mod inputs;
+mod policy;
+mod providers;
+mod rounds;
+mod safety;
+mod stopping;
+mod stored_data;
+mod verdicts;
