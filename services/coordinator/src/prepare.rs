@@ -27,7 +27,7 @@ pub struct Prepared {
     source: Source,
     caps: AskedCaps,
     ceiling: AskedCaps,
-    lacks_model: bool,
+    pub lacks_model: bool,
 }
 
 impl Prepared {

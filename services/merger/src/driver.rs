@@ -21,6 +21,10 @@ use crate::{Charge, TICK};
 const OVERDUE: Duration = Duration::from_secs(15);
 /// A job that takes down every worker that touches it must not take down the fleet.
 const MAX_CRASHES: u32 = 5;
+/// Jobs that have seen this many workers die run one at a time, so that the guilty one takes no others with it.
+const SUSPECT_CRASHES: u32 = 3;
+/// The steps are read again this often, which shows whether the plan has expired.
+const STEPS_KEPT: Duration = Duration::from_secs(60);
 
 pub struct Driver {
     state: State,
@@ -28,6 +32,7 @@ pub struct Driver {
     roster: Arc<Roster>,
     at: ReviewRef,
     steps: Option<Vec<Step>>,
+    steps_read: Instant,
     /// When each queued job is to be published next.
     due: HashMap<u32, Instant>,
 }
@@ -41,7 +46,7 @@ enum Move {
 
 impl Driver {
     pub fn new(state: State, charge: Charge, roster: Arc<Roster>, at: ReviewRef) -> Self {
-        Self { state, charge, roster, at, steps: None, due: HashMap::new() }
+        Self { state, charge, roster, at, steps: None, steps_read: Instant::now(), due: HashMap::new() }
     }
 
     pub async fn drive(mut self, alarm: &mut watch::Receiver<()>) {
@@ -72,8 +77,8 @@ impl Driver {
         if self.steps.is_none() || self.roster.slots() == 0 {
             self.roster.meet_newcomers(&self.state).await?;
         }
-        if self.steps.is_none() {
-            self.steps = self.state.steps(&self.at).await?;
+        if self.steps.is_none() || self.steps_read.elapsed() >= STEPS_KEPT {
+            (self.steps, self.steps_read) = (self.state.steps(&self.at).await?, Instant::now());
         }
         if self.reclaim(&review).await? {
             return Ok(Move::LookAgain);
@@ -143,7 +148,11 @@ impl Driver {
         self.due = queued.iter().map(|job| (*job, self.due.get(job).copied().unwrap_or(unknown))).collect();
         // With no worker to take them, further copies would only pile up.
         let is_useful = |job: &u32| self.roster.slots() > 0 || advance.dispatched.contains(job);
-        queued.into_iter().filter(|job| self.due[job] <= now && is_useful(job)).collect()
+        let suspects = review.tickets.iter().filter(|(_, ticket)| ticket.crashes >= SUSPECT_CRASHES);
+        let mut suspects: Vec<_> = suspects.filter(|(_, ticket)| !matches!(ticket.phase, Phase::Done(_))).collect();
+        suspects.sort_by_key(|(_, ticket)| ticket.phase == Phase::Queued);
+        let has_turn = |job: &u32| suspects.iter().skip(1).all(|(suspect, _)| *suspect != job);
+        queued.into_iter().filter(|job| self.due[job] <= now && is_useful(job) && has_turn(job)).collect()
     }
 
     async fn publish(&mut self, jobs: Vec<u32>) -> Result<()> {
@@ -177,8 +186,10 @@ impl Driver {
     async fn expire(&self, review: &Snapshot) -> Result<Move> {
         let error =
             Error::new(ErrorKind::NotFound, "the review's plan expired before it ended; submit the change again");
+        // With no job left, it would pass for finished, and be the answer to every further submission.
+        let unfinished = review.progress.unfinished.iter().chain(review.tickets.keys()).copied().collect();
         let advance = Advance {
-            progress: Progress { ended: true, ..Progress::clone(&review.progress) },
+            progress: Progress { ended: true, unfinished, ..Progress::clone(&review.progress) },
             closed: review.tickets.keys().copied().collect(),
             stop: Some(Stop::from(error)),
             ..Advance::default()
