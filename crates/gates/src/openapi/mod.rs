@@ -11,6 +11,7 @@ mod schemas;
 mod security;
 mod shape;
 mod variants;
+mod yaml_value;
 
 use std::collections::BTreeSet;
 

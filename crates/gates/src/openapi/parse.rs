@@ -3,6 +3,7 @@
 use serde_json::Value;
 use serde_saphyr::{Error, NonFiniteFloatPolicy};
 
+use super::yaml_value::YamlValue;
 use crate::{detect, text};
 
 const MAX_NODES: usize = 2_000_000;
@@ -30,6 +31,8 @@ fn parse_yaml(source: &str) -> Result<Value, String> {
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         emit_comments: false,
         with_snippet: false,
+        // A property may be called `null`.
+        null_as_string: true,
         budget: serde_saphyr::budget! {
             max_nodes: MAX_NODES,
             max_events: 2 * MAX_NODES,
@@ -37,7 +40,9 @@ fn parse_yaml(source: &str) -> Result<Value, String> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    serde_saphyr::from_str_with_options(source, options).map_err(|error| yaml_cause(&error).to_owned())
+    serde_saphyr::from_str_with_options(source, options)
+        .map(|YamlValue(value)| value)
+        .map_err(|error| yaml_cause(&error).to_owned())
 }
 
 fn yaml_cause(error: &Error) -> &'static str {

@@ -70,3 +70,15 @@ fn a_break_in_a_large_web_of_shared_schemas_is_reported_once() {
     let notes = compare(&[edit("api.json", document("integer"), document("string"))]);
     assert_eq!(notes, ["! Response schema `S7`: `id` changed its type from integer to string."]);
 }
+
+#[test]
+fn yaml_that_json_has_no_direct_form_for_is_read() {
+    let schema = |minimum| {
+        let odd = "x-odd: {null: .inf, true: 18446744073709552000, 1.5: ~, 2024-01-01: !!binary aGk=}";
+        format!(
+            "openapi: 3.0.0\n{odd}\npaths: {{/a: {{get: {{parameters: [{{in: query, name: n, schema: {{minimum: {minimum}}}}}]}}}}}}"
+        )
+    };
+    let expected = "! Query parameter `n` of `GET /a` changed its minimum from `-9223372036854776000` to `0`.";
+    assert_eq!(notes([schema("-9223372036854776000"), schema("0")]), [expected]);
+}
