@@ -3,12 +3,15 @@
 mod gates;
 mod gather;
 mod git;
+mod graph;
+mod index;
 mod lookup;
 mod redact;
+mod syntax;
 mod tree;
 
 pub use gates::without_repository as gates_without_repository;
 pub use gather::{Checkout, redact_change};
-pub use git::{Comparison, Error, Mark, Mirrors, Range, Repository, is_commit_id, normalize_url};
+pub use git::{Comparison, Error, Mark, Mirrors, Range, Remote, Repository, is_commit_id, normalize_url};
 pub use redact::{Credential, REDACTED, redact, redact_text};
 pub use tree::Tree;

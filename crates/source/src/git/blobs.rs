@@ -15,7 +15,7 @@ pub struct BlobId {
 }
 
 impl BlobId {
-    fn from_hex(digits: &[u8]) -> Option<Self> {
+    pub(super) fn from_hex(digits: &[u8]) -> Option<Self> {
         let (mut bytes, length) = ([0; 32], digits.len() / 2);
         hex::decode_to_slice(digits, bytes.get_mut(..length).filter(|bytes| !bytes.is_empty())?).ok()?;
         Some(Self { bytes, length: length as u8 })

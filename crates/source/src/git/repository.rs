@@ -54,6 +54,11 @@ impl Repository {
             .unwrap_or_default()
     }
 
+    /// The folder that all its work trees share.
+    pub(crate) fn objects(&self) -> &Path {
+        &self.objects
+    }
+
     pub(super) fn git(&self, name: &'static str) -> Git {
         Git::new(&self.root, name)
     }

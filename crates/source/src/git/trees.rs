@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use bstr::ByteSlice;
 
 use super::objects::Objects;
-use super::{Error, Repository};
+use super::{BlobId, Error, Repository};
 
 const KIND_MASK: u32 = 0o170_000;
 const FOLDER: u32 = 0o040_000;
@@ -47,20 +47,31 @@ impl Repository {
         limit: usize,
         mut each: impl FnMut(&str, &str, Vec<u8>),
     ) -> Result<(), Error> {
-        let wanted: HashSet<_> = paths.iter().map(String::as_str).collect();
-        let folders = paths.iter().filter_map(|path| folders_above(path).next()).collect();
         let mut objects = Objects::new(|name| self.git(name));
-        let mut found = Vec::new();
-        self.walk(&mut objects, commit, &folders, |path, id| {
-            if wanted.contains(path.as_str()) {
-                found.push((path, hex::encode(id)));
-            }
-        })?;
+        let found = self.locate(&mut objects, commit, paths)?;
         let ids: Vec<_> = found.iter().map(|(_, id)| id.as_str()).collect();
         objects.read(&ids, limit, |index, blob| {
             each(&found[index].0, ids[index], blob.start);
             Ok(())
         })
+    }
+
+    /// The ids of the regular files among `paths`.
+    pub(crate) fn find_files(&self, commit: &str, paths: &[String]) -> Result<Vec<(String, BlobId)>, Error> {
+        let found = self.locate(&mut Objects::new(|name| self.git(name)), commit, paths)?;
+        Ok(found.into_iter().filter_map(|(path, id)| Some((path, BlobId::from_hex(id.as_bytes())?))).collect())
+    }
+
+    fn locate(&self, objects: &mut Objects, commit: &str, paths: &[String]) -> Result<Vec<(String, String)>, Error> {
+        let wanted: HashSet<_> = paths.iter().map(String::as_str).collect();
+        let folders = paths.iter().filter_map(|path| folders_above(path).next()).collect();
+        let mut found = Vec::new();
+        self.walk(objects, commit, &folders, |path, id| {
+            if wanted.contains(path.as_str()) {
+                found.push((path, hex::encode(id)));
+            }
+        })?;
+        Ok(found)
     }
 
     pub(super) fn id_of(&self, commit: &str) -> Result<String, Error> {

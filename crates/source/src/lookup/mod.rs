@@ -1,6 +1,7 @@
 //! Answers a reviewer's lookups. A note never repeats the target, which is a model's word.
 
 mod search;
+mod symbol;
 
 use reviewfleet_review::lookup::{Found, Lookup, LookupKind, MAX_RESULT_BYTES};
 use reviewfleet_review::text::counted;
@@ -14,7 +15,7 @@ impl Tree {
         match lookup.kind {
             LookupKind::Read => read(self, lookup),
             LookupKind::Search => search::literal(self, &lookup.target),
-            LookupKind::Symbol => search::word(self, &lookup.target),
+            LookupKind::Symbol => symbol::definitions(self, &lookup.target),
         }
     }
 }

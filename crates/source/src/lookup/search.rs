@@ -8,6 +8,7 @@ use reviewfleet_review::kinds::{self, Risk};
 use reviewfleet_review::lookup::{Found, MAX_RESULT_BYTES};
 use reviewfleet_review::text::counted;
 
+use crate::syntax::is_letter;
 use crate::tree::{self, File, MAX_FILE_BYTES, Text};
 use crate::{Error, Tree};
 
@@ -28,7 +29,6 @@ pub fn literal(tree: &Tree, target: &str) -> Result<Found, Error> {
 }
 
 pub fn word(tree: &Tree, target: &str) -> Result<Found, Error> {
-    let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
     search(tree, target, |line| {
         let mut starts = line.match_indices(target).map(|(at, _)| at);
         starts.find(|&at| !line[..at].ends_with(is_letter) && !line[at + target.len()..].starts_with(is_letter))

@@ -117,17 +117,3 @@ pub(crate) fn read(
     }
     Ok(())
 }
-
-impl Tree {
-    /// Fills in what the code graph says of the files that `wanted` accepts. `facts[i]` is about `files[i]`.
-    pub fn add_graph(
-        &self,
-        _files: &[FileDiff],
-        _facts: &mut [reviewfleet_review::change::FileFacts],
-        _merge_base: &str,
-        _wanted: &dyn Fn(&str) -> bool,
-    ) -> Result<(), Error> {
-        let _ = &self.cache;
-        Ok(())
-    }
-}

@@ -1,0 +1,126 @@
+//! What is kept of a parsed file: names and line numbers. Paths of every language have `/` between their parts.
+
+use serde::{Deserialize, Serialize};
+
+use super::Family;
+
+/// The alias of an import that brings in everything.
+pub const GLOB: &str = "*";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Outline {
+    /// An outer one comes before those within it.
+    pub definitions: Vec<Definition>,
+    pub imports: Vec<Import>,
+    /// Without those to local variables.
+    pub references: Vec<Reference>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Definition {
+    pub name: Box<str>,
+    /// The type that it is a member of, if any.
+    pub owner: Box<str>,
+    pub kind: Kind,
+    pub reach: Reach,
+    /// Where its comments and attributes start.
+    pub first: u32,
+    /// The line of its name, and the last of its signature.
+    pub head: (u32, u32),
+    pub last: u32,
+    pub is_test: bool,
+    /// Called without being named, as `main` and the methods of a Rust trait often are.
+    pub is_implicit: bool,
+    pub is_prototype: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Kind {
+    Function,
+    Type,
+    Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reach {
+    /// Inside a function.
+    Local,
+    File,
+    Anywhere,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Import {
+    pub module: String,
+    /// Something in the module, which can be another module. Empty for the module itself.
+    pub item: String,
+    /// What this file calls it: a name, [`GLOB`] or nothing.
+    pub alias: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Reference {
+    pub name: Box<str>,
+    pub via: Via,
+    pub line: u32,
+    pub usage: Usage,
+    pub in_test: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Via {
+    Bare,
+    /// The import at this position, whose item is the reference's name whatever its alias is.
+    Import(usize),
+    /// A module or a type.
+    Path(Box<str>),
+    /// A value of this type.
+    Typed(Box<str>),
+    /// A value of which only the name is known, if it has one.
+    Receiver(Box<str>),
+}
+
+/// The most telling first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Usage {
+    Call,
+    Mention,
+    Import,
+}
+
+impl Definition {
+    pub fn full_name(&self, family: Family) -> String {
+        match family {
+            _ if self.owner.is_empty() => self.name.to_string(),
+            Family::Rust | Family::C => format!("{}::{}", self.owner, self.name),
+            _ => format!("{}.{}", self.owner, self.name),
+        }
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        !self.owner.is_empty() && (self.name == self.owner || matches!(&*self.name, "__init__" | "constructor"))
+    }
+}
+
+impl Outline {
+    /// For each line number, the position of the innermost definition that holds it and is not local.
+    pub fn definitions_by_line(&self) -> Vec<Option<usize>> {
+        let end = self.definitions.iter().map(|definition| definition.last).max().unwrap_or(0);
+        let mut by_line = vec![None; end as usize + 1];
+        for (index, definition) in self.definitions.iter().enumerate().filter(|(_, it)| it.reach != Reach::Local) {
+            by_line.get_mut(definition.first as usize..=definition.last as usize).unwrap_or_default().fill(Some(index));
+        }
+        by_line
+    }
+
+    /// Every text in it.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let definitions = self.definitions.iter().flat_map(|it| [&*it.name, &*it.owner]);
+        let imports = self.imports.iter().flat_map(|it| [&*it.module, &*it.item, &*it.alias]);
+        let references = self.references.iter().flat_map(|it| match &it.via {
+            Via::Bare | Via::Import(_) => [&*it.name, ""],
+            Via::Path(text) | Via::Typed(text) | Via::Receiver(text) => [&*it.name, text],
+        });
+        definitions.chain(imports).chain(references).filter(|name| !name.is_empty())
+    }
+}

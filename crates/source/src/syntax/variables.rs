@@ -1,0 +1,126 @@
+//! Tracks variables, so that they are not taken for definitions of the same name, and their types where the text says.
+
+use std::collections::HashMap;
+
+use super::{Family, is_letter};
+
+/// What can come before the name of the type whose methods a value has.
+const WRAPPERS: &str = "mut const dyn impl struct new final readonly await Arc Rc Box Optional unique_ptr shared_ptr";
+const MAX_TYPE_BYTES: usize = 200;
+
+#[derive(Default)]
+pub struct Variables<'a> {
+    /// Those of the outermost function around the walk: the byte from which each is in scope, and its type.
+    locals: HashMap<&'a str, (usize, String)>,
+    /// The types of fields and globals. Empty where two of one name disagree.
+    fields: HashMap<&'a str, String>,
+}
+
+impl<'a> Variables<'a> {
+    pub fn add_local(&mut self, name: &'a str, from: usize, type_path: &str) {
+        let (_, known) = self.locals.entry(name).or_insert((from, String::new()));
+        if !type_path.is_empty() {
+            type_path.clone_into(known);
+        }
+    }
+
+    pub fn add_field(&mut self, name: &'a str, type_path: &str) {
+        if !type_path.is_empty() {
+            let known = self.fields.entry(name).or_insert_with(|| type_path.to_owned());
+            if known != type_path {
+                known.clear();
+            }
+        }
+    }
+
+    pub fn leave_function(&mut self) {
+        self.locals.clear();
+    }
+
+    /// The type, which may be empty, of a local variable that is in scope at this byte.
+    pub fn local(&self, name: &str, at: usize) -> Option<&str> {
+        self.locals.get(name).filter(|(from, _)| *from <= at).map(|(_, type_path)| type_path.as_str())
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.fields.get(name).map(String::as_str).filter(|type_path| !type_path.is_empty())
+    }
+}
+
+/// The path of the main type in a declaration such as `&mut Arc<shop::Cart>`. Empty if there is none.
+pub fn declared_type(text: &str) -> String {
+    leading_path(text)
+        .map(|(parts, _)| parts.join("/"))
+        .filter(|path| path != "var" && path != "auto")
+        .unwrap_or_default()
+}
+
+/// The path of the type that an expression such as `Cart::new()` or `&shop.Cart{}` plainly makes, or nothing.
+pub fn made_type(text: &str, family: Family) -> String {
+    let starts_plainly = text.starts_with(|first| is_letter(first) || first == '&');
+    let Some((mut parts, rest)) = leading_path(text).filter(|_| starts_plainly) else { return String::new() };
+    let is_type = |part: &str| part.starts_with(char::is_uppercase);
+    let last = parts.pop().unwrap_or_default();
+    match family {
+        Family::Go if rest.starts_with('{') => parts.push(last),
+        Family::Go => match last.strip_prefix("New").or(last.strip_prefix("new")).filter(|made| is_type(made)) {
+            Some(made) => parts.push(made),
+            None => parts.clear(),
+        },
+        _ if is_type(last) && rest.trim_start().starts_with(['(', '{', '<']) => parts.push(last),
+        _ if matches!(last, "new" | "default") && parts.last().is_some_and(|part| is_type(part)) => {}
+        _ => parts.clear(),
+    }
+    parts.join("/")
+}
+
+/// The parts of the first path that is no wrapper and no lifetime, and what follows it.
+fn leading_path(text: &str) -> Option<(Vec<&str>, &str)> {
+    let mut rest = &text[..text.floor_char_boundary(MAX_TYPE_BYTES)];
+    loop {
+        let (before, from_path) = rest.split_at(rest.find(is_letter)?);
+        let path;
+        (path, rest) = from_path
+            .split_at(from_path.find(|it| !is_letter(it) && it != '.' && it != ':').unwrap_or(from_path.len()));
+        let parts: Vec<_> = path.split(['.', ':']).filter(|part| !part.is_empty()).collect();
+        let is_lifetime = before.ends_with('\'') && !rest.starts_with('\'');
+        if !is_lifetime
+            && !parts
+                .iter()
+                .any(|part| WRAPPERS.split(' ').any(|word| word == *part && (*part != "new" || parts.len() == 1)))
+        {
+            return Some((parts, rest));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_is_read_from_a_declaration_or_a_plain_value() {
+        let declared = [
+            ("&'a mut Arc<shop::Cart>", "shop/Cart"),
+            (": Cart | null", "Cart"),
+            ("std::unique_ptr<Cart>", "Cart"),
+            ("Vec<Cart>", "Vec"),
+            ("auto", ""),
+        ];
+        for (text, expected) in declared {
+            assert_eq!(declared_type(text), expected, "{text}");
+        }
+        let made = [
+            ("Arc::new(Cart::new(1))", Family::Rust, "Cart"),
+            ("new shop.Cart()", Family::Script, "shop/Cart"),
+            ("&shop.cart{}", Family::Go, "shop/cart"),
+            ("shop.NewCart()", Family::Go, "shop/Cart"),
+            ("shop.Open()", Family::Go, ""),
+            ("[Cart()]", Family::Python, ""),
+            ("LIMIT", Family::Python, ""),
+        ];
+        for (text, family, expected) in made {
+            assert_eq!(made_type(text, family), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! Visits every node of a syntax tree once, without recursion.
+//!
+//! References are read from the names and the punctuation between them. That is the same in every language, and also
+//! works in the arguments of a Rust macro.
+
+use std::collections::{HashMap, HashSet};
+
+use tree_sitter::Node;
+
+use super::grammar::{Grammar, Role};
+use super::variables::{Variables, declared_type};
+use super::{
+    Family, Import, Outline, Reference, Usage, Via, field, first_line, imports, is_name, last_line, text, words,
+};
+
+const MAX_CHAIN: usize = 12;
+
+pub struct Walk<'a> {
+    pub source: &'a str,
+    pub family: Family,
+    pub grammar: &'static Grammar,
+    pub outline: Outline,
+    pub variables: Variables<'a>,
+    /// Where names start that declare something, and so refer to nothing.
+    pub declared: HashSet<usize>,
+    scopes: Vec<Scope>,
+    top: Scope,
+    /// The latest names that were joined by dots. The first is empty if they follow some other expression.
+    chain: Vec<&'a str>,
+    chain_end: usize,
+    lead: Option<Lead>,
+    error_bytes: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub node: usize,
+    pub owner: String,
+    pub in_function: bool,
+    pub in_trait_impl: bool,
+    pub is_test: bool,
+    pub modules: usize,
+}
+
+/// Comments and attributes on consecutive lines.
+struct Lead {
+    first: u32,
+    last: u32,
+    marks_test: bool,
+}
+
+/// The outline, and how many bytes the grammar could not place.
+pub fn outline(root: Node, source: &str, family: Family, grammar: &'static Grammar) -> (Outline, usize) {
+    let mut walk = Walk {
+        source,
+        family,
+        grammar,
+        outline: Outline::default(),
+        variables: Variables::default(),
+        declared: HashSet::new(),
+        scopes: Vec::new(),
+        top: Scope::default(),
+        chain: Vec::new(),
+        chain_end: 0,
+        lead: None,
+        error_bytes: 0,
+    };
+    let mut cursor = root.walk();
+    loop {
+        if walk.visit(cursor.node()) && cursor.goto_first_child() {
+            continue;
+        }
+        loop {
+            walk.leave(cursor.node());
+            if cursor.goto_next_sibling() {
+                break;
+            }
+            if !cursor.goto_parent() {
+                return walk.finish();
+            }
+        }
+    }
+}
+
+impl<'a> Walk<'a> {
+    pub fn scope(&self) -> &Scope {
+        self.scopes.last().unwrap_or(&self.top)
+    }
+
+    pub fn enter(&mut self, scope: Scope) {
+        self.scopes.push(scope);
+    }
+
+    /// The first line of a node with what leads up to it, and whether that marks a test.
+    pub fn take_lead(&mut self, node: Node) -> (u32, bool) {
+        let line = first_line(node);
+        let lead = self.lead.take().filter(|lead| lead.last + 1 >= line);
+        lead.map_or((line, false), |lead| (lead.first.min(line), lead.marks_test))
+    }
+
+    /// Whether its children are to be visited.
+    fn visit(&mut self, node: Node) -> bool {
+        match self.grammar.role(node) {
+            Role::Other if node.is_error() => {
+                // What was parsed in whole pieces is still of use.
+                let mut cursor = node.walk();
+                let pieces = node.children(&mut cursor).filter(|child| child.child_count() > 0);
+                let placed: usize = pieces.map(|child| child.byte_range().len()).sum();
+                self.error_bytes += node.byte_range().len().saturating_sub(placed);
+            }
+            Role::Other => {}
+            Role::Name => self.name(node, true),
+            Role::Member => self.name(node, false),
+            Role::Comment => {
+                self.extend_lead(node, false);
+                return false;
+            }
+            Role::Attribute => {
+                let has = |word: &str| words(text(node, self.source).as_bytes()).any(|(_, it)| it == word.as_bytes());
+                self.extend_lead(node, self.family == Family::Rust && has("test") && !has("not") && !has("cfg_attr"));
+                return self.family != Family::Rust;
+            }
+            Role::Import => {
+                let found = imports::read(node, self.source, self.family, self.scope().modules);
+                return !self.import(node, found);
+            }
+            Role::Define(kind) => self.definition(node, kind),
+            Role::Implementation => {
+                let (owner, is_test) = (declared_type(field(node, "type", self.source)), self.take_lead(node).1);
+                self.enter(Scope {
+                    node: node.id(),
+                    owner: owner.rsplit('/').next().unwrap_or_default().to_owned(),
+                    in_trait_impl: node.child_by_field_name("trait").is_some(),
+                    is_test: is_test || self.scope().is_test,
+                    ..*self.scope()
+                });
+            }
+            Role::Module => {
+                self.declared.extend(node.child_by_field_name("name").map(|name| name.start_byte()));
+                let is_test = self.take_lead(node).1 || self.scope().is_test;
+                self.enter(Scope {
+                    node: node.id(),
+                    is_test,
+                    modules: self.scope().modules + 1,
+                    ..self.scope().clone()
+                });
+            }
+            Role::Closure => {
+                self.enter(Scope { node: node.id(), in_function: true, ..self.scope().clone() });
+                let lone = node.child_by_field_name("parameter").or_else(|| node.child_by_field_name("parameters"));
+                if let Some(name) = lone.filter(|name| name.kind() == "identifier") {
+                    self.declare(name, name);
+                }
+            }
+            Role::Variable(field_name) => {
+                if self.family == Family::Script && self.import(node, imports::required(node, self.source)) {
+                    return false;
+                }
+                self.variable(node, field_name);
+            }
+            Role::Parameter(field_name) => self.parameter(node, field_name),
+            Role::Parameters => self.parameters(node),
+            Role::Labelled => self.declared.extend([node.start_byte()]),
+            Role::Assignment => self.assignment(node),
+        }
+        true
+    }
+
+    fn leave(&mut self, node: Node) {
+        if self.scopes.pop_if(|scope| scope.node == node.id()).is_some() && !self.scope().in_function {
+            self.variables.leave_function();
+        }
+    }
+
+    fn extend_lead(&mut self, node: Node, marks_test: bool) {
+        let before = self.source.get(..node.start_byte()).unwrap_or_default().trim_end_matches([' ', '\t']);
+        if before.is_empty() || before.ends_with('\n') {
+            let (first, marked) = self.take_lead(node);
+            self.lead = Some(Lead { first, last: last_line(node), marks_test: marks_test || marked });
+        }
+    }
+
+    /// Whether there was any.
+    fn import(&mut self, node: Node, found: Vec<Import>) -> bool {
+        let is_import = !found.is_empty();
+        for import in found {
+            if !import.item.is_empty() {
+                self.refer(&import.item, Via::Import(self.outline.imports.len()), node, Usage::Import);
+            }
+            self.outline.imports.push(import);
+        }
+        is_import
+    }
+
+    fn name(&mut self, node: Node, may_stand_alone: bool) {
+        let (name, start) = (text(node, self.source), node.start_byte());
+        let (Some(before), Some(after)) = (self.source.get(..start), self.source.get(node.end_byte()..)) else {
+            return;
+        };
+        let gap = before.get(self.chain_end..).unwrap_or_default().trim();
+        let separators: &[&str] = if self.family == Family::C { &["?.", ".", "::", "->"] } else { &["?.", ".", "::"] };
+        let is_member = separators.iter().any(|it| gap.ends_with(it)) && !gap.ends_with("..");
+        // A comment can end in a full stop.
+        let is_member =
+            is_member && (separators.contains(&gap) || !before.ends_with(char::is_whitespace) || !may_stand_alone);
+        if !is_member || !separators.contains(&gap) || self.chain.len() > MAX_CHAIN {
+            self.chain.clear();
+            self.chain.extend(is_member.then_some(""));
+        }
+        self.chain_end = node.end_byte();
+
+        let is_call = ["(", "!(", "![", "::<", "?.("].iter().any(|it| after.starts_with(it))
+            || (before.ends_with("new ") && self.family != Family::Python)
+            || (self.family == Family::Script && before.ends_with('<') && after.starts_with([' ', '\n', '/']));
+        if !self.declared.remove(&start)
+            && (is_member || may_stand_alone)
+            && is_name(name)
+            && let Some(via) = self.via(name, start, is_call)
+        {
+            self.refer(name, via, node, if is_call { Usage::Call } else { Usage::Mention });
+        }
+        self.chain.push(name);
+    }
+
+    /// `None` for a variable, and for a field of a value.
+    fn via(&self, name: &str, at: usize, is_call: bool) -> Option<Via> {
+        let is_own = |name: &str| matches!(name, "self" | "this" | "Self" | "cls") && !self.scope().owner.is_empty();
+        let local = |name: &str| self.variables.local(name, at);
+        match self.chain[..] {
+            [] => {
+                // Java keeps methods and variables apart.
+                let is_variable = local(name).is_some() && !(is_call && self.family == Family::Java);
+                (!is_variable && !is_own(name)).then_some(Via::Bare)
+            }
+            [first] if is_own(first) => {
+                let may_be_definition =
+                    is_call || first == "Self" || matches!(self.family, Family::Python | Family::Script);
+                may_be_definition.then(|| Via::Typed(self.scope().owner.as_str().into()))
+            }
+            [first] if local(first).is_some_and(|it| !it.is_empty()) => {
+                is_call.then(|| local(first)).flatten().map(|it| Via::Typed(it.into()))
+            }
+            [first, ..] if first.is_empty() || is_own(first) || local(first).is_some() => {
+                is_call.then(|| Via::Receiver(self.chain.last().copied().unwrap_or_default().into()))
+            }
+            _ => Some(Via::Path(imports::from_file(&self.chain.join("/"), self.scope().modules).into())),
+        }
+    }
+
+    fn refer(&mut self, name: &str, via: Via, node: Node, usage: Usage) {
+        let (line, in_test) = (first_line(node), self.scope().is_test);
+        self.outline.references.push(Reference { name: name.into(), via, line, usage, in_test });
+    }
+
+    /// Imports and fields hold for the whole file, also above the place where they are written.
+    fn finish(mut self) -> (Outline, usize) {
+        let Outline { definitions, imports, references } = &mut self.outline;
+        let items = imports.iter().enumerate().filter(|(_, import)| !import.item.is_empty());
+        let by_alias: HashMap<_, _> = items.map(|(index, import)| (import.alias.as_str(), index)).collect();
+        for reference in references.iter_mut() {
+            match &reference.via {
+                Via::Bare => {
+                    if let Some(&index) = by_alias.get(&*reference.name) {
+                        (reference.name, reference.via) = (imports[index].item.as_str().into(), Via::Import(index));
+                    }
+                }
+                // In Rust a path is never a field, though a module and a field often share a name.
+                Via::Path(_) if self.family == Family::Rust => {}
+                Via::Path(name) if imports.iter().any(|import| import.alias == **name) => {}
+                Via::Path(name) | Via::Receiver(name) => {
+                    if let Some(type_path) = self.variables.field(name) {
+                        reference.via = Via::Typed(type_path.into());
+                    }
+                }
+                Via::Import(_) | Via::Typed(_) => {}
+            }
+        }
+        definitions.shrink_to_fit();
+        references.shrink_to_fit();
+        (self.outline, self.error_bytes)
+    }
+}
