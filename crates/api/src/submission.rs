@@ -22,6 +22,7 @@ impl From<Submission> for v1::Submission {
     fn from(Submission { change, policy, caps, full, no_model, range }: Submission) -> Self {
         Self {
             patch: reviewfleet_diff::to_patch(&change.files).into_bytes(),
+            pull_request: change.pull_request,
             title: change.title,
             description: change.description,
             labels: change.labels,
@@ -49,6 +50,7 @@ impl TryFrom<v1::Submission> for Submission {
         let change = Gathered {
             files: reviewfleet_diff::parse(&wire.patch).map_err(Error::input)?,
             origin: from_wire(&wire.origin.unwrap_or_default())?,
+            pull_request: wire.pull_request,
             title: wire.title,
             description: wire.description,
             labels: wire.labels,

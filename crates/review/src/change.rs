@@ -13,6 +13,8 @@ use crate::{digest, text};
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Gathered {
     pub origin: Origin,
+    /// Its URL, if the change is one.
+    pub pull_request: String,
     pub title: String,
     pub description: String,
     pub labels: Vec<String>,

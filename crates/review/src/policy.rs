@@ -123,6 +123,13 @@ impl Policy {
         toml::from_str(&file).map_err(|error| invalid(&error))
     }
 
+    /// The keys that differ from the defaults. A key that a later version adds leaves these as they are.
+    pub fn departures(&self) -> toml::Table {
+        let [mut own, usual] = [self, &Self::default()].map(|policy| toml::Table::try_from(policy).unwrap_or_default());
+        own.retain(|key, value| usual.get(key) != Some(value));
+        own
+    }
+
     /// This policy with the given keys set.
     pub fn overlaid(&self, keys: toml::Table) -> Result<Self> {
         let mut table = toml::Table::try_from(self).map_err(Error::config)?;

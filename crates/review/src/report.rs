@@ -42,6 +42,8 @@ words!(ReviewState {
     InProgress,
     /// The passes are over, and nothing has been published.
     AwaitingApproval,
+    /// It has been published.
+    Completed,
     Stopped,
     Failed,
     Cancelled,
@@ -85,6 +87,7 @@ pub struct Report {
     pub stop: Option<Stop>,
     pub repository: String,
     pub change: String,
+    pub pull_request: Option<String>,
     pub title: String,
     pub base: String,
     pub head: String,

@@ -11,7 +11,8 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const SOURCE: Duration = DAY.saturating_mul(7);
 pub const PAID_WORK_DAYS: u32 = 30;
 const PAID_WORK: Duration = DAY.saturating_mul(PAID_WORK_DAYS);
-const TRIAGE: Duration = DAY.saturating_mul(400);
+pub const TRIAGE_DAYS: u32 = 400;
+const TRIAGE: Duration = DAY.saturating_mul(TRIAGE_DAYS);
 
 fn of_tenant(tenant: &str, kind: &str, name: &str, lifetime: Duration) -> Key {
     Key { name: format!("tenant:{tenant}:{kind}:{name}"), lifetime }
@@ -84,6 +85,14 @@ pub fn approvals(scope: &Scope) -> Key {
 
 pub fn results(tenant: &str, repository: &str, commit: &str) -> Key {
     of_tenant(tenant, "results", &format!("{repository}:{commit}"), PAID_WORK)
+}
+
+pub fn audit(tenant: &str, day: i64) -> Key {
+    of_tenant(tenant, "audit", &day.to_string(), TRIAGE)
+}
+
+pub fn publishing(tenant: &str, pull_request: &str) -> Cell {
+    of_tenant(tenant, "publishing", pull_request, PAID_WORK).cell("turn")
 }
 
 pub fn memory(tenant: &str, repository: &str) -> Key {

@@ -3,6 +3,7 @@
 //! Every write is one guarded transaction, and may be repeated when its answer was lost. A call tries once;
 //! [`persist`] repeats it through an outage.
 
+mod audit;
 mod changes;
 mod clock;
 mod codec;
@@ -19,6 +20,7 @@ mod work;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+pub use audit::{AuditEntry, PUBLISHING_TURN};
 pub use changes::{Latest, Track};
 pub use clock::Clock;
 pub use codec::{FORMAT_VERSION, Stored};

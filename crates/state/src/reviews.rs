@@ -33,6 +33,10 @@ pub struct Head {
     pub scope: Scope,
     pub origin: Origin,
     pub source: Source,
+    /// Its URL, if the change is one.
+    pub pull_request: String,
+    /// The whole of it was read from git itself, and no caller narrowed it. Only such a review may approve.
+    pub covers_pull_request: bool,
     pub title: String,
     pub round: u32,
     pub created_ms: i64,
@@ -125,6 +129,8 @@ pub struct Snapshot {
     pub stop: Option<Stop>,
     /// Started jobs finish, and no others start.
     pub superseded: bool,
+    /// What this run came to has been published.
+    pub published: bool,
     pub tickets: BTreeMap<u32, Stored<Ticket>>,
     pub ledger: Ledger,
 }
@@ -148,13 +154,16 @@ impl Snapshot {
             output_tokens: count("output_tokens"),
         };
         let stop = record.get("stop").map(|bytes| codec::decode(bytes)).transpose()?;
+        let published_run = record.get("published_run").map(|bytes| codec::decode(bytes)).transpose()?;
+        let progress: Stored<Progress> = Stored::read(progress)?;
         let superseded = record.contains_key("superseded");
         let tickets =
             record.into_iter().filter_map(|(field, bytes)| Some((field.strip_prefix("ticket:")?.parse().ok()?, bytes)));
         Ok(Some(Self {
             at: at.clone(),
             head: codec::decode(&head)?,
-            progress: Stored::read(progress)?,
+            published: published_run == Some(progress.run),
+            progress,
             caps: Stored::read(caps)?,
             tickets: tickets.map(|(job, bytes)| Ok((job, Stored::read(bytes)?))).collect::<Result<_>>()?,
             stop,
@@ -168,6 +177,7 @@ impl Snapshot {
             _ if !self.progress.ended && self.progress.next == 0 => ReviewState::Requested,
             _ if !self.progress.ended => ReviewState::InProgress,
             Some(stop) => stop.state(),
+            None if self.published => ReviewState::Completed,
             None => ReviewState::AwaitingApproval,
         }
     }

@@ -43,6 +43,14 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// For a report
+    Markdown,
+    /// For a report: SARIF 2.1.0
+    Sarif,
+    /// For a report: reviewdog's diagnostic format
+    Rdjson,
+    /// For a report: GitLab Code Quality
+    Gitlab,
 }
 
 #[derive(Subcommand)]
@@ -83,6 +91,13 @@ pub enum Command {
     Reopen(Triage),
     /// Clear a breaking API change or a changed snapshot image that is intended
     Approve(Approve),
+    /// Post a review on its pull request
+    Publish(Publish),
+    /// Show who has triaged, approved, cancelled or published what
+    Audit {
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: usize,
+    },
     /// Record a build system's result for a commit, such as that of a benchmark
     Record(Record),
     /// List the dismissals that this repository remembers
@@ -102,7 +117,7 @@ pub enum Command {
     Merger,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Review {
     /// Review only files that match these patterns (as in .gitignore, from the repository's root; ./ starts here)
     #[arg(value_name = "PATH")]
@@ -120,6 +135,9 @@ pub struct Review {
     /// Review a unified diff, or stdin for -
     #[arg(long, value_name = "FILE", help_heading = "The change")]
     pub diff: Option<PathBuf>,
+    /// Review a pull or merge request on GitHub, GitLab, Gitea or Forgejo
+    #[arg(long, value_name = "URL", help_heading = "The change", conflicts_with_all = ["base", "head", "diff", "uncommitted", "repository"])]
+    pub pr: Option<String>,
     /// Have the coordinator gather --base and --head from its mirror of this repository
     #[arg(long, value_name = "URL", help_heading = "The change", requires = "head", conflicts_with_all = ["diff", "uncommitted", "lint"])]
     pub repository: Option<String>,
@@ -197,6 +215,30 @@ pub struct Triage {
     /// Kept in the finding's history
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Publish {
+    /// The review's id
+    pub review: String,
+    /// Needed only if the review was not made with --pr
+    #[arg(long, value_name = "URL")]
+    pub pr: Option<String>,
+    /// consensus posts only confirmed findings
+    #[arg(long, value_parser = ["all_open", "consensus"], default_value = "all_open")]
+    pub selection: String,
+    /// Approve the pull request if the verdict is ship and its head has not moved
+    #[arg(long)]
+    pub approve_on_ship: bool,
+    /// Further findings go into the summary
+    #[arg(long, value_name = "N", default_value_t = 25)]
+    pub max_inline: u32,
+    /// Show what would be posted, and post nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Post without asking, as a script must
+    #[arg(long, short)]
+    pub yes: bool,
 }
 
 #[derive(clap::Args)]

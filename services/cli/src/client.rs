@@ -93,7 +93,7 @@ impl Client {
     }
 
     pub async fn report(&mut self, id: &str) -> Result<Report> {
-        let request = || v1::StreamReportRequest { review_id: id.to_owned() };
+        let request = || v1::StreamReportRequest { review_id: id.to_owned(), owner: String::new() };
         let read = async |stub: &mut Stub| {
             stub.stream_report(request()).await?.into_inner().map_ok(|reply| reply.part).try_collect().await
         };

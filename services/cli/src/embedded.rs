@@ -8,7 +8,7 @@ use reviewfleet_merger::Charge;
 use reviewfleet_review::Result;
 use reviewfleet_state::{Clock, State, user_error};
 use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::settings::Settings;
 
@@ -16,6 +16,8 @@ pub struct Embedded {
     state: State,
     worker: Option<JoinHandle<()>>,
     drain: CancellationToken,
+    /// Ends the other services with this, in a process that goes on.
+    _services: DropGuard,
 }
 
 impl Embedded {
@@ -23,12 +25,13 @@ impl Embedded {
     pub fn start(settings: &Settings, (options, library): (Options, Library)) -> Result<(Self, Service)> {
         let store = SqliteStore::open(&settings.state_dir()?.join("state.sqlite")).map_err(user_error)?;
         let state = State::new(Arc::new(store), Arc::new(LocalQueue::default()), Clock::system());
-        tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, CancellationToken::new()));
+        let end = CancellationToken::new();
+        tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, end.clone()));
         let access = Access { token: None, name: std::env::var("USER").unwrap_or_else(|_| "you".into()) };
-        let coordinator = Coordinator::new(state.clone(), options, CancellationToken::new()).with_library(library);
+        let coordinator = Coordinator::new(state.clone(), options, end.clone()).with_library(library);
         tokio::spawn(coordinator.clone().answer_lookups());
         let service = coordinator.into_service(access);
-        Ok((Self { state, worker: None, drain: CancellationToken::new() }, service))
+        Ok((Self { state, worker: None, drain: end.child_token(), _services: end.drop_guard() }, service))
     }
 
     pub fn start_worker(&mut self, settings: &Settings) -> Result<()> {

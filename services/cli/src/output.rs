@@ -55,7 +55,14 @@ pub fn print_report(report: &Report, format: Format, reading: &Reading) -> Resul
     let width =
         terminal_size::terminal_size_of(std::io::stdout()).map_or(WIDTH_IN_LOGS, |(width, _)| usize::from(width.0));
     let options = TextOptions { width: width.clamp(WIDTHS.0, WIDTHS.1), all: reading.all };
-    print_as(format, report, || reviewfleet_report::text(report, &options))
+    print(&match format {
+        Format::Text => reviewfleet_report::text(report, &options),
+        Format::Json => json(report),
+        Format::Markdown => reviewfleet_report::markdown::report(report, reading.all),
+        Format::Sarif => reviewfleet_report::sarif(report),
+        Format::Rdjson => reviewfleet_report::rdjson(report),
+        Format::Gitlab => reviewfleet_report::gitlab(report),
+    })
 }
 
 pub fn say(line: &str) {

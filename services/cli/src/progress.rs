@@ -13,6 +13,12 @@ use crate::output::say;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
+/// Whoever is told how a review is going.
+pub trait Observer {
+    fn show(&mut self, event: &WatchReviewResponse);
+    fn note(&mut self, line: &str);
+}
+
 pub enum Progress {
     Bar(ProgressBar),
     Lines { activity: String, printed: Instant },
@@ -29,8 +35,10 @@ impl Progress {
         bar.enable_steady_tick(Duration::from_millis(120));
         Self::Bar(bar)
     }
+}
 
-    pub fn show(&mut self, event: &WatchReviewResponse) {
+impl Observer for Progress {
+    fn show(&mut self, event: &WatchReviewResponse) {
         let usage = event.usage.unwrap_or_default();
         let cost = usage.cost_usd.map(|cost| format!(", {}", Money::from_dollars(cost))).unwrap_or_default();
         let calls = counted(usage.calls as usize, "call");
@@ -54,7 +62,7 @@ impl Progress {
         }
     }
 
-    pub fn note(&self, line: &str) {
+    fn note(&mut self, line: &str) {
         match self {
             Self::Bar(bar) => bar.suspend(|| say(line)),
             Self::Lines { .. } => say(line),

@@ -45,6 +45,10 @@ impl Coordinator {
             return Err(Error::input("both api_contract and visual have differences; name the one to approve"));
         }
         let keys: Vec<&str> = open.iter().map(|(_, item)| item.key.as_str()).collect();
+        if let Some((name, _)) = open.first() {
+            let detail = format!("{} of {name}: {}", text::counted(keys.len(), "difference"), approval.reason);
+            self.audit(caller, "approve", &review.at.id, detail).await?;
+        }
         self.state.approve(&review.head.scope, &keys, &approval).await?;
         self.report(&review).await
     }
@@ -61,6 +65,7 @@ impl Coordinator {
         }
         let result =
             Recorded { summary: text::one_line(&redact_text(&result.summary), 500), by: caller.name.clone(), ..result };
+        self.audit(caller, "record", &commit, format!("{} {}", result.axis, result.status)).await?;
         self.state.record_result(&caller.tenant, &repository, &commit, &result).await
     }
 }

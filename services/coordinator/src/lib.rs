@@ -3,8 +3,10 @@
 
 mod access;
 mod gates;
+mod gather;
 mod library;
 mod prepare;
+mod publish;
 mod reports;
 mod service;
 mod submit;
@@ -20,12 +22,14 @@ use reviewfleet_api::v1::review_service_server::ReviewServiceServer;
 use reviewfleet_review::cost::{AskedCaps, Models};
 use reviewfleet_review::policy::Policy;
 use reviewfleet_review::{Error, ErrorKind, Result};
-use reviewfleet_state::State;
+use reviewfleet_state::{AuditEntry, State};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
+
+use crate::access::Caller;
 
 /// Finds clients that have vanished, and keeps proxies from closing a quiet watch.
 const KEEPALIVE: Duration = Duration::from_secs(30);
@@ -93,6 +97,13 @@ impl Coordinator {
             served = server => served.map_err(|error| internal(&error)),
             () = out_of_grace => Ok(()),
         }
+    }
+
+    async fn audit(&self, caller: &Caller, action: &str, subject: &str, detail: String) -> Result<()> {
+        let (at_ms, by) = (self.state.clock.now_ms(), caller.name.clone());
+        self.state
+            .audit(&caller.tenant, &AuditEntry { at_ms, by, action: action.into(), subject: subject.into(), detail })
+            .await
     }
 
     /// Waits a moment for a review to move on.

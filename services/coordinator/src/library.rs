@@ -1,13 +1,14 @@
-//! The code that this coordinator can read, and the lookups that it answers from it.
+//! The code and the forges that this coordinator can reach, and the lookups that it answers from it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use reviewfleet_forge::{Forges, PullRequest};
 use reviewfleet_review::lookup::Found;
 use reviewfleet_review::{Error, ErrorKind, Result, uploaded};
-use reviewfleet_source::{Mirrors, Tree};
+use reviewfleet_source::{Mirrors, Remote, Tree};
 use reviewfleet_state::{Inquiry, ReviewRef, Source};
 use tokio::task::JoinSet;
 
@@ -21,6 +22,7 @@ const AT_ONCE: usize = 8;
 #[derive(Default)]
 pub struct Library {
     pub mirrors: Mirrors,
+    forges: Option<Forges>,
     /// For the code graph.
     pub cache: Option<PathBuf>,
     /// The checkout of a command that runs embedded.
@@ -30,8 +32,17 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn new(mirrors: Mirrors, cache: Option<PathBuf>, checkout: Option<Tree>) -> Self {
-        Self { mirrors, cache, checkout, own_reviews: Mutex::default() }
+    pub fn new(mirrors: Mirrors, forges: Forges, cache: Option<PathBuf>, checkout: Option<Tree>) -> Self {
+        Self { mirrors, forges: Some(forges), cache, checkout, own_reviews: Mutex::default() }
+    }
+
+    pub(crate) fn forges(&self) -> Result<&Forges> {
+        self.forges.as_ref().ok_or_else(|| Error::config("this coordinator knows no forge"))
+    }
+
+    /// How git reaches a pull request's repository with the forge's own credentials.
+    pub async fn git_access(pull: &PullRequest) -> Result<Remote> {
+        Ok(Remote { url: pull.clone_url(), authorization: pull.git_authorization().await? })
     }
 
     pub(crate) fn adopt(&self, review: &ReviewRef) {
@@ -84,10 +95,17 @@ impl Coordinator {
             Source::Checkout => {
                 Box::new(move || Ok(library.checkout.as_ref().map(|tree| tree.look_up(&lookup)).transpose()?))
             }
-            Source::Mirror => Box::new(move || {
-                let (repository, [head]) = library.mirrors.fetch(&origin.repository, [&origin.head])?;
-                Ok(Some(Tree::at(repository, &head, library.cache.as_deref()).look_up(&lookup)?))
-            }),
+            Source::Mirror => {
+                let access = match review.head.pull_request.as_str() {
+                    "" => None,
+                    url => Some(Library::git_access(&library.forges()?.pull(url)?).await?),
+                };
+                Box::new(move || {
+                    let (repository, [head]) =
+                        library.mirrors.fetch(&origin.repository, access.as_ref(), [&origin.head])?;
+                    Ok(Some(Tree::at(repository, &head, library.cache.as_deref()).look_up(&lookup)?))
+                })
+            }
         };
         let found = tokio::task::spawn_blocking(search).await.map_err(|bug| Error::new(ErrorKind::Internal, bug))??;
         self.state.close_inquiry(inquiry, found.as_ref()).await

@@ -7,10 +7,9 @@ use reviewfleet_review::plan::{Draft, Earlier};
 use reviewfleet_review::policy::{POLICY_FILE, Policy};
 use reviewfleet_review::report::Degradation;
 use reviewfleet_review::{Error, Result, text};
-use reviewfleet_source::{Checkout, Range, is_commit_id};
-use reviewfleet_state::{Head, Source, State};
+use reviewfleet_state::{Head, Source, State, compute};
 
-use crate::{Library, Options};
+use crate::{Library, Options, gather};
 
 const MAX_NAME_BYTES: usize = 1_000;
 const MAX_POLICY_BYTES: usize = 200_000;
@@ -25,34 +24,51 @@ pub struct Prepared {
     pub models: Models,
     pub full: bool,
     source: Source,
+    covers_pull_request: bool,
     caps: AskedCaps,
     ceiling: AskedCaps,
     pub lacks_model: bool,
 }
 
 impl Prepared {
-    pub fn new(tenant: &str, wire: v1::Submission, options: &Options, library: &Library) -> Result<Self> {
-        let Submission { mut change, policy: asked, caps, full, no_model, range } = wire.try_into()?;
-        check_limits(&change, &asked)?;
-        let checkout = range.map(|range| gather(&range, &mut change, library)).transpose()?;
-        let base = change.base_files.get(POLICY_FILE).map_or("", String::as_str);
-        let policy = options
-            .policy
-            .overlaid(Policy::keys_in(POLICY_FILE, base)?)?
-            .overlaid(Policy::keys_in("policy", &asked)?)?;
-        let source = match (checkout, &library.checkout) {
-            (Some(checkout), _) => {
-                checkout.complete(&mut change, &policy, library.cache.as_deref()).map(|_| Source::Mirror)?
+    pub async fn new(tenant: &str, wire: v1::Submission, options: &Options, library: &Library) -> Result<Self> {
+        let Submission { change: said, policy: asked, caps, full, no_model, range } = compute(|| wire.try_into())?;
+        check_limits(&said, &asked)?;
+        let only_names_pull = !said.pull_request.is_empty() && said.files.is_empty() && said.origin.head.is_empty();
+        let (checkout, mut change) = match range {
+            Some(range) => {
+                gather::from_range(&range, said, library).map(|(checkout, change)| (Some(checkout), change))?
             }
+            None if only_names_pull => {
+                let (checkout, change) = gather::from_pull_request(&said.pull_request.clone(), said, library).await?;
+                (Some(checkout), change)
+            }
+            None => (None, said),
+        };
+
+        let base = change.base_files.get(POLICY_FILE).map_or("", String::as_str);
+        let own_policy = options.policy.overlaid(Policy::keys_in(POLICY_FILE, base)?)?;
+        let policy = own_policy.overlaid(Policy::keys_in("policy", &asked)?)?;
+        let source = match (&checkout, &library.checkout) {
+            (Some(_), _) => Source::Mirror,
             (None, Some(_)) => Source::Checkout,
             (None, None) => Source::Upload,
         };
-        if change.facts.is_empty() {
-            change.comparisons = reviewfleet_source::gates_without_repository(&change, &policy)?;
-        }
-        reviewfleet_source::redact_change(&mut change);
+        compute(|| {
+            if let Some(checkout) = checkout {
+                checkout.complete(&mut change, &policy, library.cache.as_deref())?;
+            } else if change.facts.is_empty() {
+                change.comparisons = reviewfleet_source::gates_without_repository(&change, &policy)?;
+            }
+            reviewfleet_source::redact_change(&mut change);
+            Ok::<_, Error>(())
+        })?;
+        // A caller may choose how deep the review goes, but not what it overlooks or lets pass.
+        let (level, depth, chunk_tokens) = (policy.level, policy.depth, policy.chunk_tokens);
+        let is_narrowed = !change.paths.is_empty() || policy != Policy { level, depth, chunk_tokens, ..own_policy };
         Ok(Self {
             source,
+            covers_pull_request: source != Source::Upload && !is_narrowed,
             scope: change.scope(tenant),
             models: if no_model { Models::default() } else { options.models.clone() },
             lacks_model: !no_model && options.models.main.is_none(),
@@ -78,6 +94,8 @@ impl Prepared {
             origin: Origin { ancestors: Vec::new(), ..self.change.origin.clone() },
             title: text::one_line(&self.change.title, 200),
             source: self.source,
+            pull_request: self.change.pull_request.clone(),
+            covers_pull_request: self.covers_pull_request,
             round,
             created_ms,
             policy: self.policy.clone(),
@@ -101,34 +119,16 @@ impl Prepared {
     }
 }
 
-/// Replaces all that a caller could claim of the repository with what the mirror says.
-fn gather(range: &v1::GitRange, change: &mut Gathered, library: &Library) -> Result<Checkout> {
-    if !change.files.is_empty() || range.head.is_empty() {
-        return Err(Error::input("a `range` needs a `head`, and takes no patch beside it"));
-    }
-    let base = if range.base.is_empty() { "HEAD" } else { &range.base };
-    let (repository, [base, head]) = library.mirrors.fetch(&range.repository, [base, &range.head])?;
-    let found = repository.compare(&Range::Commits { base: Some(base), head: Some(head) })?;
-    let (checkout, gathered) = Checkout::of_comparison(repository, found);
-
-    let said = std::mem::replace(change, gathered);
-    let branch = if is_commit_id(&range.head) { "" } else { range.head.trim_start_matches("refs/heads/") };
-    change.origin.change = if said.origin.change.is_empty() { branch.to_owned() } else { said.origin.change };
-    change.origin.repository = reviewfleet_source::normalize_url(&range.repository);
-    if !said.title.is_empty() {
-        (change.title, change.description) = (said.title, said.description);
-    }
-    (change.labels, change.paths, change.lint, change.first_hand) = (said.labels, said.paths, said.lint, true);
-    change.base_files = checkout.steering_files()?;
-    Ok(checkout)
-}
-
 fn check_limits(change: &Gathered, policy: &str) -> Result<()> {
     let Origin { repository, change: name, base, head, ancestors, .. } = &change.origin;
     let kinds = change.credentials.iter().map(|credential| &credential.kind);
     let facts = change.facts.iter().flat_map(|facts| facts.untested.iter().chain([&facts.mark]));
-    let mut names =
-        [repository, name, base, head].into_iter().chain(ancestors).chain(&change.paths).chain(kinds).chain(facts);
+    let mut names = [repository, name, base, head, &change.pull_request]
+        .into_iter()
+        .chain(ancestors)
+        .chain(&change.paths)
+        .chain(kinds)
+        .chain(facts);
     if names.any(|name| name.len() > MAX_NAME_BYTES) {
         Err(Error::input(format!("a name or a pattern in the submission is longer than {MAX_NAME_BYTES} bytes")))
     } else if ancestors.len().max(change.paths.len()) > MAX_LIST_ITEMS {

@@ -52,6 +52,7 @@ pub fn header(id: String, state: ReviewState, head: &Head, ledger: &Ledger, caps
         state,
         repository: head.origin.repository.clone(),
         change: head.origin.change.clone(),
+        pull_request: Some(head.pull_request.clone()).filter(|url| !url.is_empty()),
         title: head.title.clone(),
         base: head.origin.base.clone(),
         head: head.origin.head.clone(),

@@ -16,6 +16,7 @@ use tracing::{Instrument, Span};
 
 use crate::access::Caller;
 use crate::prepare::Prepared;
+use crate::publish::Order;
 use crate::submit::Accepted;
 use crate::{Coordinator, triage};
 
@@ -31,16 +32,16 @@ impl ReviewService for Coordinator {
         let span = span_of(&request, "SubmitReview");
         let (caller, request) = Caller::of(request)?;
         let submission = request.submission.ok_or_else(no_submission)?;
-        let Accepted { at, attached } = self.accept(&caller, submission).instrument(span).await?;
-        Ok(Response::new(SubmitReviewResponse { review_id: at.id, attached }))
+        let Accepted { at, attached, finished } = self.accept(&caller, submission).instrument(span).await?;
+        Ok(Response::new(SubmitReviewResponse { review_id: at.id, attached, finished }))
     }
 
     async fn upload_review(&self, request: Request<Streaming<UploadReviewRequest>>) -> Reply<UploadReviewResponse> {
         let span = span_of(&request, "UploadReview");
         let (caller, parts) = Caller::of(request)?;
         let submission = assemble(parts.map_ok(|request| request.part)).await?;
-        let Accepted { at, attached } = self.accept(&caller, submission).instrument(span).await?;
-        Ok(Response::new(UploadReviewResponse { review_id: at.id, attached }))
+        let Accepted { at, attached, finished } = self.accept(&caller, submission).instrument(span).await?;
+        Ok(Response::new(UploadReviewResponse { review_id: at.id, attached, finished }))
     }
 
     type PlanReviewStream = Parts<PlanReviewResponse>;
@@ -48,7 +49,7 @@ impl ReviewService for Coordinator {
     async fn plan_review(&self, request: Request<Streaming<PlanReviewRequest>>) -> Reply<Self::PlanReviewStream> {
         let (caller, parts) = Caller::of(request)?;
         let submission = assemble(parts.map_ok(|request| request.part)).await?;
-        let report = self.dry_run(&self.prepare(&caller, submission)?).await.map_err(to_status)?;
+        let report = self.dry_run(&self.prepare(&caller, submission).await?).await.map_err(to_status)?;
         Ok(in_parts(&report, |part| PlanReviewResponse { part }))
     }
 
@@ -105,6 +106,9 @@ impl ReviewService for Coordinator {
         let stop = Stop::new(cause, format!("{what}. Run it again to resume it; nothing is paid for twice."));
         self.state.stop(&review.at, &stop).await.map_err(to_status)?;
         self.state.wake_merger(&review.at).await;
+        if !request.interrupt && !review.progress.ended {
+            self.audit(&caller, "cancel", &review.at.id, String::new()).await.map_err(to_status)?;
+        }
         Ok(Response::new(CancelReviewResponse { was_running: !review.progress.ended }))
     }
 
@@ -135,6 +139,39 @@ impl ReviewService for Coordinator {
         Ok(Response::new(RecordAxisResponse {}))
     }
 
+    async fn publish_review(&self, request: Request<PublishReviewRequest>) -> Reply<PublishReviewResponse> {
+        let span = span_of(&request, "PublishReview");
+        let (caller, request) = Caller::of(request)?;
+        let usual = reviewfleet_forge::Options::default();
+        let options = reviewfleet_forge::Options {
+            selection: word_from_wire::<Selection, _>(request.selection).unwrap_or_default(),
+            approve_on_ship: request.approve_on_ship,
+            max_inline: request.max_inline.map_or(usual.max_inline, |most| most as usize),
+            ..usual
+        };
+        let order = Order { review: request.review_id, pull_request: request.pull_request, options };
+        let (publication, receipt) = match (request.dry_run, request.confirmed) {
+            (true, _) => self.preview(&caller, order).instrument(span).await.map(|publication| (publication, None)),
+            (false, true) => {
+                self.publish(&caller, order).instrument(span).await.map(|(what, receipt)| (what, Some(receipt)))
+            }
+            (false, false) => Err(Error::input("nothing was posted: publishing needs `confirmed`")),
+        }
+        .map_err(to_status)?;
+        Ok(Response::new(PublishReviewResponse { publication: to_wire(&publication), receipt: to_wire(&receipt) }))
+    }
+
+    async fn list_audit(&self, request: Request<ListAuditRequest>) -> Reply<ListAuditResponse> {
+        let (caller, request) = Caller::of(request)?;
+        let size = page_size(request.page_size, MAX_PAGE);
+        let log = self.state.audit_log(&caller.tenant, &request.page_token, size).await.map_err(to_status)?;
+        let next_page_token = log.get(size - 1).map(|(token, _)| token.clone()).unwrap_or_default();
+        Ok(Response::new(ListAuditResponse {
+            entries: log.iter().map(|(_, entry)| to_wire(entry)).collect(),
+            next_page_token,
+        }))
+    }
+
     async fn list_dismissals(&self, request: Request<ListDismissalsRequest>) -> Reply<ListDismissalsResponse> {
         let (caller, request) = Caller::of(request)?;
         let memory = self.state.memory(&caller.tenant, &repository(&request.repository)).await.map_err(to_status)?;
@@ -158,12 +195,12 @@ impl ReviewService for Coordinator {
 }
 
 impl Coordinator {
-    fn prepare(&self, caller: &Caller, submission: Submission) -> Result<Prepared, Status> {
-        compute(|| Prepared::new(&caller.tenant, submission, &self.options, &self.library)).map_err(to_status)
+    async fn prepare(&self, caller: &Caller, submission: Submission) -> Result<Prepared, Status> {
+        Prepared::new(&caller.tenant, submission, &self.options, &self.library).await.map_err(to_status)
     }
 
     async fn accept(&self, caller: &Caller, submission: Submission) -> Result<Accepted, Status> {
-        let accepted = self.submit(&self.prepare(caller, submission)?).await.map_err(to_status)?;
+        let accepted = self.submit(&self.prepare(caller, submission).await?).await.map_err(to_status)?;
         Span::current().record("review", &accepted.at.id);
         tracing::info!("accepted the review {}", accepted.at.id);
         Ok(accepted)

@@ -18,6 +18,7 @@ const LONGEST_HANDOVER: Duration = Duration::from_secs(5 * 60);
 pub struct Accepted {
     pub at: ReviewRef,
     pub attached: bool,
+    pub finished: bool,
 }
 
 /// One request, through however many races it loses.
@@ -84,15 +85,17 @@ impl<'a> Submitter<'a> {
                 state.wake_merger(&review.at).await;
                 return state.check_writable().await.map(|()| None);
             }
-            return Ok(state
-                .lower_caps(review, self.caps)
-                .await?
-                .then(|| Accepted { at: review.at.clone(), attached: true }));
+            return Ok(state.lower_caps(review, self.caps).await?.then(|| Accepted {
+                at: review.at.clone(),
+                attached: true,
+                finished: false,
+            }));
         }
         if self.awaits_handover(&standing).await? {
             return Ok(None);
         }
 
+        let finished = same.as_ref().is_some_and(|review| !review.progress.is_resumable());
         let at = match same {
             Some(review) => {
                 let run = review.progress.is_resumable().then(|| (self.caps, review.progress.resumed(current_trace())));
@@ -101,7 +104,7 @@ impl<'a> Submitter<'a> {
             }
             None => self.begin(&standing, draft.take().map_or_else(|| compute(|| self.prepared.draft()), Ok)?).await?,
         };
-        Ok(at.map(|at| Accepted { at, attached: false }))
+        Ok(at.map(|at| Accepted { at, attached: false, finished }))
     }
 
     async fn standing(&self) -> Result<Standing> {

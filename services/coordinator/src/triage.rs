@@ -45,6 +45,7 @@ impl Coordinator {
             });
             let forgotten = if action == Action::Reopen { &event.findings[..] } else { &[] };
             if self.state.append_triage(&review.head.scope, seen, &event, dismissal.as_ref(), forgotten).await? {
+                self.audit(caller, &action.to_string(), &review.at.id, format!("{id} {reason}")).await?;
                 return self.report(&review).await;
             }
         }

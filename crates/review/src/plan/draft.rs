@@ -144,7 +144,8 @@ impl<'a> Draft<'a> {
         let Gathered { origin, files, base_files, credentials, comparisons, .. } = self.change;
         let marks: Vec<_> =
             self.change.facts.iter().filter(|facts| !facts.mark.is_empty()).map(|facts| &facts.path).collect();
-        digest_of(&(&origin.head, files, base_files, marks, credentials, comparisons, self.policy, recipes))
+        let (place, policy) = ((&origin.head, &self.change.pull_request), self.policy.departures());
+        digest_of(&(place, files, base_files, marks, credentials, comparisons, policy, recipes))
     }
 
     pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {

@@ -1,6 +1,7 @@
 //! The client commands that concern reviews which exist already.
 
 mod gates;
+pub mod publish;
 pub mod review;
 
 use std::time::Duration;
@@ -17,11 +18,11 @@ use crate::args::{Command, Format, Reading, Triage};
 use crate::client::Client;
 use crate::gather;
 use crate::output::{self, Exit};
-use crate::progress::Progress;
+use crate::progress::{Observer, Progress};
 use crate::settings::Settings;
 
 pub async fn run(command: Command, settings: &Settings, format: Format) -> Result<Exit> {
-    let client = &mut Client::connect(settings, || Ok(Default::default()))?;
+    let client = &mut Client::connect(settings, || Ok((Default::default(), settings.library(None)?)))?;
     match command {
         Command::Show { review, wait, reading } => return show(client, &review, wait, reading, format).await,
         Command::List { limit } => list(client, limit.get(), format).await,
@@ -31,6 +32,8 @@ pub async fn run(command: Command, settings: &Settings, format: Format) -> Resul
         Command::Resolve(what) => triage(client, v1::TriageAction::Resolve, what, format).await,
         Command::Reopen(what) => triage(client, v1::TriageAction::Reopen, what, format).await,
         Command::Approve(what) => gates::approve(client, what, format).await,
+        Command::Publish(what) => publish::publish(client, what, format).await,
+        Command::Audit { limit } => publish::audit(client, limit, format).await,
         Command::Record(what) => gates::record(client, what, format).await,
         Command::Memory { forget } => memory(client, forget, format).await,
         Command::Review(_) | Command::Coordinator | Command::Worker | Command::Merger => {

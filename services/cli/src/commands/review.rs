@@ -10,10 +10,11 @@ use tracing::Instrument;
 
 use crate::args::{Format, Review};
 use crate::client::Client;
+use crate::gather::{self, Place};
 use crate::output::{self, Exit};
-use crate::progress::Progress;
+use crate::progress::{Observer, Progress};
 use crate::settings::Sources;
-use crate::{gather, signals};
+use crate::signals;
 
 /// How long an interrupted command waits for the merger, once its own calls are stored.
 const LAST_FOLD: Duration = Duration::from_secs(3);
@@ -29,30 +30,64 @@ pub async fn run(review: Review, sources: Sources, format: Format) -> Result<Exi
             leave.cancel();
         });
     }
-    let gathering = tokio::task::spawn_blocking(move || {
-        let (submission, settings, tree) = gather::gather(&review, sources)?;
-        Ok::<_, Error>((submission_parts(submission.into()), settings, tree, review))
-    });
-    let gathered = leave.run_until_cancelled(gathering).await.ok_or_else(left_early)?;
-    let (parts, settings, tree, review) = gathered.map_err(|bug| Error::new(ErrorKind::Internal, bug))??;
+    let report = perform(&review, &sources, &leave, &mut Progress::new()).await?;
+    if review.detach {
+        return output::print_as(format, &report, || format!("{}\n", report.id)).map(|()| Exit::Success);
+    }
+    output::print_report(&report, format, &review.reading)?;
+    let is_as_asked = review.no_model && !report.awaits_a_gate() && report.stop.is_none() && !report.state.is_running();
+    Ok(match Exit::of(&report, review.reading.fail_on) {
+        _ if review.dry_run => Exit::Success,
+        Exit::Incomplete if is_as_asked => Exit::Success,
+        exit => exit,
+    })
+}
+
+/// All of a review but its presentation. After `leave`, it returns what there is.
+pub async fn perform(
+    review: &Review,
+    sources: &Sources,
+    leave: &CancellationToken,
+    observer: &mut impl Observer,
+) -> Result<Report> {
+    let settings = sources.resolve()?;
     if review.detach && settings.server.is_none() {
         return Err(Error::input("`--detach` needs `--server`: an embedded review runs only while this command does"));
     }
+    let (first, second) = Place::choose(review, &settings)?;
+    match (perform_from(first, review, sources, leave, observer).await, second) {
+        (Err(error), Some(second)) if error.kind == ErrorKind::Config => {
+            observer.note(&format!("Uploading the change from this checkout, since {error}"));
+            perform_from(second, review, sources, leave, observer).await
+        }
+        (report, _) => report,
+    }
+}
+
+async fn perform_from(
+    place: Place,
+    review: &Review,
+    sources: &Sources,
+    leave: &CancellationToken,
+    observer: &mut impl Observer,
+) -> Result<Report> {
+    let gathered = leave.run_until_cancelled(gather::gather(place, review.clone(), sources.clone())).await;
+    let (submission, settings, tree) = gathered.ok_or_else(left_early)??;
+    let parts = submission_parts(submission.into());
 
     let mut client = Client::connect(&settings, || Ok((settings.coordinator_options()?, settings.library(tree)?)))?;
     if review.dry_run {
-        let report = leave.run_until_cancelled(client.plan(&parts)).await.ok_or_else(left_early)??;
-        return output::print_report(&report, format, &review.reading).map(|()| Exit::Success);
+        return leave.run_until_cancelled(client.plan(&parts)).await.ok_or_else(left_early)?;
     }
     if review.detach {
         let id = leave.run_until_cancelled(client.submit(&parts)).await.ok_or_else(left_early)??.review_id;
-        return output::print_as(format, &client.report(&id).await?, || format!("{id}\n")).map(|()| Exit::Success);
+        return client.report(&id).await;
     }
     if let Some(embedded) = client.embedded.as_mut().filter(|_| !review.no_model) {
         embedded.start_worker(&settings)?;
     }
 
-    let report = follow(&mut client, &parts, &leave).instrument(tracing::info_span!("review")).await;
+    let report = follow(&mut client, &parts, leave, observer).instrument(tracing::info_span!("review")).await;
     if let Some(embedded) = &mut client.embedded {
         let is_full = report.as_ref().is_err_and(|error| error.kind == ErrorKind::Storage);
         let _ = tokio::time::timeout(if is_full { LAST_WRITES } else { Duration::MAX }, embedded.drain()).await;
@@ -62,32 +97,32 @@ pub async fn run(review: Review, sources: Sources, format: Format) -> Result<Exi
         && report.stop.as_ref().is_some_and(|stop| stop.cause == StopCause::CostCap)
         && asked > granted + 0.005
     {
-        output::say(&format!(
+        observer.note(&format!(
             "The coordinator allows a review ${granted:.2} at most. Its operator sets that as `max_cost`."
         ));
     }
-    output::print_report(&report, format, &review.reading)?;
-    Ok(match Exit::of(&report, review.reading.fail_on) {
-        Exit::Incomplete
-            if review.no_model && !report.awaits_a_gate() && report.stop.is_none() && !report.state.is_running() =>
-        {
-            Exit::Success
-        }
-        exit => exit,
-    })
+    Ok(report)
 }
 
-async fn follow(client: &mut Client, parts: &[v1::Submission], leave: &CancellationToken) -> Result<Report> {
-    let mut progress = Progress::new();
+async fn follow(
+    client: &mut Client,
+    parts: &[v1::Submission],
+    leave: &CancellationToken,
+    observer: &mut impl Observer,
+) -> Result<Report> {
     loop {
         let accepted = leave.run_until_cancelled(client.submit(parts)).await.ok_or_else(left_early)??;
         let id = &accepted.review_id;
-        if client.embedded.is_none() {
-            progress.note(&format!("review {id}"));
+        if accepted.finished {
+            observer.note(&format!("The review {id} is of the same change, so no call is made. `--full` asks afresh."));
+            return client.report(id).await;
         }
-        match leave.run_until_cancelled(client.watch(id, |event| progress.show(event))).await {
+        if client.embedded.is_none() {
+            observer.note(&format!("review {id}"));
+        }
+        match leave.run_until_cancelled(client.watch(id, |event| observer.show(event))).await {
             Some(watched) => watched?,
-            None => return wind_down(client, id, &progress).await,
+            None => return wind_down(client, id, observer).await,
         }
         let report = client.report(id).await?;
         // Someone else's signal or lower cap is no reason for this command to stop.
@@ -103,15 +138,15 @@ async fn follow(client: &mut Client, parts: &[v1::Submission], leave: &Cancellat
 }
 
 /// A fleet's review runs on. An embedded one finishes its calls in flight.
-async fn wind_down(client: &mut Client, id: &str, progress: &Progress) -> Result<Report> {
+async fn wind_down(client: &mut Client, id: &str, observer: &mut impl Observer) -> Result<Report> {
     if client.embedded.is_none() {
-        progress.note(&format!(
+        observer.note(&format!(
             "The review runs on. `reviewfleet show {id} --wait` follows it, and `reviewfleet cancel {id}` stops it."
         ));
         return client.report(id).await;
     }
     client.cancel(id, true).await?;
-    progress.note("Finishing the calls in flight, so that they are not paid for twice. A second Ctrl-C gives them up.");
+    observer.note("Finishing the calls in flight, so that they are not paid for twice. A second Ctrl-C gives them up.");
     if let Some(embedded) = &mut client.embedded {
         embedded.drain().await;
     }

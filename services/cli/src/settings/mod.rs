@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 pub use models::ModelSettings;
 use reviewfleet_coordinator::Library;
+use reviewfleet_forge::{ForgeSettings, Forges};
 use reviewfleet_review::cost::AskedCaps;
 use reviewfleet_review::policy::Policy;
 use reviewfleet_review::{Error, Result};
@@ -28,6 +29,7 @@ pub struct Settings {
     pub concurrency: NonZeroU16,
     pub state_dir: Option<PathBuf>,
     pub repositories: Vec<String>,
+    pub forges: BTreeMap<String, ForgeSettings>,
     pub server: Option<String>,
     pub token: Option<String>,
     pub redis_url: Option<String>,
@@ -57,6 +59,7 @@ impl Default for Settings {
             concurrency: const { NonZeroU16::new(8).expect("8 is not 0") },
             state_dir: None,
             repositories: Vec::new(),
+            forges: BTreeMap::new(),
             server: None,
             token: None,
             redis_url: None,
@@ -95,6 +98,10 @@ impl Settings {
         })
     }
 
+    pub fn forges(&self) -> Result<Forges> {
+        Forges::new(&self.forges, |name| std::env::var(name).ok())
+    }
+
     pub fn graph_cache(&self) -> Option<PathBuf> {
         self.state_dir().ok().map(|folder| folder.join("graph"))
     }
@@ -104,7 +111,7 @@ impl Settings {
             [] => Mirrors::default(),
             urls => Mirrors::new(&self.state_dir()?.join("mirrors"), urls),
         };
-        Ok(Library::new(mirrors, self.graph_cache(), checkout))
+        Ok(Library::new(mirrors, self.forges()?, self.graph_cache(), checkout))
     }
 
     pub fn worker_options(&self) -> Result<reviewfleet_worker::Options> {

@@ -46,6 +46,7 @@ const MODEL_KEYS: &[&str] = &[
     "max_in_flight",
     "tokens_per_minute",
 ];
+const FORGE_KEYS: &[&str] = &["kind", "url", "api_url", "token", "app_id", "app_private_key"];
 /// In the environment these are a JSON array, or words between commas.
 const LIST_KEYS: &[&str] =
     &["required_axes", "include", "repositories", "reviewers", "exclude", "critical_paths", "command_env"];
@@ -53,6 +54,7 @@ const LIST_KEYS: &[&str] =
 /// Values by dotted key. Each carries the name of its source.
 type Layer = BTreeMap<String, Value>;
 
+#[derive(Clone)]
 pub struct Sources {
     file: Layer,
     base: Layer,
@@ -170,11 +172,12 @@ fn policy_keys() -> Result<Vec<String>> {
 }
 
 fn check_known(key: &str, value: &Value, policy_keys: &[String]) -> Result<()> {
-    let table = match key.split('.').collect::<Vec<_>>()[..] {
-        ["models", alias, _] => format!("models.{alias}"),
-        _ => "model".to_owned(),
+    let (table, fields) = match key.split('.').collect::<Vec<_>>()[..] {
+        ["models", alias, _] => (format!("models.{alias}"), MODEL_KEYS),
+        ["forges", name, _] => (format!("forges.{name}"), FORGE_KEYS),
+        _ => ("model".to_owned(), MODEL_KEYS),
     };
-    let model_keys = MODEL_KEYS.iter().map(|field| format!("{table}.{field}"));
+    let model_keys = fields.iter().map(|field| format!("{table}.{field}"));
     let known: Vec<String> =
         OPERATOR_KEYS.iter().map(ToString::to_string).chain(model_keys).chain(policy_keys.iter().cloned()).collect();
     if known.iter().any(|known| known == key) {

@@ -1,0 +1,21 @@
+//! A pull request as a change to review.
+
+use reviewfleet_review::change::Gathered;
+use reviewfleet_source::normalize_url;
+
+use crate::{Details, PullRequest};
+
+impl Details {
+    /// What to compare the head with. Once it is merged, the base branch holds the head itself.
+    pub fn base(&self) -> String {
+        if self.is_open { format!("refs/heads/{}", self.base_branch) } else { self.base_commit.clone() }
+    }
+
+    pub fn describe(&self, pull: &PullRequest, change: &mut Gathered) {
+        change.origin.repository = normalize_url(&pull.clone_url());
+        change.origin.change = format!("#{}", pull.number());
+        change.pull_request = pull.url();
+        (change.title, change.description, change.labels) =
+            (self.title.clone(), self.description.clone(), self.labels.clone());
+    }
+}

@@ -1,0 +1,99 @@
+//! `reviewfleet publish`, and `reviewfleet audit`, which shows who did.
+
+use std::io::IsTerminal;
+
+use reviewfleet_api::{from_wire, v1, word_to_wire};
+use reviewfleet_forge::{Publication, Receipt, preview};
+use reviewfleet_report::inert;
+use reviewfleet_review::text::counted;
+use reviewfleet_review::{Error, Result};
+use serde_json::json;
+
+use crate::args::{Format, Publish};
+use crate::client::Client;
+use crate::output;
+
+pub async fn publish(client: &mut Client, what: Publish, format: Format) -> Result<()> {
+    let request = v1::PublishReviewRequest {
+        review_id: what.review,
+        pull_request: what.pr.unwrap_or_default(),
+        selection: word_to_wire::<v1::Selection>(&what.selection),
+        approve_on_ship: what.approve_on_ship,
+        max_inline: Some(what.max_inline),
+        dry_run: true,
+        confirmed: false,
+    };
+    if what.dry_run {
+        let (publication, _) = client.publish(&request).await?;
+        return output::print_as(format, &json!({ "publication": publication }), || preview(&publication));
+    }
+    if !what.yes {
+        if !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
+            return Err(Error::input(
+                "nothing was posted: publishing needs a confirmation, which in a script is `--yes`",
+            ));
+        }
+        ask(&client.publish(&request).await?.0)?;
+    }
+    let (publication, receipt) =
+        client.publish(&v1::PublishReviewRequest { dry_run: false, confirmed: true, ..request }).await?;
+    let receipt = receipt.unwrap_or_default();
+    output::print_as(format, &json!({ "receipt": receipt, "was_done": publication.is_done }), || {
+        told(&publication, &receipt)
+    })
+}
+
+fn ask(publication: &Publication) -> Result<()> {
+    preview(publication).lines().for_each(output::say);
+    if publication.is_done {
+        return Ok(());
+    }
+    output::say("");
+    output::say("Post this? Type yes or no.");
+    let mut answer = String::new();
+    match std::io::stdin().read_line(&mut answer).map(|_| answer.trim().to_lowercase()).as_deref() {
+        Ok("y" | "yes") => Ok(()),
+        _ => Err(Error::input("nothing was posted")),
+    }
+}
+
+pub fn told(publication: &Publication, receipt: &Receipt) -> String {
+    let (inline, event) = (counted(receipt.inline as usize, "finding"), receipt.event.to_string().replace('_', " "));
+    let headline = match publication.is_done {
+        true => format!("This round was published already: {}", receipt.url),
+        false => format!(
+            "Published ({event}), with {inline} inline and {} in the summary: {}",
+            receipt.in_summary, receipt.url
+        ),
+    };
+    let notes = receipt.notes.iter().map(|note| format!("Note: {note}"));
+    [headline].into_iter().chain(notes).map(|line| inert(&line) + "\n").collect()
+}
+
+pub async fn audit(client: &mut Client, limit: usize, format: Format) -> Result<()> {
+    let (mut entries, mut token) = (Vec::new(), Some(String::new()));
+    while let Some(page_token) = token.filter(|_| entries.len() < limit) {
+        let request =
+            v1::ListAuditRequest { page_size: u32::try_from(limit - entries.len()).unwrap_or(u32::MAX), page_token };
+        let page = client.call(async |stub| stub.list_audit(request.clone()).await).await?.into_inner();
+        entries.extend(page.entries);
+        token = Some(page.next_page_token).filter(|token| !token.is_empty());
+    }
+    let line = |entry: &v1::AuditEntry| {
+        let at = humantime::format_rfc3339_seconds(
+            std::time::UNIX_EPOCH + std::time::Duration::from_millis(entry.at_ms.unsigned_abs()),
+        );
+        inert(&format!("{at}  {}  {}  {}  {}", entry.by, entry.action, entry.subject, entry.detail)) + "\n"
+    };
+    output::print_as(format, &json!({ "entries": entries }), || match &entries[..] {
+        [] => "Nobody has triaged, approved, cancelled or published anything yet.\n".to_owned(),
+        entries => entries.iter().map(line).collect(),
+    })
+}
+
+impl Client {
+    pub async fn publish(&mut self, request: &v1::PublishReviewRequest) -> Result<(Publication, Option<Receipt>)> {
+        let reply = self.call(async |stub| stub.publish_review(request.clone()).await).await?.into_inner();
+        Ok((from_wire(&reply.publication)?, from_wire(&reply.receipt)?))
+    }
+}

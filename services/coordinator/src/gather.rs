@@ -1,0 +1,58 @@
+//! Gathers a change from a mirror, so that a caller need only name it.
+
+use reviewfleet_api::v1::GitRange;
+use reviewfleet_review::change::Gathered;
+use reviewfleet_review::{Error, Result};
+use reviewfleet_source::{Checkout, Range, is_commit_id, normalize_url};
+use reviewfleet_state::compute;
+
+use crate::Library;
+
+/// Replaces all that a caller could claim of the repository with what the mirror says.
+pub fn from_range(range: &GitRange, said: Gathered, library: &Library) -> Result<(Checkout, Gathered)> {
+    if !said.files.is_empty() || range.head.is_empty() {
+        return Err(Error::input("a `range` needs a `head`, and takes no patch beside it"));
+    }
+    let base = if range.base.is_empty() { "HEAD" } else { &range.base };
+    let (checkout, mut change) = compute(|| compare(library, &range.repository, None, [base, &range.head]))?;
+    if !is_commit_id(&range.head) {
+        change.origin.change = range.head.trim_start_matches("refs/heads/").to_owned();
+    }
+    Ok((checkout, with_wishes(change, said)))
+}
+
+pub async fn from_pull_request(url: &str, said: Gathered, library: &Library) -> Result<(Checkout, Gathered)> {
+    let pull = library.forges()?.pull(url)?;
+    library.mirrors.check(&pull.clone_url())?;
+    let (details, access) = futures::try_join!(pull.details(), Library::git_access(&pull))?;
+    let (checkout, mut change) =
+        compute(|| compare(library, &pull.clone_url(), Some(&access), [&details.base(), &details.head_commit]))?;
+    details.describe(&pull, &mut change);
+    Ok((checkout, with_wishes(change, said)))
+}
+
+fn compare(
+    library: &Library,
+    url: &str,
+    access: Option<&reviewfleet_source::Remote>,
+    range: [&str; 2],
+) -> Result<(Checkout, Gathered)> {
+    let (repository, [base, head]) = library.mirrors.fetch(url, access, range)?;
+    let found = repository.compare(&Range::Commits { base: Some(base), head: Some(head) })?;
+    let (checkout, mut change) = Checkout::of_comparison(repository, found);
+    (change.origin.repository, change.origin.change) = (normalize_url(url), String::new());
+    (change.base_files, change.first_hand) = (checkout.steering_files()?, true);
+    Ok((checkout, change))
+}
+
+/// What is the caller's to say.
+fn with_wishes(mut change: Gathered, said: Gathered) -> Gathered {
+    if !said.origin.change.is_empty() {
+        change.origin.change = said.origin.change;
+    }
+    if !said.title.is_empty() {
+        (change.title, change.description) = (said.title, said.description);
+    }
+    change.labels.extend(said.labels);
+    Gathered { paths: said.paths, lint: said.lint, ..change }
+}
