@@ -106,6 +106,8 @@ fn with_remedy(stop: Stop, review: &Snapshot, progress: &Progress, steps: &[Step
     let spent = review.ledger.spent;
     let needed = |of: fn(Spend) -> i64| {
         let overrun = match of(planned) - of(expected) {
+            // Nothing shows yet what a chunk takes, and each may need a verifier as well.
+            _ if !progress.read_something => 2.0,
             0 => 1.0,
             so_far => (of(spent) as f64 / so_far as f64).clamp(1.0, 4.0),
         };
