@@ -1,0 +1,19 @@
+//! The real coordinator, worker and merger on one thread and a paused clock, over a store, a queue and a provider that
+//! fail on demand. Every duration here is simulated.
+//!
+//! `SIMULATION_SEEDS=17` reruns one random schedule, and `SIMULATION_SEEDS=0..5000` widens the range.
+#![cfg(test)]
+
+mod change;
+mod client;
+mod faults;
+mod fleet;
+mod provider;
+mod wire;
+
+mod budgets;
+mod provider_faults;
+mod recovery;
+mod rounds;
+mod schedules;
+mod triage;
