@@ -106,6 +106,12 @@ pub enum Command {
         #[arg(long, value_name = "FINDING")]
         forget: Option<String>,
     },
+    /// Write a short, commented policy file
+    Init,
+    /// Show each setting with its source, and try git, the model (with one small call), the servers and the forges
+    Doctor,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Serve the gRPC API of a fleet
     #[command(after_help = SERVICE_SETTINGS)]
     Coordinator,

@@ -21,10 +21,14 @@ pub struct Embedded {
 }
 
 impl Embedded {
+    pub fn open(settings: &Settings) -> Result<State> {
+        let store = SqliteStore::open(&settings.state_dir()?.join("state.sqlite")).map_err(user_error)?;
+        Ok(State::new(Arc::new(store), Arc::new(LocalQueue::default()), Clock::system()))
+    }
+
     /// Starts no worker: only a command that reviews may call a model.
     pub fn start(settings: &Settings, (options, library): (Options, Library)) -> Result<(Self, Service)> {
-        let store = SqliteStore::open(&settings.state_dir()?.join("state.sqlite")).map_err(user_error)?;
-        let state = State::new(Arc::new(store), Arc::new(LocalQueue::default()), Clock::system());
+        let state = Self::open(settings)?;
         let end = CancellationToken::new();
         tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, end.clone()));
         let access = Access { token: None, name: std::env::var("USER").unwrap_or_else(|_| "you".into()) };

@@ -15,7 +15,7 @@ mod telemetry;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use reviewfleet_review::{Error, ErrorKind, Result};
 
 use crate::args::{Args, Command, Format};
@@ -64,6 +64,13 @@ fn run(args: Args) -> Result<Exit> {
 async fn client_command(command: Command, sources: Sources, format: Format) -> Result<Exit> {
     match command {
         Command::Review(review) => commands::review::run(*review, sources, format).await,
+        Command::Init => commands::init::run(format).map(|()| Exit::Success),
+        Command::Doctor => commands::doctor::run(sources, format).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "reviewfleet", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Success)
+        }
         command => commands::run(command, &sources.resolve()?, format).await,
     }
 }

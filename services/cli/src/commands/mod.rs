@@ -1,6 +1,8 @@
 //! The client commands that concern reviews which exist already.
 
+pub mod doctor;
 mod gates;
+pub mod init;
 pub mod publish;
 pub mod review;
 
@@ -36,9 +38,7 @@ pub async fn run(command: Command, settings: &Settings, format: Format) -> Resul
         Command::Audit { limit } => publish::audit(client, limit, format).await,
         Command::Record(what) => gates::record(client, what, format).await,
         Command::Memory { forget } => memory(client, forget, format).await,
-        Command::Review(_) | Command::Coordinator | Command::Worker | Command::Merger => {
-            Err(Error::new(ErrorKind::Internal, "this command has a path of its own"))
-        }
+        _ => Err(Error::new(ErrorKind::Internal, "this command has a path of its own")),
     }
     .map(|()| Exit::Success)
 }

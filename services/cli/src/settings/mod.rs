@@ -1,5 +1,6 @@
 //! One resolver for every command: defaults, the operator's file, the base's policy, the environment, then flags.
 
+mod explain;
 mod models;
 mod sources;
 

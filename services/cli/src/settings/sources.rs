@@ -108,10 +108,15 @@ impl Sources {
         Ok(Self { base: toml_layer(POLICY_FILE, file)?, ..self })
     }
 
-    pub fn resolve(&self) -> Result<Settings> {
+    /// The value that wins for each key that is set.
+    pub(super) fn values(&self) -> Layer {
         let layers = [&self.file, &self.base, &self.environment, &self.flags];
-        let values: Layer = layers.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect();
-        let known_policy = policy_keys()?;
+        layers.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    pub fn resolve(&self) -> Result<Settings> {
+        let values = self.values();
+        let known_policy: Vec<String> = default_policy()?.into_keys().collect();
         let (policy_values, operator_values): (Layer, Layer) =
             values.into_iter().partition(|(key, _)| known_policy.contains(key));
         operator_values.iter().try_for_each(|(key, value)| check_known(key, value, &known_policy))?;
@@ -166,9 +171,8 @@ fn variable(name: &str, text: &str) -> Option<Result<(String, Value)>> {
     Some(words.map(|words: Vec<String>| (key, Value::new(Some(&name.to_owned()), words))).ok_or_else(invalid))
 }
 
-fn policy_keys() -> Result<Vec<String>> {
-    let defaults = toml::to_string(&Policy::default()).map_err(Error::config)?;
-    Ok(toml_layer("the default policy", &defaults)?.into_keys().collect())
+pub(super) fn default_policy() -> Result<Layer> {
+    toml_layer("default", &toml::to_string(&Policy::default()).map_err(Error::config)?)
 }
 
 fn check_known(key: &str, value: &Value, policy_keys: &[String]) -> Result<()> {

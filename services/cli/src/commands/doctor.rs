@@ -1,0 +1,192 @@
+//! `reviewfleet doctor`: each setting with its source, and a try of everything that the settings name.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use reviewfleet_api::v1;
+use reviewfleet_backend::{Queue, RabbitQueue, RedisStore};
+use reviewfleet_model::{Finish, Request};
+use reviewfleet_report::inert;
+use reviewfleet_review::cost::ModelSpec;
+use reviewfleet_review::policy::POLICY_FILE;
+use reviewfleet_review::prompt::Shape;
+use reviewfleet_review::text::counted;
+use reviewfleet_review::{Error, Result, agent};
+use reviewfleet_source::Checkout;
+use reviewfleet_state::{Clock, State};
+use reviewfleet_worker::Offer;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::args::Format;
+use crate::client::Client;
+use crate::embedded::Embedded;
+use crate::gather;
+use crate::output::{self, Exit};
+use crate::settings::{Settings, Sources};
+
+const MODEL_PATIENCE: Duration = Duration::from_secs(120);
+/// Room for a reasoning model to think, at a cost of a few cents at the very most.
+const ANSWER_TOKENS: u32 = 1_000;
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    ok: bool,
+    /// After a failure, the cause and the remedy.
+    detail: String,
+}
+
+impl Check {
+    fn new(name: impl ToString, result: Result<String>) -> Self {
+        Self { name: name.to_string(), ok: result.is_ok(), detail: result.unwrap_or_else(|error| error.message) }
+    }
+}
+
+pub async fn run(mut sources: Sources, format: Format) -> Result<Exit> {
+    let mut checks = repository(&mut sources);
+    let settings = sources.resolve()?;
+    match &settings.server {
+        Some(_) => checks.push(Check::new("coordinator", coordinator(&settings).await)),
+        None => {
+            checks.push(Check::new("state", state(&settings).await));
+            checks.extend(models(&settings).await);
+        }
+    }
+    checks.extend(servers(&settings).await);
+    checks.extend(forges(&settings).await);
+
+    let explained = sources.explained()?;
+    output::print_as(format, &json!({ "settings": explained, "checks": checks }), || {
+        let width = explained.iter().map(|setting| setting.key.len()).max().unwrap_or(0);
+        let mut text = String::from("Settings\n");
+        for setting in &explained {
+            let _ = writeln!(
+                text,
+                "{}",
+                inert(&format!("  {:width$}  {}  ({})", setting.key, setting.value, setting.source))
+            );
+        }
+        text.push_str("\nChecks\n");
+        for Check { name, ok, detail } in &checks {
+            let _ = writeln!(
+                text,
+                "{}",
+                inert(&format!("  {}  {name}: {}", if *ok { "ok  " } else { "FAIL" }, detail.replace('\n', " ")))
+            );
+        }
+        text
+    })?;
+    Ok(if checks.iter().all(|check| check.ok) { Exit::Success } else { Exit::NoReview })
+}
+
+/// Also adds the default branch's policy to the sources, as a review would.
+fn repository(sources: &mut Sources) -> Vec<Check> {
+    let repository = match gather::this_repository() {
+        Ok(repository) => repository,
+        Err(error) if error.is_no_repository() => {
+            return vec![Check::new("git", Ok("works, though this is no checkout".into()))];
+        }
+        Err(error) => return vec![Check::new("git", Err(error.into()))],
+    };
+    let git = Check::new("git", Ok(format!("works, in {}", repository.root().display())));
+    let policy = || {
+        let base = repository.default_commit()?;
+        let files = Checkout::of_patch(repository.clone(), base).steering_files()?;
+        let agents = counted(agent::parse_all(&files)?.len(), "custom agent");
+        let Some(file) = files.get(POLICY_FILE) else {
+            return Ok(format!("the default branch has no {POLICY_FILE}, and {agents}"));
+        };
+        *sources = sources.clone().with_policy(file)?;
+        Ok(format!("the default branch has a valid {POLICY_FILE}, and {agents}"))
+    };
+    vec![git, Check::new("policy", { policy }())]
+}
+
+async fn coordinator(settings: &Settings) -> Result<String> {
+    let mut client = Client::connect(settings, || Ok(Default::default()))?;
+    let request = || v1::ListReviewsRequest { page_size: 1, page_token: String::new() };
+    client.call(async |stub| stub.list_reviews(request()).await).await.map(|_| "answers, and lets us in".into())
+}
+
+async fn state(settings: &Settings) -> Result<String> {
+    Embedded::open(settings)?.check_writable().await?;
+    Ok(format!("{} can be written", settings.state_dir()?.display()))
+}
+
+/// One small call to each model, which is all that shows whether its key, its name and structured output work.
+async fn models(settings: &Settings) -> Vec<Check> {
+    let (models, offers) = match settings
+        .coordinator_options()
+        .and_then(|options| Ok((options.models, settings.worker_options()?.models)))
+    {
+        Ok((models, _)) if models.main.is_none() => {
+            let none = "none is set; set ANTHROPIC_API_KEY or OPENAI_API_KEY, or `model.provider`, `model.name` and `model.base_url`";
+            return vec![Check::new("model", Err(Error::config(none)))];
+        }
+        Ok(both) => both,
+        Err(error) => return vec![Check::new("model", Err(error))],
+    };
+    let mut checks = Vec::new();
+    for (id, offer) in &offers {
+        let Some(spec) = models.main.iter().chain(models.named.values()).find(|spec| spec.id() == *id) else {
+            continue;
+        };
+        checks.push(Check::new(format!("model {id}"), model(spec, offer).await));
+    }
+    checks
+}
+
+async fn model(spec: &ModelSpec, offer: &Offer) -> Result<String> {
+    let request = Request {
+        model: &spec.name,
+        system: "Answer with one JSON object in the given schema, and nothing else.",
+        shared: "This is a test of the connection. ",
+        own: "Answer with an empty list of questions.",
+        reuse_shared: false,
+        schema_name: Shape::Questions.name(),
+        schema: Shape::Questions.schema(),
+        max_output_tokens: ANSWER_TOKENS.min(spec.max_output_tokens),
+    };
+    let answer = tokio::time::timeout(MODEL_PATIENCE, offer.model.complete(&request, &|| ())).await;
+    let answer = answer
+        .map_err(|_| Error::config("no answer came in two minutes; check `model.base_url`"))?
+        .map_err(Error::config)?;
+    if answer.finish != Finish::CutOff && Shape::Questions.find_in(&answer.text).is_none() {
+        return Err(Error::config(
+            "it answers, but not in the schema; choose a model and a server with structured output",
+        ));
+    }
+    Ok(match spec.prices {
+        Some(prices) => format!("answers; ${} in and ${} out for a million tokens", prices.input, prices.output),
+        None => "answers; its prices are unknown, so only `max_tokens` caps a review".into(),
+    })
+}
+
+async fn servers(settings: &Settings) -> Vec<Check> {
+    let mut checks = Vec::new();
+    if let Some(url) = &settings.redis_url {
+        let redis = async {
+            let store = std::sync::Arc::new(RedisStore::connect(url).map_err(Error::config)?);
+            let state =
+                State::new(store, std::sync::Arc::new(reviewfleet_backend::LocalQueue::default()), Clock::system());
+            state.check_writable().await?;
+            Ok(format!("takes writes, and knows of {}", counted(state.workers().await?.len(), "worker")))
+        };
+        checks.push(Check::new("Redis", redis.await));
+    }
+    if let Some(url) = &settings.amqp_url {
+        let rabbitmq = async { RabbitQueue::connect(url)?.ping().await.map(|()| "answers".to_owned()) };
+        checks.push(Check::new("RabbitMQ", rabbitmq.await.map_err(Error::config)));
+    }
+    checks
+}
+
+async fn forges(settings: &Settings) -> Vec<Check> {
+    match settings.forges() {
+        Ok(forges) => {
+            forges.check().await.into_iter().map(|(name, result)| Check::new(format!("forge {name}"), result)).collect()
+        }
+        Err(error) => vec![Check::new("forges", Err(error))],
+    }
+}

@@ -1,0 +1,51 @@
+//! `reviewfleet init`.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+
+use reviewfleet_review::policy::POLICY_FILE;
+use reviewfleet_review::{Error, Result};
+use serde_json::json;
+
+use crate::args::Format;
+use crate::{gather, output};
+
+const STARTER: &str = include_str!("starter.toml");
+
+pub fn run(format: Format) -> Result<()> {
+    let path = gather::this_repository()?.root().join(POLICY_FILE);
+    File::create_new(&path).and_then(|mut file| file.write_all(STARTER.as_bytes())).map_err(|error| {
+        match error.kind() {
+            ErrorKind::AlreadyExists => {
+                Error::input(format!("{} exists already, and is left as it is", path.display()))
+            }
+            _ => Error::input(format!("cannot write {}: {error}", path.display())),
+        }
+    })?;
+    output::print_as(format, &json!({ "path": path.to_string_lossy() }), || {
+        format!(
+            "Wrote {POLICY_FILE}. Reviews read it from their base, so it takes effect once it is on your default branch.\n"
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use reviewfleet_review::policy::Policy;
+
+    use super::*;
+
+    #[test]
+    fn the_starter_changes_nothing_and_every_example_in_it_is_valid() {
+        assert_eq!(
+            Policy::default().overlaid(Policy::keys_in(POLICY_FILE, STARTER).unwrap()).unwrap(),
+            Policy::default()
+        );
+        let uncommented: String = STARTER
+            .lines()
+            .map(|line| if line.starts_with("# ") { line } else { line.trim_start_matches('#') })
+            .flat_map(|line| [line, "\n"])
+            .collect();
+        assert_eq!(Policy::keys_in(POLICY_FILE, &uncommented).unwrap().len(), 7);
+    }
+}
