@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use reviewfleet_review::axis::{self, AxisStatus};
 use reviewfleet_review::report::{
-    Axis, AxisItem, Delta, File, FileStatus, Report, ReportedFinding, ReviewState, Usage,
+    Axis, AxisItem, Delta, File, FileStatus, Report, ReportedFinding, ReviewState, Usage, Verdict,
 };
 use reviewfleet_review::status::Status;
 
@@ -22,6 +22,12 @@ pub fn place(finding: &ReportedFinding) -> String {
 pub fn nature(finding: &ReportedFinding) -> [String; 2] {
     let category = finding.category.to_string().replace('_', " ");
     [format!("{category} {}", finding.kind), format!("{} effort", finding.effort)]
+}
+
+/// For a live finding. The ultra tier can block at any priority.
+pub fn weighs_on_verdict(report: &Report, finding: &ReportedFinding) -> bool {
+    let is_ultra = finding.reviewers.iter().any(|name| name.starts_with("ultra-"));
+    !finding.advice && (finding.priority.is_serious() || (is_ultra && report.verdict == Verdict::Block))
 }
 
 /// Counts only what is shown, so that the numbers can be checked by eye.

@@ -4,19 +4,23 @@
 //! through `page::Page`, which makes all text inert and starts every line with a mark of its own. In Markdown,
 //! all such text goes through `markdown::inert`.
 
+mod ci;
 mod escape;
 mod facts;
 mod list;
 pub mod markdown;
 mod memory;
 mod page;
+mod schema;
 mod shelves;
 mod snippet;
 mod style;
 mod text;
 mod units;
 
+pub use ci::{gitlab, rdjson, sarif};
 pub use escape::{inert, json};
 pub use list::list;
 pub use memory::memory;
+pub use schema::{policy_schema, report_schema};
 pub use text::{TextOptions, text};

@@ -146,7 +146,7 @@ fn broken_up(word: &str) -> String {
         }
         // Math may hold any character, so only a look-alike keeps a dollar sign from opening it.
         safe.push_str(&if c == '$' { "＄".to_owned() } else { escaped(c.encode_utf8(&mut [0; 4])) });
-        if "@#!~%&^[{".contains(c) {
+        if "@#!~%&^[{:".contains(c) {
             safe.push_str(ZERO_WIDTH_SPACE);
         }
     }

@@ -13,6 +13,7 @@ pub use card::{finding, finding_with_place};
 use document::{Document, bullets, folded};
 pub use inert::{code, fenced, line, prose};
 use sections::View;
+pub(crate) use {document::within, inert::phrase};
 
 use crate::units::number;
 

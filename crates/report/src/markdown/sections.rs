@@ -1,8 +1,6 @@
 //! The parts of a report other than its findings. Their rooms, in bytes, add up to under 20,000.
 
-use reviewfleet_review::report::{
-    Axis, AxisItem, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict,
-};
+use reviewfleet_review::report::{Axis, AxisItem, FileStatus, Report, ReviewState, StopCause, Verdict};
 
 use super::card::{self, short, short_code};
 use super::cohorts::cohort;
@@ -60,10 +58,13 @@ pub fn closing(page: &mut Document, view: &View) {
         let leading = report.cohorts.iter().map(cohort);
         page.section("Reading order", joined(view.room(4_200), "\n\n", leading));
     }
+    let files = |status| counted(report.files.iter().filter(|file| file.status == status).count() as u64, "file");
     if !view.is_dry_run() {
-        page.section("Not reviewed", by_reason(view, FileStatus::Unreviewed, 1_400));
+        let title = format!("Not reviewed ({})", files(FileStatus::Unreviewed));
+        page.section(&title, by_reason(view, FileStatus::Unreviewed, 1_400));
     }
-    page.push(folded("Skipped files", &by_reason(view, FileStatus::Skipped, 700)));
+    let title = format!("Skipped ({})", files(FileStatus::Skipped));
+    page.push(folded(&title, &by_reason(view, FileStatus::Skipped, 700)));
     let groups = facts::grouped(&report.degradations, |degradation| (&degradation.pass, &degradation.message));
     let degradations = groups.iter().map(|((pass, message), alike)| {
         let times = if alike.len() > 1 { format!(" ({} times)", number(alike.len() as u64)) } else { String::new() };
@@ -88,12 +89,7 @@ fn verdict(page: &mut Document, view: &View) {
     page.push(format!("## Verdict: {word}"));
     let reasons = joined(view.room(600), " · ", report.reasons.iter().map(|reason| short(reason)));
     page.push(dotted([reasons].into_iter().chain(report.confidence.map(|value| format!("confidence {value:.2}")))));
-    // The ultra tier can block at any priority.
-    let is_ultra = |finding: &ReportedFinding| finding.reviewers.iter().any(|name| name.starts_with("ultra"));
-    let decides = |finding: &ReportedFinding| {
-        finding.priority.is_serious() || (report.verdict == Verdict::Block && is_ultra(finding))
-    };
-    let deciding: Vec<_> = view.shelves.main.iter().copied().filter(|finding| decides(finding)).collect();
+    let deciding: Vec<_> = view.shelves.shown().filter(|finding| facts::weighs_on_verdict(report, finding)).collect();
     page.push(bullets(view.room(2_000), deciding.into_iter().map(card::one_line)));
 }
 

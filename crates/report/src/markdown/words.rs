@@ -55,6 +55,8 @@ fn word(word: &str) -> Vec<Piece<'_>> {
     let rest = word.trim_start_matches(['(', '"', '\'']);
     let has_call = rest.contains('(');
     let core = rest.trim_end_matches(|c| " .,;:!?\"'".contains(c) || (c == ')' && !has_call));
+    // A bare `www.` is enough for a link, so its dot must stay with it.
+    let core = if core.to_ascii_lowercase().ends_with("www") { rest.trim_end() } else { core };
     vec![Piece::Text(&word[..word.len() - rest.len()]), Piece::Active(core), Piece::Text(&rest[core.len()..])]
 }
 

@@ -1,10 +1,12 @@
 //! Hostile text, in every field that holds text.
 
-use reviewfleet_report::{TextOptions, inert, json, list, memory, text};
+use reviewfleet_report::{TextOptions, gitlab, inert, json, list, markdown, memory, rdjson, sarif, text};
+use reviewfleet_review::report::Report;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::monorepo::monorepo;
 use crate::samples::*;
 use crate::unstyled;
 
@@ -13,7 +15,7 @@ const HOSTILE: &str = "::error::§ §\u{1b}[8m§\u{1b}]0;§\u{7} §\r::stop-comm
                        §##vso[task.complete]§ §###VSO[x]§\t§\u{9b}2J\u{7f}\u{85}\u{0}§ §\u{202e}§\u{2066}\u{2028}::x::§ §##";
 
 /// Replaces each string that its type allows to be anything, so that a new field is covered without being named here.
-fn poisoned<T: Serialize + DeserializeOwned>(value: &T) -> T {
+fn poisoned<T: Serialize + DeserializeOwned>(value: &T, poison: &str) -> T {
     fn pointers(value: &Value, at: &str) -> Vec<String> {
         match value {
             Value::String(_) | Value::Null => vec![at.to_owned()],
@@ -30,12 +32,20 @@ fn poisoned<T: Serialize + DeserializeOwned>(value: &T) -> T {
         if field.is_null() && pointer.ends_with("duplicate_of") {
             continue;
         }
-        *field = format!("{HOSTILE}{}", field.as_str().unwrap_or_default().replace([' ', '\n'], "§")).into();
+        *field = format!("{poison}{}", field.as_str().unwrap_or_default().replace([' ', '\n'], "§")).into();
         if T::deserialize(&trial).is_ok() {
             value = trial;
         }
     }
     serde_json::from_value(value).expect("only valid trials were kept")
+}
+
+pub fn poisoned_reports(poison: &str) -> [Report; 5] {
+    let (mut stopped, mut dry_run) = (stopped(), dry_run());
+    stopped.files = stopped.files.split_off(935).into_iter().take(12).collect();
+    stopped.degradations.truncate(2);
+    dry_run.files.drain(1..1018);
+    [second_round(), monorepo(), stopped, without_model(), dry_run].map(|report| poisoned(&report, poison))
 }
 
 fn assert_inert(output: &str) {
@@ -55,20 +65,18 @@ fn without_palette(styled: &str) -> String {
 
 #[test]
 fn no_field_can_command_a_terminal_or_start_a_line() {
-    let (mut stopped, mut dry_run) = (stopped(), dry_run());
-    stopped.files = stopped.files.split_off(935).into_iter().take(12).collect();
-    stopped.degradations.truncate(2);
-    dry_run.files.drain(1..1018);
-    let reports = [second_round(), stopped, without_model(), dry_run].map(|report| poisoned(&report));
-
-    let mut outputs = vec![list(&reports, NOW_MS), memory(&poisoned(&dismissals()), NOW_MS)];
+    let reports = poisoned_reports(HOSTILE);
+    let mut outputs = vec![list(&reports, NOW_MS), memory(&poisoned(&dismissals(), HOSTILE), NOW_MS)];
     for report in &reports {
         for (width, all) in [(0, true), (60, false), (73, true), (120, false)] {
             outputs.push(text(report, &TextOptions { width, all }));
         }
+        for output in [markdown::report(report, true), sarif(report), rdjson(report), gitlab(report)] {
+            assert_inert(&output);
+        }
         let json = json(report);
         assert_inert(&json);
-        assert_eq!(&serde_json::from_str::<reviewfleet_review::report::Report>(&json).unwrap(), report);
+        assert_eq!(&serde_json::from_str::<Report>(&json).unwrap(), report);
     }
     for output in outputs {
         assert!(output.contains('§'));

@@ -3,13 +3,14 @@
 use reviewfleet_review::report::Report;
 use textwrap::core::display_width;
 
+use crate::monorepo::monorepo;
 use crate::plain;
 use crate::samples::*;
 
 #[test]
 fn lines_fit_the_width() {
     let wide_script = Report { summary: "支払いの再試行を追加する。".repeat(20), ..clean() };
-    for report in [second_round(), stopped(), without_model(), dry_run(), wide_script] {
+    for report in [second_round(), monorepo(), stopped(), without_model(), dry_run(), wide_script] {
         for width in 60..=120 {
             for line in plain(&report, width, false).lines() {
                 assert!(display_width(line) <= width && line == line.trim_end(), "at {width}: {line:?}");

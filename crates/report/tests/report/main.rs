@@ -1,6 +1,11 @@
+mod ci;
+mod forge;
 mod inertness;
 mod layout;
+mod markdown;
+mod monorepo;
 mod samples;
+mod schemas;
 mod snapshots;
 
 use reviewfleet_report::TextOptions;

@@ -8,12 +8,12 @@ use reviewfleet_review::triage::Dismissal;
 pub const NOW_MS: i64 = 1_800_000_000_000;
 const CHARGE: &str = "services/billing/charge.py";
 
-fn strings(texts: &[&str]) -> Vec<String> {
+pub fn strings(texts: &[&str]) -> Vec<String> {
     texts.iter().map(ToString::to_string).collect()
 }
 
 fn file(path: &str, status: FileStatus, reason: Option<&str>) -> File {
-    File { path: path.into(), old_path: None, status, reason: reason.map(Into::into), additions: 24, deletions: 3 }
+    File { path: path.into(), status, reason: reason.map(Into::into), additions: 24, deletions: 3, ..File::default() }
 }
 
 fn step(status: Status, by: &str, reason: &str) -> Transition {
@@ -48,6 +48,7 @@ fn finding(id: &str, priority: Priority, line: u32, title: &str, reviewer: &str)
 fn double_charge() -> ReportedFinding {
     ReportedFinding {
         end_line: Some(100),
+        agent_prompt: "A code review reports that a retry can charge twice.\nCheck the claim against the code.".into(),
         category: Category::DataIntegrity,
         confidence: 0.92,
         status: Status::Confirmed,

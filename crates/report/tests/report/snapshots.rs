@@ -1,8 +1,9 @@
 //! The output as users see it without colour. `INSTA_UPDATE=always` rewrites the snapshots.
 
-use reviewfleet_report::{list, memory};
+use reviewfleet_report::{gitlab, list, markdown, memory, rdjson, sarif};
 use reviewfleet_review::report::{Report, ReviewState};
 
+use crate::monorepo::monorepo;
 use crate::samples::*;
 use crate::{plain, unstyled};
 
@@ -13,6 +14,7 @@ fn reports() {
         ("second_round", second_round(), 100, false),
         ("second_round_narrow", second_round(), 60, false),
         ("second_round_all", second_round(), 120, true),
+        ("monorepo", monorepo(), 100, false),
         ("stopped", stopped(), 80, false),
         ("without_model", without_model(), 80, false),
         ("dry_run", dry_run(), 80, false),
@@ -20,6 +22,24 @@ fn reports() {
     ];
     for (name, report, width, all) in cases {
         insta::assert_snapshot!(name, plain(&report, width, all));
+    }
+}
+
+#[test]
+fn other_formats() {
+    let mut small = monorepo();
+    small.findings[1].also_at.truncate(1);
+    let cases = [
+        ("markdown_second_round", markdown::report(&second_round(), false)),
+        ("markdown_monorepo", markdown::overview(&monorepo())),
+        ("markdown_stopped", markdown::overview(&stopped())),
+        ("markdown_comment", markdown::finding(&monorepo().findings[1])),
+        ("sarif", sarif(&without_model()).replace(env!("CARGO_PKG_VERSION"), "VERSION")),
+        ("rdjson", rdjson(&second_round())),
+        ("gitlab", gitlab(&small)),
+    ];
+    for (name, output) in cases {
+        insta::assert_snapshot!(name, output);
     }
 }
 

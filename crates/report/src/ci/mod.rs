@@ -1,0 +1,13 @@
+//! The formats that CI systems read. Each is another spelling of the same list of annotations.
+
+mod annotations;
+mod gitlab;
+mod places;
+mod rdjson;
+mod sarif;
+
+pub use gitlab::gitlab;
+pub use rdjson::rdjson;
+pub use sarif::sarif;
+
+const TOOL: &str = "reviewfleet";
