@@ -3,10 +3,18 @@
 //! [`PullRequest::prepare`] only reads, and works out a [`Publication`] as plain data. [`PullRequest::publish`] carries
 //! it out. Their only memory is the hidden markers in our own comments, so either can be repeated after a crash.
 
+mod address;
+mod change;
+mod client;
+mod http;
+mod ledger;
 mod marker;
+mod plan;
 mod publication;
+mod publish;
 mod pull;
 mod settings;
+mod summary;
 
 pub use publication::{Comment, Event, Options, Publication, Receipt, Section, Selection, Side, preview};
 pub use pull::{Details, Forges, PullRequest};

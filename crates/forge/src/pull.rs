@@ -1,17 +1,29 @@
-use std::collections::BTreeMap;
+//! The forges that we know, and one pull request on one of them.
 
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use reviewfleet_review::report::Report;
-use reviewfleet_review::{Error, Result};
+use reviewfleet_review::{Error, ErrorKind, Result};
 
-use crate::{ForgeSettings, Options, Publication, Receipt};
+use crate::address::Address;
+use crate::client::{self, Client};
+use crate::plan::{self, Situation};
+use crate::publish::Publisher;
+use crate::settings::{self, Site};
+use crate::{ForgeSettings, Kind, Options, Publication, Receipt};
 
 #[derive(Clone)]
-pub struct Forges {}
+pub struct Forges {
+    sites: Vec<Arc<Site>>,
+}
 
 #[derive(Clone)]
 pub struct PullRequest {
-    url: String,
-    number: u64,
+    address: Address,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,60 +32,105 @@ pub struct Details {
     pub description: String,
     pub labels: Vec<String>,
     pub base_branch: String,
+    /// A commit of the base branch. The change starts at its merge base with the head.
     pub base_commit: String,
     pub head_commit: String,
     pub author: String,
     pub is_open: bool,
 }
 
-fn no_client<T>() -> Result<T> {
-    Err(Error::config("this build has no client for any forge"))
-}
-
 impl Forges {
-    pub fn new(_: &BTreeMap<String, ForgeSettings>, _: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        Ok(Self {})
+    /// Takes the operator's `[forges.NAME]` tables and a way to read the environment. Does no I/O.
+    pub fn new(named: &BTreeMap<String, ForgeSettings>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        Ok(Self { sites: settings::sites(named, variable)?.into_iter().map(Arc::new).collect() })
     }
 
-    pub fn pull(&self, _: &str) -> Result<PullRequest> {
-        no_client()
+    /// Parses the URL of a pull or merge request, as people paste it. Does no I/O.
+    pub fn pull(&self, url: &str) -> Result<PullRequest> {
+        Ok(PullRequest { address: Address::parse(url, &self.sites)? })
     }
 
+    /// The URL of each forge that has credentials, and who it says we are.
     pub async fn check(&self) -> Vec<(String, Result<String>)> {
-        Vec::new()
+        let checks = self.sites.iter().filter(|site| site.credential.is_some()).map(|site| async move {
+            (site.web.as_str().trim_end_matches('/').to_owned(), client::identity(site).await)
+        });
+        futures::future::join_all(checks).await
     }
 }
 
 impl PullRequest {
+    /// The same for every way of writing it, but for the case of its names.
     pub fn url(&self) -> String {
-        self.url.clone()
+        self.address.url()
     }
 
     pub fn number(&self) -> u64 {
-        self.number
+        self.address.number
     }
 
     pub fn clone_url(&self) -> String {
-        self.url.clone()
+        format!("{}.git", self.address.repository_url())
     }
 
+    /// Names the head in the repository at [`Self::clone_url`], even if it comes from a fork.
     pub fn head_ref(&self) -> String {
-        format!("refs/pull/{}/head", self.number)
+        let folder = if self.kind() == Kind::Gitlab { "merge-requests" } else { "pull" };
+        format!("refs/{folder}/{}/head", self.number())
     }
 
+    /// The value of an `Authorization` header for git. It must be sent to [`Self::clone_url`] only.
     pub async fn git_authorization(&self) -> Result<Option<String>> {
-        no_client()
+        let user = if self.kind() == Kind::Gitlab { "oauth2" } else { "x-access-token" };
+        let token = client::token(&self.address).await?;
+        Ok(token.map(|token| format!("Basic {}", STANDARD.encode(format!("{user}:{token}")))))
     }
 
     pub async fn details(&self) -> Result<Details> {
-        no_client()
+        client::connect(&self.address).await?.details().await
     }
 
-    pub async fn prepare(&self, _: &Report, _: &Options) -> Result<Publication> {
-        no_client()
+    /// Works out what publishing would post. It only reads.
+    pub async fn prepare(&self, report: &Report, options: &Options) -> Result<Publication> {
+        if report.state.is_running() {
+            return Err(Error::input("the review is still running; publish it once it has ended"));
+        }
+        let client = self.signed_in().await?;
+        let identity = client.identity().await?;
+        let details = client.details().await?;
+        let ledger = client.ledger(&identity).await?;
+        let paths: HashSet<&str> = plan::paths_to_read(report, options, &ledger);
+        let mut files = if paths.is_empty() { Vec::new() } else { client.diffs(&paths).await? };
+        // The report's excerpts are redacted, so only a redacted diff can match them.
+        reviewfleet_source::redact(&mut files);
+        let situation = Situation { url: self.url(), kind: self.kind(), identity, details, files, ledger };
+        Ok(plan::plan(report, options, &situation))
     }
 
-    pub async fn publish(&self, _: &Publication) -> Result<Receipt> {
-        no_client()
+    /// Posts whatever of the publication is not on the forge yet. The caller keeps two publishers from running at once.
+    pub async fn publish(&self, publication: &Publication) -> Result<Receipt> {
+        if publication.pull_request != self.url() {
+            return Err(Error::input(format!("the publication is not for {}; prepare it again", self.url())));
+        }
+        let client = self.signed_in().await?;
+        Publisher::new(&*client, self.kind(), publication.clone()).await?.run().await
+    }
+
+    async fn signed_in(&self) -> Result<Box<dyn Client>> {
+        let Site { credential, web, source, .. } = &*self.address.site;
+        if credential.is_none() {
+            return Err(Error::new(ErrorKind::Auth, format!("publishing on {web} needs a token; set {source}")));
+        }
+        client::connect(&self.address).await
+    }
+
+    fn kind(&self) -> Kind {
+        self.address.site.kind
+    }
+}
+
+impl fmt::Debug for PullRequest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.url())
     }
 }

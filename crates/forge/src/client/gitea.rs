@@ -1,0 +1,82 @@
+//! Gitea and Forgejo. They gather a review's comments in a draft, which stays behind if the review then fails.
+
+use std::collections::HashSet;
+
+use async_trait::async_trait;
+use reqwest::Method;
+use reviewfleet_diff::FileDiff;
+use reviewfleet_review::Result;
+use serde_json::{Value, json};
+
+use super::repository::Repository;
+use super::{Client, Outcome, Review};
+use crate::address::extended;
+use crate::http::Reply;
+use crate::ledger::Ledger;
+use crate::{Comment, Details, Event, Side};
+
+pub(super) struct Gitea(pub Repository);
+
+#[async_trait]
+impl Client for Gitea {
+    async fn identity(&self) -> Result<String> {
+        super::identity(&self.0.http.site).await
+    }
+
+    async fn details(&self) -> Result<Details> {
+        self.0.details().await
+    }
+
+    /// Its list of files has no hunks, so this reads the whole diff.
+    async fn diffs(&self, paths: &HashSet<&str>) -> Result<Vec<FileDiff>> {
+        let url = extended(&self.0.root, ["pulls", &format!("{}.diff", self.0.number)]);
+        let reply = self.0.http.read(Method::GET, url, None).await?;
+        if reply.status > 500 {
+            return Err(reply.error());
+        }
+        let mut files = reviewfleet_diff::parse(reply.bytes().unwrap_or_default()).unwrap_or_default();
+        files.retain(|file| paths.contains(file.path.as_str()));
+        Ok(files)
+    }
+
+    async fn ledger(&self, identity: &str) -> Result<Ledger> {
+        let (reviews, drafts) = self.0.reviews_by(identity).await?;
+        let mut inline = Vec::new();
+        for review in reviews.iter().filter(|review| review["comments_count"] != 0) {
+            inline.extend(self.0.comments_of(review).await?);
+        }
+        Ok(Ledger::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
+    }
+
+    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+        let event = match review.event {
+            Event::Comment => "COMMENT",
+            Event::RequestChanges => "REQUEST_CHANGES",
+            Event::Approve => "APPROVED",
+        };
+        let comments: Vec<Value> = review.comments.iter().map(comment).collect();
+        let review = json!({"commit_id": review.commit, "event": event, "body": review.body, "comments": comments});
+        // A comment that it cannot place is a 500.
+        self.0.review(&review, &[413, 422, 500]).await
+    }
+
+    async fn comment(&self, body: &str) -> Result<()> {
+        self.0.comment(body).await
+    }
+
+    async fn discard(&self, draft: &str) -> Result<()> {
+        self.0.discard(draft).await
+    }
+
+    /// Only an administrator of the repository may.
+    async fn withdraw(&self, request: &str, message: &str) -> Result<Reply> {
+        let url = self.0.pull(&["reviews", request, "dismissals"]);
+        self.0.http.write(Method::POST, url, Some(&json!({"message": message}))).await
+    }
+}
+
+/// There are no ranges. A comment shows the lines above it, so it goes on the last.
+fn comment(comment: &Comment) -> Value {
+    let position = if comment.side == Side::Old { "old_position" } else { "new_position" };
+    json!({"path": comment.path, "body": comment.body, position: comment.line})
+}

@@ -1,0 +1,73 @@
+//! GitHub and GitHub Enterprise, which take a review whole or not at all.
+
+use std::collections::HashSet;
+
+use async_trait::async_trait;
+use reqwest::Method;
+use reviewfleet_diff::FileDiff;
+use reviewfleet_review::Result;
+use serde_json::{Value, json};
+
+use super::repository::Repository;
+use super::{Client, Outcome, Review, listed_diffs, text};
+use crate::http::Reply;
+use crate::ledger::Ledger;
+use crate::{Comment, Details, Event, Side};
+
+pub(super) struct Github(pub Repository);
+
+#[async_trait]
+impl Client for Github {
+    async fn identity(&self) -> Result<String> {
+        super::identity(&self.0.http.site).await
+    }
+
+    async fn details(&self) -> Result<Details> {
+        self.0.details().await
+    }
+
+    /// The whole diff is refused above 300 files. This list goes to 3,000, and gives no hunks for a very large file.
+    async fn diffs(&self, paths: &HashSet<&str>) -> Result<Vec<FileDiff>> {
+        listed_diffs(&self.0.http, self.0.pull(&["files"]), paths, ["filename", "previous_filename", "patch"]).await
+    }
+
+    async fn ledger(&self, identity: &str) -> Result<Ledger> {
+        let (reviews, drafts) = self.0.reviews_by(identity).await?;
+        let mut inline = self.0.http.list(self.0.pull(&["comments"])).await?;
+        inline.retain(|comment| drafts.iter().all(|draft| draft.id != text(&comment["pull_request_review_id"])));
+        Ok(Ledger::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
+    }
+
+    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+        let event = match review.event {
+            Event::Comment => "COMMENT",
+            Event::RequestChanges => "REQUEST_CHANGES",
+            Event::Approve => "APPROVE",
+        };
+        let comments: Vec<Value> = review.comments.iter().map(comment).collect();
+        let review = json!({"commit_id": review.commit, "event": event, "body": review.body, "comments": comments});
+        self.0.review(&review, &[413, 422]).await
+    }
+
+    async fn comment(&self, body: &str) -> Result<()> {
+        self.0.comment(body).await
+    }
+
+    async fn discard(&self, draft: &str) -> Result<()> {
+        self.0.discard(draft).await
+    }
+
+    async fn withdraw(&self, request: &str, message: &str) -> Result<Reply> {
+        let url = self.0.pull(&["reviews", request, "dismissals"]);
+        self.0.http.write(Method::PUT, url, Some(&json!({"message": message, "event": "DISMISS"}))).await
+    }
+}
+
+fn comment(comment: &Comment) -> Value {
+    let side = if comment.side == Side::Old { "LEFT" } else { "RIGHT" };
+    let mut json = json!({"path": comment.path, "body": comment.body, "line": comment.line, "side": side});
+    if comment.start_line < comment.line {
+        (json["start_line"], json["start_side"]) = (json!(comment.start_line), json!(side));
+    }
+    json
+}

@@ -1,0 +1,166 @@
+//! GitLab, where a review is a thread for each comment and then a summary.
+//!
+//! Draft notes are not used, since publishing them would publish every draft of the account. A request for changes is
+//! a summary that is an open thread, which works in every edition and without being one of the assigned reviewers.
+
+use std::collections::HashSet;
+
+use async_trait::async_trait;
+use reqwest::Method;
+use reviewfleet_diff::FileDiff;
+use reviewfleet_review::Result;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{Client, Outcome, Review, commit, items, listed_diffs, text};
+use crate::address::{Address, extended};
+use crate::http::{Http, Reply};
+use crate::ledger::{Ledger, Post};
+use crate::{Comment, Details, Event, Side};
+
+pub(super) struct Gitlab {
+    http: Http,
+    root: Url,
+    web: String,
+}
+
+impl Gitlab {
+    pub fn new(http: Http, address: &Address) -> Self {
+        let path = ["projects", &address.repository.join("/"), "merge_requests", &address.number.to_string()];
+        Self { http, root: extended(&address.site.api, path), web: address.url() }
+    }
+
+    fn at(&self, path: &str) -> Url {
+        extended(&self.root, [path])
+    }
+
+    async fn post(&self, path: &str, body: Value) -> Result<Reply> {
+        self.http.write(Method::POST, self.at(path), Some(&body)).await
+    }
+
+    fn link(&self, note: &Value) -> String {
+        format!("{}#note_{}", self.web, text(&note["id"]))
+    }
+
+    /// Posts every comment that GitLab accepts, and returns the last refusal.
+    async fn start_threads(&self, review: &Review<'_>) -> Result<Option<Reply>> {
+        if review.comments.is_empty() {
+            return Ok(None);
+        }
+        let request = self.http.get(self.root.clone()).await?;
+        let mut refusal = None;
+        for comment in review.comments {
+            let position = position(comment, &request["diff_refs"], review.commit);
+            let reply = self.post("discussions", json!({"body": comment.body, "position": position})).await?;
+            if matches!(reply.status, 400 | 413 | 422 | 500) {
+                refusal = Some(reply);
+            } else {
+                reply.json()?;
+            }
+        }
+        Ok(refusal)
+    }
+
+    /// Gives our approval or takes it back, and returns a refusal to give it.
+    async fn settle_approval(&self, review: &Review<'_>) -> Result<Option<Reply>> {
+        if review.event == Event::Comment {
+            return Ok(None);
+        }
+        // Approving twice is refused in the same way as approving without the right.
+        let approvals = self.http.get(self.at("approvals")).await?;
+        let has_approved = items(&approvals["approved_by"]).iter().any(|by| by["user"]["username"] == review.identity);
+        let reply = match (review.event, has_approved) {
+            (Event::Approve, false) => self.post("approve", json!({"sha": review.commit})).await?,
+            (Event::RequestChanges, true) => self.post("unapprove", json!({})).await?,
+            _ => return Ok(None),
+        };
+        match (review.event, reply.status) {
+            (Event::Approve, 401 | 403 | 409) => Ok(Some(reply)),
+            (Event::RequestChanges, 404) => Ok(None),
+            _ => reply.bytes().map(|_| None),
+        }
+    }
+}
+
+#[async_trait]
+impl Client for Gitlab {
+    async fn identity(&self) -> Result<String> {
+        super::identity(&self.http.site).await
+    }
+
+    async fn details(&self) -> Result<Details> {
+        let request = self.http.get(self.root.clone()).await?;
+        Ok(Details {
+            title: text(&request["title"]),
+            description: text(&request["description"]),
+            labels: items(&request["labels"]).iter().map(text).collect(),
+            base_branch: text(&request["target_branch"]),
+            base_commit: commit(&request["diff_refs"]["start_sha"])?,
+            head_commit: commit(&request["diff_refs"]["head_sha"])?,
+            author: text(&request["author"]["username"]),
+            is_open: request["state"] == "opened",
+        })
+    }
+
+    async fn diffs(&self, paths: &HashSet<&str>) -> Result<Vec<FileDiff>> {
+        let mut url = self.at("diffs");
+        // Some versions answer 500 to a page of more than 30.
+        url.set_query(Some("per_page=20"));
+        listed_diffs(&self.http, url, paths, ["new_path", "old_path", "diff"]).await
+    }
+
+    /// A reply turns a lone note into a thread, so both are read alike.
+    async fn ledger(&self, identity: &str) -> Result<Ledger> {
+        let post = |thread: &Value| {
+            let note = &thread["notes"][0];
+            let is_open = note["resolvable"] == true && note["resolved"] != true;
+            let (author, body) = (text(&note["author"]["username"]), text(&note["body"]));
+            Post { author, body, url: self.link(note), obstacle: is_open.then(|| text(&thread["id"])) }
+        };
+        let threads = self.http.list(self.at("discussions")).await?;
+        Ok(Ledger::new(identity, threads.iter().map(post).collect(), Vec::new()))
+    }
+
+    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+        if let Some(refusal) = self.start_threads(review).await? {
+            return Ok(Outcome::Refused(refusal));
+        }
+        if let Some(refusal) = self.settle_approval(review).await? {
+            return Ok(Outcome::EventRefused(refusal));
+        }
+        let body = json!({"body": review.body});
+        let note = match review.event {
+            Event::RequestChanges => self.post("discussions", body).await?.json()?["notes"][0].clone(),
+            Event::Comment | Event::Approve => self.post("notes", body).await?.json()?,
+        };
+        Ok(Outcome::Posted { url: self.link(&note) })
+    }
+
+    async fn comment(&self, body: &str) -> Result<()> {
+        self.post("notes", json!({"body": body})).await?.json().map(drop)
+    }
+
+    async fn withdraw(&self, request: &str, _: &str) -> Result<Reply> {
+        let url = extended(&self.root, ["discussions", request]);
+        self.http.write(Method::PUT, url, Some(&json!({"resolved": true}))).await
+    }
+}
+
+/// An added line has only its new number, a removed line only its old one, and an unchanged line both.
+fn position(comment: &Comment, refs: &Value, head: &str) -> Value {
+    let mut position = json!({
+        "position_type": "text",
+        "base_sha": refs["base_sha"],
+        "start_sha": refs["start_sha"],
+        "head_sha": head,
+        "old_path": comment.old_path,
+        "new_path": comment.path,
+    });
+    if comment.side == Side::New {
+        position["new_line"] = json!(comment.line);
+    }
+    if comment.old_line > 0 {
+        position["old_line"] = json!(comment.old_line);
+    }
+    position
+}

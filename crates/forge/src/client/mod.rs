@@ -1,0 +1,137 @@
+//! The few things that we ask of a forge, in the words of each one's API.
+
+mod gitea;
+mod github;
+mod github_identity;
+mod gitlab;
+mod repository;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use reviewfleet_diff::FileDiff;
+use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_source::is_commit_id;
+use serde_json::Value;
+
+use crate::address::{Address, extended};
+use crate::http::{Http, Reply};
+use crate::ledger::Ledger;
+use crate::settings::{Credential, Site};
+use crate::{Comment, Details, Event, Kind};
+
+pub(crate) struct Review<'a> {
+    pub identity: &'a str,
+    pub commit: &'a str,
+    pub event: Event,
+    pub body: &'a str,
+    pub comments: &'a [Comment],
+}
+
+pub(crate) enum Outcome {
+    Posted {
+        url: String,
+    },
+    /// We may not approve, or request changes.
+    EventRefused(Reply),
+    /// For its comments, as far as one can tell.
+    Refused(Reply),
+}
+
+/// A forge's API for one pull request.
+#[async_trait]
+pub(crate) trait Client: Send + Sync {
+    /// The name under which our posts appear.
+    async fn identity(&self) -> Result<String>;
+    async fn details(&self) -> Result<Details>;
+    /// The present diffs of those of the files that the forge will give.
+    async fn diffs(&self, paths: &HashSet<&str>) -> Result<Vec<FileDiff>>;
+    async fn ledger(&self, identity: &str) -> Result<Ledger>;
+    /// Whatever happens, the body is not visible before the comments and the event are.
+    async fn review(&self, review: &Review<'_>) -> Result<Outcome>;
+    async fn comment(&self, body: &str) -> Result<()>;
+    /// Deletes one of the ledger's drafts. GitLab's ledger has none.
+    async fn discard(&self, _draft: &str) -> Result<()> {
+        Ok(())
+    }
+    async fn withdraw(&self, request: &str, message: &str) -> Result<Reply>;
+}
+
+pub(crate) async fn connect(address: &Address) -> Result<Box<dyn Client>> {
+    let http = Http::new(&address.site, token(address).await?)?;
+    Ok(match address.site.kind {
+        Kind::Github => Box::new(github::Github(repository::Repository::new(http, address))),
+        Kind::Gitlab => Box::new(gitlab::Gitlab::new(http, address)),
+        Kind::Gitea => Box::new(gitea::Gitea(repository::Repository::new(http, address))),
+    })
+}
+
+/// An App's token lasts an hour, so each operation gets its own.
+pub(crate) async fn token(address: &Address) -> Result<Option<String>> {
+    match &address.site.credential {
+        None => Ok(None),
+        Some(Credential::Token(token)) => Ok(Some(token.clone())),
+        Some(Credential::App { id, key }) => {
+            github_identity::App::new(&address.site, id, key)?.token(&address.repository).await.map(Some)
+        }
+    }
+}
+
+pub(crate) async fn identity(site: &Arc<Site>) -> Result<String> {
+    let http = match &site.credential {
+        Some(Credential::App { id, key }) => return github_identity::App::new(site, id, key)?.login().await,
+        Some(Credential::Token(token)) => Http::new(site, Some(token.clone()))?,
+        None => Http::new(site, None)?,
+    };
+    match site.kind {
+        Kind::Github => github_identity::of_token(&http).await,
+        Kind::Gitlab => required(&http.get(extended(&site.api, ["user"])).await?["username"], "user name"),
+        Kind::Gitea => required(&http.get(extended(&site.api, ["user"])).await?["login"], "user name"),
+    }
+}
+
+/// A string or a number as text, and anything else as none.
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        _ => String::new(),
+    }
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn required(value: &Value, what: &str) -> Result<String> {
+    Some(text(value))
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| Error::config(format!("the forge's reply has no {what}; check its kind, url and api_url")))
+}
+
+/// A new merge request has no commits until GitLab has worked out its diff.
+fn commit(value: &Value) -> Result<String> {
+    let message = "the forge does not name the pull request's commits yet; check that it has some, and try again";
+    Some(text(value)).filter(|id| is_commit_id(id)).ok_or_else(|| Error::new(ErrorKind::Unavailable, message))
+}
+
+/// Reads a list of changed files until it has the wanted ones. `fields` name the path, the old path and the hunks.
+async fn listed_diffs(http: &Http, url: url::Url, paths: &HashSet<&str>, fields: [&str; 3]) -> Result<Vec<FileDiff>> {
+    let [path, old_path, hunks] = fields;
+    let (mut files, mut missing) = (Vec::new(), paths.clone());
+    let listed = http.pages(url, |entries| {
+        for entry in entries.iter().filter(|entry| missing.remove(text(&entry[path]).as_str())) {
+            let patch = format!("--- a\n+++ a\n{}\n", text(&entry[hunks]).trim_end_matches('\n'));
+            let parsed = reviewfleet_diff::parse(patch.as_bytes()).unwrap_or_default().pop();
+            let old_path = entry[old_path].as_str().map(str::to_owned);
+            files.extend(parsed.map(|file| FileDiff { path: text(&entry[path]), old_path, ..file }));
+        }
+        !missing.is_empty()
+    });
+    match listed.await {
+        // The forge has just shown the pull request, so this is a diff that it will not give.
+        Err(error) if !matches!(error.kind, ErrorKind::Input | ErrorKind::NotFound) => Err(error),
+        _ => Ok(files),
+    }
+}

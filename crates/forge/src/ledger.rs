@@ -1,0 +1,95 @@
+//! What we have posted on a pull request, as its markers tell it.
+
+use std::collections::HashSet;
+
+use crate::Event;
+use crate::marker::{Marker, Part};
+
+/// A review or a comment, by anyone.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Post {
+    pub author: String,
+    pub body: String,
+    pub url: String,
+    /// The id by which to lift it, if it stands in the way of a merge.
+    pub obstacle: Option<String>,
+}
+
+/// A review of our identity that was never submitted.
+#[derive(Clone, Debug)]
+pub(crate) struct Draft {
+    pub id: String,
+    pub bodies: Vec<String>,
+}
+
+impl Draft {
+    /// Whether discarding it would cost somebody their words, as when a person's own token publishes.
+    pub fn is_a_persons(&self) -> bool {
+        self.bodies.iter().any(|body| !body.trim().is_empty() && Marker::of(body).is_none())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    entries: Vec<(Marker, Post)>,
+    findings: HashSet<String>,
+    pub drafts: Vec<Draft>,
+}
+
+impl Ledger {
+    /// Anyone can write a marker, so only those of `identity` are believed.
+    pub fn new(identity: &str, posts: Vec<Post>, drafts: Vec<Draft>) -> Self {
+        let mut ledger = Self { drafts, ..Self::default() };
+        posts.into_iter().filter(|post| post.author.eq_ignore_ascii_case(identity)).for_each(|post| ledger.add(post));
+        ledger
+    }
+
+    pub fn add(&mut self, post: Post) {
+        if let Some(marker) = Marker::of(&post.body) {
+            self.findings.extend(marker.findings.iter().cloned());
+            self.entries.push((marker, Post { body: String::new(), ..post }));
+        }
+    }
+
+    pub fn has(&self, finding: &str) -> bool {
+        self.findings.contains(finding)
+    }
+
+    pub fn findings_of_other_rounds(&self, round: &str) -> HashSet<&str> {
+        let others = self.entries.iter().filter(|(marker, _)| marker.round != round);
+        others.flat_map(|(marker, _)| marker.findings.iter().map(String::as_str)).collect()
+    }
+
+    /// How many findings the round has posted inline, and how many in its summary.
+    pub fn counts(&self, round: &str) -> (usize, usize) {
+        let count = |in_summary: bool| {
+            let markers = self.entries.iter().map(|(marker, _)| marker).filter(|marker| marker.round == round);
+            markers.filter(|marker| marker.summary.is_some() == in_summary).map(|marker| marker.findings.len()).sum()
+        };
+        (count(false), count(true))
+    }
+
+    /// The event and the URL of the round's review.
+    pub fn review(&self, round: &str) -> Option<(Event, &str)> {
+        self.parts().find(|(of, ..)| *of == round).map(|(_, part, post)| (part.event, post.url.as_str()))
+    }
+
+    pub fn is_whole(&self, round: &str) -> bool {
+        self.parts().any(|(of, part, _)| of == round && part.is_last)
+    }
+
+    pub fn has_round_after(&self, created_ms: i64) -> bool {
+        self.parts().any(|(_, part, _)| part.created_ms > created_ms)
+    }
+
+    /// The ids of the requests for changes that still stand, from rounds no later than the given time.
+    pub fn requests_until(&self, created_ms: i64) -> Vec<&str> {
+        let requests = self.parts().filter(|(_, part, _)| part.event == Event::RequestChanges);
+        let earlier = requests.filter(|(_, part, _)| part.created_ms <= created_ms);
+        earlier.filter_map(|(.., post)| post.obstacle.as_deref()).collect()
+    }
+
+    fn parts(&self) -> impl Iterator<Item = (&str, &Part, &Post)> {
+        self.entries.iter().filter_map(|(marker, post)| Some((marker.round.as_str(), marker.summary.as_ref()?, post)))
+    }
+}

@@ -1,0 +1,36 @@
+//! Which findings a round posts.
+
+use std::collections::HashSet;
+
+use reviewfleet_review::report::{Report, ReportedFinding};
+use reviewfleet_review::status::Status;
+
+use crate::Selection;
+use crate::ledger::Ledger;
+
+/// One finding for each group of live duplicates, the most serious first.
+#[derive(Default)]
+pub(super) struct Choice<'a> {
+    pub waiting: Vec<&'a ReportedFinding>,
+    pub posted: Vec<&'a ReportedFinding>,
+    /// Groups that the selection holds back.
+    pub unconfirmed: usize,
+}
+
+impl<'a> Choice<'a> {
+    pub fn new(report: &'a Report, selection: Selection, ledger: &Ledger) -> Self {
+        let group = |finding: &'a ReportedFinding| finding.duplicate_of.as_deref().unwrap_or(&finding.id);
+        let is_selected = |finding: &ReportedFinding| {
+            selection == Selection::AllOpen || finding.status == Status::Confirmed || finding.advice
+        };
+        let mut live: Vec<_> = report.findings.iter().filter(|finding| finding.status.is_live()).collect();
+        live.sort_by_key(|finding| (finding.folded, finding.advice, finding.priority, finding.duplicate_of.is_some()));
+
+        // Another of a group may lead it now than the one that was posted.
+        let (mut choice, mut groups) = (Self::default(), HashSet::new());
+        choice.posted.extend(live.iter().filter(|finding| ledger.has(&finding.id) && groups.insert(group(finding))));
+        choice.waiting.extend(live.iter().filter(|finding| is_selected(finding) && groups.insert(group(finding))));
+        choice.unconfirmed = live.iter().filter(|finding| groups.insert(group(finding))).count();
+        choice
+    }
+}

@@ -1,0 +1,183 @@
+//! Works out a publication from a report and what the forge showed. Nothing here does I/O.
+
+mod choice;
+mod inline;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashMap, HashSet};
+
+use reviewfleet_diff::FileDiff;
+use reviewfleet_report::markdown;
+use reviewfleet_review::report::{FileStatus, Report, ReportedFinding, Verdict};
+use reviewfleet_review::text::{counted, one_line};
+
+use self::choice::Choice;
+use crate::ledger::{Draft, Ledger};
+use crate::{Details, Event, Kind, Options, Publication, Section, summary};
+
+pub(crate) const CLOSED: &str = "the pull request is not open";
+pub(crate) const OVERTAKEN: &str = "a later round has been published";
+pub(crate) const PERSONS_DRAFT: &str =
+    "has a pending review on the pull request; submit or discard it on the forge, and then publish";
+
+const MAX_ADVICE_RECALLED: usize = 15;
+const MAX_NAME_BYTES: usize = 150;
+
+pub(crate) struct Situation {
+    pub url: String,
+    pub kind: Kind,
+    pub identity: String,
+    pub details: Details,
+    /// Redacted.
+    pub files: Vec<FileDiff>,
+    pub ledger: Ledger,
+}
+
+/// The files whose diffs could make a difference to the plan.
+pub(crate) fn paths_to_read<'a>(report: &'a Report, options: &Options, ledger: &Ledger) -> HashSet<&'a str> {
+    if room_inline(report, options, ledger) == 0 {
+        return HashSet::new();
+    }
+    let waiting = Choice::new(report, options.selection, ledger).waiting;
+    waiting.into_iter().filter(|finding| inline::suits(finding)).map(|finding| finding.path.as_str()).collect()
+}
+
+pub(crate) fn plan(report: &Report, options: &Options, situation: &Situation) -> Publication {
+    let Situation { ledger, details, .. } = situation;
+    let choice = Choice::new(report, options.selection, ledger);
+    let mut plan = Publication {
+        pull_request: situation.url.clone(),
+        round: report.id.clone(),
+        created_ms: report.created_ms,
+        commit: details.head_commit.clone(),
+        withdraws_request: report.verdict != Verdict::Block && !ledger.requests_until(report.created_ms).is_empty(),
+        posted_before: choice.posted.iter().map(|finding| finding.id.clone()).collect(),
+        footer: footer(report),
+        ..Publication::default()
+    };
+    let (event, reason) = event(report, options, situation);
+    if let Some((posted, _)) = ledger.review(&report.id) {
+        plan.event = posted;
+        if event != posted && event != Event::Comment {
+            plan.notes.push(format!("this round was published as `{posted}`, and a round gets only one review"));
+        }
+    } else {
+        plan.event = event;
+        plan.notes.extend(reason.map(|reason| format!("the review only comments, because {reason}")));
+        if details.head_commit != report.head {
+            let (then, now) = (&report.head, &details.head_commit);
+            plan.notes.push(format!("the review is of {then:.12}, but the head is now {now:.12}"));
+        }
+        if ledger.drafts.iter().any(Draft::is_a_persons) {
+            plan.notes.push(format!("{} {PERSONS_DRAFT}", situation.identity));
+        }
+    }
+
+    if ledger.is_whole(&report.id) {
+        if !choice.waiting.is_empty() {
+            let count = counted(choice.waiting.len(), "finding");
+            plan.notes.push(format!("{count} will wait for the next round, since this one has been published"));
+        }
+    } else {
+        plan.sections.push(Section { finding: String::new(), text: head(report, &choice, situation) });
+        place(&mut plan, &choice.waiting, room_inline(report, options, ledger), situation);
+        plan.summary = summary::bodies(&plan, ledger, situation.kind);
+    }
+    plan.is_done = plan.summary.is_empty() && !plan.withdraws_request;
+    plan
+}
+
+/// With the reason, if it is less than the verdict and the options ask for.
+fn event(report: &Report, options: &Options, situation: &Situation) -> (Event, Option<&'static str>) {
+    let wanted = match report.verdict {
+        Verdict::Block => Event::RequestChanges,
+        Verdict::Ship if options.approve_on_ship => Event::Approve,
+        Verdict::Ship | Verdict::Hold | Verdict::Incomplete => return (Event::Comment, None),
+    };
+    let Situation { details, identity, kind, ledger, .. } = situation;
+    let approves = wanted == Event::Approve;
+    // Anyone may open a thread on GitLab.
+    let is_barred = details.author.eq_ignore_ascii_case(identity) && (approves || *kind != Kind::Gitlab);
+    let was_read = report.files.iter().any(|file| matches!(file.status, FileStatus::Reviewed | FileStatus::Reused));
+    let obstacles = [
+        (!details.is_open, CLOSED),
+        (ledger.has_round_after(report.created_ms), OVERTAKEN),
+        (is_barred, "the pull request is by the account that publishes"),
+        (approves && !options.may_approve, "the change was uploaded, and may not be that of the pull request"),
+        (approves && details.head_commit != report.head, "the reviewed commit is not the head"),
+        (approves && !(report.model.is_some() && was_read), "no model read any of the change"),
+    ];
+    match obstacles.into_iter().find(|(applies, _)| *applies) {
+        Some((_, reason)) => (Event::Comment, Some(reason)),
+        None => (wanted, None),
+    }
+}
+
+/// The cap is on the round, however many attempts it takes.
+fn room_inline(report: &Report, options: &Options, ledger: &Ledger) -> usize {
+    match ledger.review(&report.id) {
+        Some(_) => 0,
+        None => options.max_inline.saturating_sub(ledger.counts(&report.id).0),
+    }
+}
+
+fn place(plan: &mut Publication, findings: &[&ReportedFinding], room: usize, situation: &Situation) {
+    let files: HashMap<&str, &FileDiff> = situation.files.iter().map(|file| (file.path.as_str(), file)).collect();
+    let (mut over_cap, mut adrift) = (0, 0);
+    for &finding in findings {
+        let has_room = plan.comments.len() < room;
+        let file = files.get(finding.path.as_str()).filter(|_| has_room && inline::suits(finding));
+        if let Some(comment) = file.and_then(|file| inline::comment(finding, file, situation.kind, plan)) {
+            plan.comments.push(comment);
+            continue;
+        }
+        if inline::suits(finding) {
+            *(if has_room { &mut adrift } else { &mut over_cap }) += 1;
+        }
+        let preface =
+            if finding.advice { "_Advice from the ultra tier, which leaves the verdict alone._\n\n" } else { "" };
+        let text = format!("{preface}{}", markdown::finding_with_place(finding));
+        plan.sections.push(Section { finding: finding.id.clone(), text });
+        plan.in_summary.push(finding.id.clone());
+    }
+    let causes = [(adrift, "code that the forge's diff does not show"), (over_cap, "the limit on inline comments")];
+    for (count, cause) in causes.into_iter().filter(|(count, _)| *count > 0) {
+        plan.notes.push(format!("{} went to the summary because of {cause}", counted(count, "finding")));
+    }
+}
+
+fn head(report: &Report, choice: &Choice, situation: &Situation) -> String {
+    let mut blocks = vec![markdown::overview(report)];
+    if situation.details.head_commit != report.head {
+        let (then, now) = (short_commit(&report.head), short_commit(&situation.details.head_commit));
+        blocks.push(format!("**This is a review of {then}.** The head is now {now}."));
+    }
+    let earlier = situation.ledger.findings_of_other_rounds(&report.id);
+    let still_open: Vec<_> = choice.posted.iter().filter(|finding| earlier.contains(finding.id.as_str())).collect();
+    let counts =
+        [(still_open.len(), "Posted earlier and still open"), (choice.unconfirmed, "Unconfirmed, so not posted")];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+    blocks.extend(counts.map(|(count, what)| format!("{what}: {}.", counted(count, "finding"))));
+
+    let advice: Vec<_> = still_open.iter().filter(|finding| finding.advice).collect();
+    if !advice.is_empty() {
+        let titles = advice.iter().take(MAX_ADVICE_RECALLED).map(|finding| one_line(&finding.title, MAX_NAME_BYTES));
+        let rest = advice.len().saturating_sub(MAX_ADVICE_RECALLED);
+        let rest = (rest > 0).then(|| format!("and {rest} more"));
+        let lines: String = titles.chain(rest).map(|title| format!("\n- {}", markdown::line(&title))).collect();
+        blocks.push(format!("The ultra tier's earlier advice still stands:\n{lines}"));
+    }
+    blocks.join("\n\n")
+}
+
+fn footer(report: &Report) -> String {
+    let model =
+        report.model.as_ref().map(|model| format!(" with {}", markdown::code(&one_line(model, MAX_NAME_BYTES))));
+    let (model, commit) = (model.unwrap_or_default(), short_commit(&report.head));
+    format!("_Posted by reviewfleet, an automated reviewer, from its review of {commit}{model}._")
+}
+
+fn short_commit(commit: &str) -> String {
+    markdown::code(&format!("{commit:.12}"))
+}

@@ -1,0 +1,157 @@
+//! Carries out a publication. Every step starts from what the forge shows, so none is taken twice.
+
+use reviewfleet_review::{Error, ErrorKind, Result};
+
+use crate::client::{Client, Outcome, Review};
+use crate::ledger::{Ledger, Post};
+use crate::plan::{CLOSED, OVERTAKEN, PERSONS_DRAFT};
+use crate::{Event, Kind, Publication, Receipt, Section, summary};
+
+pub(crate) struct Publisher<'a> {
+    client: &'a dyn Client,
+    kind: Kind,
+    identity: String,
+    ledger: Ledger,
+    /// Changes as the forge refuses parts of it.
+    plan: Publication,
+}
+
+impl<'a> Publisher<'a> {
+    pub async fn new(client: &'a dyn Client, kind: Kind, plan: Publication) -> Result<Self> {
+        let identity = client.identity().await?;
+        let ledger = client.ledger(&identity).await?;
+        Ok(Self { client, kind, identity, ledger, plan })
+    }
+
+    pub async fn run(mut self) -> Result<Receipt> {
+        if self.awaits_review() {
+            self.catch_up().await?;
+        }
+        // Each refusal gives up the comments or the event, so there are three tries at most.
+        while self.awaits_review() {
+            self.try_review().await?;
+        }
+        if !self.ledger.is_whole(&self.plan.round) {
+            self.move_comments_to_summary();
+            for body in summary::bodies(&self.plan, &self.ledger, self.kind) {
+                self.client.comment(&body).await?;
+                self.ledger.add(Post { body, ..Post::default() });
+            }
+        }
+        if self.plan.withdraws_request {
+            self.withdraw().await?;
+        }
+        let Publication { round, pull_request, notes, .. } = &self.plan;
+        let (event, url) = self.ledger.review(round).unwrap_or((Event::Comment, ""));
+        let (inline, in_summary) = self.ledger.counts(round);
+        Ok(Receipt {
+            url: if url.is_empty() { pull_request.clone() } else { url.to_owned() },
+            event,
+            inline: inline.try_into().unwrap_or(u32::MAX),
+            in_summary: in_summary.try_into().unwrap_or(u32::MAX),
+            notes: notes.clone(),
+        })
+    }
+
+    fn awaits_review(&self) -> bool {
+        !self.plan.sections.is_empty() && self.ledger.review(&self.plan.round).is_none()
+    }
+
+    /// A person may have taken minutes to confirm the plan.
+    async fn catch_up(&mut self) -> Result<()> {
+        let details = self.client.details().await?;
+        if details.head_commit != self.plan.commit {
+            let note = "the head moved after this was prepared, so it approves nothing and comments on no line";
+            self.plan.notes.push(note.to_owned());
+            self.plan.commit = details.head_commit;
+            self.move_comments_to_summary();
+            if self.plan.event == Event::Approve {
+                self.plan.event = Event::Comment;
+            }
+        }
+        let is_overtaken = self.ledger.has_round_after(self.plan.created_ms);
+        let obstacle = (!details.is_open).then_some(CLOSED).or(is_overtaken.then_some(OVERTAKEN));
+        if let Some(obstacle) = obstacle.filter(|_| self.plan.event != Event::Comment) {
+            self.only_comment(obstacle);
+        }
+        Ok(())
+    }
+
+    async fn try_review(&mut self) -> Result<()> {
+        for draft in std::mem::take(&mut self.ledger.drafts) {
+            // GitHub would refuse our review, and Gitea would submit the draft with it.
+            if draft.is_a_persons() {
+                return Err(Error::input(format!("{} {PERSONS_DRAFT}", self.identity)));
+            }
+            self.client.discard(&draft.id).await?;
+        }
+        self.plan.comments.retain(|comment| !self.ledger.has(&comment.finding));
+        let body = summary::bodies(&self.plan, &self.ledger, self.kind).into_iter().next();
+        let body = body.ok_or_else(|| Error::input("the publication has no summary; prepare it again"))?;
+        let Publication { commit, event, comments, .. } = &self.plan;
+        let review = Review { identity: &self.identity, commit, event: *event, body: &body, comments };
+        let (reply, is_about_event) = match self.client.review(&review).await? {
+            Outcome::Posted { url } => {
+                for comment in std::mem::take(&mut self.plan.comments) {
+                    self.ledger.add(Post { body: comment.body, ..Post::default() });
+                }
+                if self.plan.event == Event::Approve && self.kind != Kind::Gitlab {
+                    // There an approval takes the place of the same reviewer's request.
+                    self.plan.withdraws_request = false;
+                }
+                self.ledger.add(Post { body, url, ..Post::default() });
+                return Ok(());
+            }
+            Outcome::EventRefused(reply) => (reply, true),
+            Outcome::Refused(reply) => (reply, false),
+        };
+
+        // A forge may keep a part of what it refuses, or even all of it.
+        self.ledger = self.client.ledger(&self.identity).await?;
+        if !self.awaits_review() {
+            return Ok(());
+        }
+        if is_about_event && self.plan.event != Event::Comment {
+            self.only_comment(&format!("the forge refused more ({})", reply.complaint()));
+        } else if !self.plan.comments.is_empty() {
+            let note = format!("the forge refused inline comments ({}), so they are in the summary", reply.complaint());
+            self.plan.notes.push(note);
+            self.move_comments_to_summary();
+        } else {
+            return Err(reply.error());
+        }
+        Ok(())
+    }
+
+    fn only_comment(&mut self, reason: &str) {
+        self.plan.event = Event::Comment;
+        self.plan.notes.push(format!("the review only comments, because {reason}"));
+    }
+
+    fn move_comments_to_summary(&mut self) {
+        let sections = &mut self.plan.sections;
+        let after_head = sections.iter().take_while(|section| section.finding.is_empty()).count();
+        let moved =
+            self.plan.comments.drain(..).map(|comment| Section { finding: comment.finding, text: comment.fallback });
+        sections.splice(after_head..after_head, moved);
+    }
+
+    /// The review is posted by now, so a lack of permission is only noted.
+    async fn withdraw(&mut self) -> Result<()> {
+        for id in self.ledger.requests_until(self.plan.created_ms) {
+            let reply = self.client.withdraw(id, "A later review by reviewfleet no longer blocks this change.").await?;
+            if reply.is_success() {
+                continue;
+            } else if reply.error().kind == ErrorKind::Unavailable {
+                return Err(reply.error());
+            }
+            self.plan.notes.push(format!(
+                "the earlier request for changes still stands ({}); dismiss it on the forge, or allow {} to dismiss \
+                 reviews and publish again",
+                reply.complaint(),
+                self.identity
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! Packs a summary into bodies that a forge accepts, and leaves out what is there already.
+//!
+//! Bodies break between findings. Neither a finding nor the head is ever rendered larger than one body.
+
+use crate::ledger::Ledger;
+use crate::marker::{Marker, Part};
+use crate::{Kind, Publication, Section};
+
+const CONTINUED: &str = "_The review continues._";
+const RULE: &str = "\n\n---\n\n";
+/// For the marker without its list, and the line above.
+const FRAME_BYTES: usize = 1_000;
+
+/// In bytes, which are never fewer than the characters that the forges count.
+pub(crate) fn body_limit(kind: Kind) -> usize {
+    match kind {
+        Kind::Gitlab => 1_000_000,
+        // Gitea states no limit. This one fits a TEXT column of MySQL.
+        Kind::Github | Kind::Gitea => 65_535,
+    }
+}
+
+pub(crate) fn bodies(publication: &Publication, ledger: &Ledger, kind: Kind) -> Vec<String> {
+    let Publication { round, created_ms, event, sections, footer, .. } = publication;
+    let has_head = ledger.review(round).is_some();
+    let is_posted =
+        |section: &Section| if section.finding.is_empty() { has_head } else { ledger.has(&section.finding) };
+    let room = body_limit(kind).saturating_sub(FRAME_BYTES + footer.len());
+    let (mut groups, mut left) = (Vec::<Vec<&Section>>::new(), 0);
+    for section in sections.iter().filter(|section| !is_posted(section)) {
+        let bytes = section.text.len() + RULE.len() + serde_json::json!([section.finding]).to_string().len();
+        match groups.last_mut().filter(|_| bytes <= left) {
+            Some(group) => group.push(section),
+            None => {
+                groups.push(vec![section]);
+                left = room;
+            }
+        }
+        left = left.saturating_sub(bytes);
+    }
+
+    let body = |(index, group): (usize, &Vec<&Section>)| {
+        let part = Part { created_ms: *created_ms, event: *event, is_last: index + 1 == groups.len() };
+        let findings = group.iter().map(|section| section.finding.clone()).filter(|id| !id.is_empty()).collect();
+        let opening = (index > 0 || has_head).then_some(CONTINUED);
+        let texts = opening.into_iter().chain(group.iter().map(|section| section.text.as_str()));
+        let text = format!("{}\n\n{footer}", texts.collect::<Vec<_>>().join(RULE));
+        Marker { round: round.clone(), findings, summary: Some(part) }.above(&text)
+    };
+    groups.iter().enumerate().map(body).collect()
+}

@@ -1,0 +1,142 @@
+//! A pull request on a forge, reached through a relay, and reports about it.
+
+use reviewfleet_diff::{ExcerptLine, Lines, parse};
+use reviewfleet_forge::{ForgeSettings, Forges, Options, Publication, PullRequest, Receipt, Selection};
+use reviewfleet_review::Result;
+use reviewfleet_review::finding::Priority;
+use reviewfleet_review::report::{CodeLine, File, FileStatus, Report, ReportedFinding, ReviewState, Verdict};
+use reviewfleet_review::status::Status;
+use reviewfleet_test_support::forge_double::{Fault, Files, Forge, Post, Pull, Relay, Request, State, User};
+use serde_json::{Value, json};
+
+pub const PATH: &str = "src/pay é.py";
+pub const BEFORE: &str = "def pay(user):\n    check(user)\n    log(user)\n    return done\n";
+pub const AFTER: &str = "def pay(user):\n    log(user)\n    total = a + b\n    send(total)\n    return done\n";
+pub const OPTIONS: Options =
+    Options { selection: Selection::AllOpen, approve_on_ship: true, may_approve: true, max_inline: 25 };
+
+pub struct Scene<'a> {
+    pub forge: &'a dyn Forge,
+    pub pull: Pull,
+    pub relay: Relay,
+    pub request: PullRequest,
+}
+
+impl<'a> Scene<'a> {
+    pub async fn new(forge: &'a dyn Forge) -> Self {
+        Self::with_files(forge, &[(PATH, BEFORE)], &[(PATH, AFTER)]).await
+    }
+
+    pub async fn with_files(forge: &'a dyn Forge, base: &Files<'_>, head: &Files<'_>) -> Self {
+        let (pull, relay) = (forge.open(base, head).await, Relay::start(forge).await);
+        let request = forges(forge, &relay, json!({"token": forge.token(User::Reviewer)})).pull(&pull.url).unwrap();
+        Self { forge, pull, relay, request }
+    }
+
+    /// Changes the credentials to those of the given settings.
+    pub fn sign_in(&mut self, credentials: Value) -> Forges {
+        let forges = forges(self.forge, &self.relay, credentials);
+        self.request = forges.pull(&self.pull.url).unwrap();
+        forges
+    }
+
+    /// A round on the present head, with a finding for each quote. The quote is its id too.
+    pub fn report(&self, round: u32, verdict: Verdict, quotes: &[&str]) -> Report {
+        let mut files = parse(self.pull.diff().as_bytes()).unwrap();
+        reviewfleet_source::redact(&mut files);
+        let finding = |&quote: &&str| {
+            let (file, anchor) =
+                files.iter().find_map(|file| Some((file, Lines::of(file).find(quote, None)?))).unwrap();
+            let line = |line: ExcerptLine| CodeLine {
+                number: line.number,
+                sign: line.kind.sign().into(),
+                text: line.text,
+                quoted: line.quoted,
+            };
+            ReportedFinding {
+                id: quote.into(),
+                path: file.path.clone(),
+                line: Some(anchor.line),
+                end_line: Some(anchor.end_line),
+                title: "A defect".into(),
+                body: explanation(quote),
+                priority: Priority::P1,
+                status: Status::Confirmed,
+                excerpt: anchor.excerpt.into_iter().map(line).collect(),
+                ..ReportedFinding::default()
+            }
+        };
+        Report {
+            id: format!("round-{round}"),
+            state: ReviewState::AwaitingApproval,
+            round,
+            created_ms: round.into(),
+            verdict,
+            head: self.pull.head(),
+            model: Some("model".into()),
+            findings: quotes.iter().map(finding).collect(),
+            files: vec![File { status: FileStatus::Reviewed, ..File::default() }],
+            ..Report::default()
+        }
+    }
+
+    pub async fn prepare(&self, report: &Report) -> Publication {
+        self.request.prepare(report, &OPTIONS).await.unwrap()
+    }
+
+    pub async fn try_publish(&self, report: &Report) -> Result<Receipt> {
+        self.request.publish(&self.request.prepare(report, &OPTIONS).await?).await
+    }
+
+    pub async fn publish(&self, report: &Report) -> Receipt {
+        self.try_publish(report).await.unwrap()
+    }
+
+    pub async fn posts(&self) -> Vec<Post> {
+        self.forge.posts(&self.pull).await
+    }
+
+    /// The line of each post that sets a finding out, which is 0 for a summary.
+    pub async fn lines_of(&self, quote: &str) -> Vec<i64> {
+        let posts = self.posts().await.into_iter().filter(|post| post.body.contains(&explanation(quote)));
+        posts.map(|post| post.place.map_or(0, |(_, line)| line)).collect()
+    }
+
+    pub async fn summaries(&self) -> usize {
+        self.posts().await.iter().filter(|post| post.body.contains("## Verdict")).count()
+    }
+
+    pub async fn count(&self, state: State) -> usize {
+        self.posts().await.iter().filter(|post| post.state == state).count()
+    }
+
+    /// Makes the request go wrong that is the first of the chosen ones after `skipped` of them.
+    pub fn fail_once(&self, chosen: fn(&Request) -> bool, skipped: usize, fault: Fault) {
+        let mut seen = 0;
+        self.relay.script(move |request| {
+            seen += usize::from(chosen(request));
+            (chosen(request) && seen == skipped + 1).then(|| fault.clone())
+        });
+    }
+}
+
+pub fn is_write(request: &Request) -> bool {
+    request.method != "GET"
+}
+
+pub fn refusal(status: u16, message: &str) -> Fault {
+    Fault::Answer { status, headers: vec![], body: json!({"message": message}).to_string() }
+}
+
+/// Plain words that only this finding's body has.
+pub fn explanation(quote: &str) -> String {
+    format!("Explained {} fully", quote.replace(|c: char| !c.is_ascii_alphanumeric(), ""))
+}
+
+fn forges(forge: &dyn Forge, relay: &Relay, mut settings: Value) -> Forges {
+    for (key, value) in [("kind", forge.kind().into()), ("url", forge.url()), ("api_url", relay.api_url())] {
+        settings[key] = json!(value);
+    }
+    let settings: ForgeSettings = serde_json::from_value(settings).unwrap();
+    Forges::new(&[("test".to_owned(), settings)].into(), |_| None).unwrap()
+}
