@@ -10,7 +10,7 @@ export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local
 help:
 	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
 	@echo 'make fleet   start Redis, RabbitMQ, a coordinator, a merger and two workers on loopback'
-	@echo 'make test    run every test, against private Redis and RabbitMQ servers'
+	@echo 'make test    run every test, against private Redis, RabbitMQ and Gitea servers'
 	@echo 'make lint    check the Rust, the protobuf and the scripts'
 	@echo 'make build   build $(BINARY)'
 	@echo
@@ -30,7 +30,7 @@ fleet: build
 	@exec python3 scripts/fleet.py "$(BINARY)"
 
 test:
-	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf
+	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea
 	cargo test --workspace --locked
 
 lint:

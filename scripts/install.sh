@@ -91,7 +91,7 @@ install_tool() {
     venv) from_packages python3-venv '' '' ;;
     redis-server) from_packages redis-server redis redis-server ;;
     rabbitmq-server) from_packages rabbitmq-server rabbitmq rabbitmq-server ;;
-    buf | grpcurl) from_packages '' "$1" "$1" ;;
+    buf | gitea | grpcurl) from_packages '' "$1" "$1" ;;
     llama-server) from_packages '' llama.cpp 'llama.cpp=*=cpu*' ;;
     # Linters are pinned, so that a new release cannot fail an old commit.
     ruff) from_pip ruff==0.17.8 ;;

@@ -1,6 +1,8 @@
 //! Private servers and doubles for the tests.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test at once")]
 
+pub mod forge_double;
+pub mod gitea;
 pub mod memory;
 pub mod model_double;
 pub mod servers;
