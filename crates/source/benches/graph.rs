@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use reviewfleet_review::change::{FileFacts, Relation};
-use reviewfleet_source::{Range, Repository, Tree};
+use reviewfleet_review::lookup::{Lookup, LookupKind};
+use reviewfleet_source::{Range, Repository, Tree, redact};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Commit<'a> = Box<dyn Iterator<Item = (String, String)> + 'a>;
@@ -30,12 +31,26 @@ fn main() -> Result {
     println!("The next repository has {} MB of Python, Go and TypeScript.", bytes >> 20);
     time("20 changed files of 100,000, cold", &at("large"), "round1", "3 s")?;
     time("the same, warm", &at("large"), "round1", "1 s")?;
-    time("the same, warm, one commit later", &at("large"), "round2", "1 s")
+    time("the same, warm, one commit later", &at("large"), "round2", "1 s")?;
+
+    for (kind, target) in [
+        (LookupKind::Read, "team0/package0/module0.py"),
+        (LookupKind::Symbol, "charge_0"),
+        (LookupKind::Search, "def charge_0("),
+    ] {
+        let tree = Tree::at(Repository::discover(&at("large"))?, "round2", Some(&at("large/cache")));
+        let start = Instant::now();
+        assert_eq!(tree.look_up(&Lookup { kind, target: target.into() })?.passages.len(), 1);
+        println!("{:36} {:5.2} s", format!("a lookup there: {kind:?}"), start.elapsed().as_secs_f64());
+    }
+    Ok(())
 }
 
 fn time(case: &str, folder: &Path, head: &str, target: &str) -> Result {
     let repository = Repository::discover(folder)?;
-    let change = repository.compare(&Range::Commits { base: Some("round0".into()), head: Some(head.into()) })?;
+    let mut change = repository.compare(&Range::Commits { base: Some("round0".into()), head: Some(head.into()) })?;
+    // A review does this with or without a graph, and it compiles the patterns that passages need too.
+    redact(&mut change.files);
     let mut facts = vec![FileFacts::default(); change.files.len()];
     let (start, (cpu, memory)) = (Instant::now(), usage().unwrap_or_default());
     let tree = Tree::at(repository, &change.head, Some(&folder.join("cache")));

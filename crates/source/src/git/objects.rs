@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{ChildStdin, ChildStdout};
+use std::thread;
+use std::time::Duration;
 
 use super::Error;
 use super::process::{Git, Process, read_up_to};
@@ -10,6 +12,9 @@ use super::process::{Git, Process, read_up_to};
 const REQUESTS_AT_ONCE: usize = 60;
 /// Starting git again is quicker than letting it unpack more than this for nothing.
 const MAX_DISCARDED_BYTES: u64 = 16 << 20;
+/// Git writes three times for each object. Being woken for every write costs as much as all its other work, so a
+/// reader of many objects that has caught up lets the pipe fill.
+const TIME_TO_FILL_PIPE: Duration = Duration::from_micros(300);
 
 pub struct Object {
     pub size: u64,
@@ -52,6 +57,9 @@ impl<'a> Objects<'a> {
                 return Err(error.into());
             }
             for id in asked {
+                if ids.len() > REQUESTS_AT_ONCE && stdout.buffer().is_empty() {
+                    thread::sleep(TIME_TO_FILL_PIPE);
+                }
                 let next = next_object(&mut stdout, id, limit);
                 if self.skips_missing && matches!(next, Err(Error::MissingObject(_))) {
                     done += 1;

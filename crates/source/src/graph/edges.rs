@@ -49,7 +49,9 @@ impl<'a> Edges<'a> {
             }
             // An import of a Go package would join all its files, where the symbols say which.
             if let Some(user) = node.changed.filter(|_| graph.family != Family::Go) {
-                let modules = node.outline.imports.iter().filter_map(|import| graph.module_of(index, import));
+                // An item that was found has joined the file that defines it, and not each that passes it on.
+                let imports = node.outline.imports.iter().filter(|import| graph.imported(index, import, 0).is_none());
+                let modules = imports.filter_map(|import| graph.module_of(index, import));
                 let imported = modules.flat_map(|module| graph.nodes_at(module)).map(|it| &graph.nodes[*it]);
                 let imported =
                     imported.filter(|it| graph.family != Family::C || kinds::extension(it.path).starts_with('h'));

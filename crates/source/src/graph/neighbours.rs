@@ -18,6 +18,7 @@ const MAX_SYMBOLS: usize = 40;
 pub const MAX_CALLEES: usize = 30;
 /// For each name.
 const MAX_USERS: usize = 40;
+const MAX_UNLIKELY_USERS: usize = 2;
 const MAX_DEFINERS: usize = 5;
 /// Of the files that mention a common name, only so many are even ranked.
 const MAX_RANKED: usize = 400;
@@ -27,7 +28,7 @@ pub fn used_name(definition: &Definition) -> &str {
     if definition.is_constructor() { &definition.owner } else { &definition.name }
 }
 
-/// Words of which a user in another folder likely has one: the owner, the module and the module above it.
+/// Words of which a user likely has one: the owner, the module and the module above it.
 pub fn anchors<'a>(path: &'a str, family: Family, definition: &'a Definition) -> impl Iterator<Item = &'a str> {
     let modules = modules::key(path, family).rsplit('/').filter(|part| !matches!(*part, "src" | "lib")).take(2);
     [&*definition.owner].into_iter().chain(modules).filter(|word| !word.is_empty())
@@ -115,9 +116,12 @@ impl<'a> Neighbours<'a> {
     }
 
     fn users(&self, file: &Changed, definition: &Definition, changed: &HashSet<u32>) -> Vec<u32> {
-        let all = self.mentions.of(file.family, used_name(definition));
-        let anchors = anchors(file.path(), file.family, definition).map(|word| self.mentions.of(file.family, word));
-        let anchors: Vec<_> = anchors.collect();
+        let (family, name) = (file.family, used_name(definition));
+        let is_ambiguous = |name| self.mentions.definers(family, name).is_some_and(|all| all.len() > MAX_DEFINERS);
+        let anchors =
+            anchors(file.path(), family, definition).filter(|it| *it != &*definition.owner || !is_ambiguous(it));
+        let anchors: Vec<_> = anchors.map(|word| self.mentions.of(family, word)).collect();
+        let all = self.mentions.of(family, name);
         let mut users = self.around(all, file.path()).to_vec();
         if users.len() < all.len() {
             for anchor in &anchors {
@@ -129,12 +133,16 @@ impl<'a> Neighbours<'a> {
             users.dedup();
         }
         users.retain(|user| !changed.contains(user));
+
+        let signs = |user: &u32| anchors.iter().filter(|anchor| anchor.binary_search(user).is_ok()).count();
         users.sort_by_cached_key(|user| {
-            let path = self.path(*user);
-            let anchored = anchors.iter().filter(|anchor| anchor.binary_search(user).is_ok()).count();
-            let signs = anchored + usize::from(folder(path) == folder(file.path()));
+            let (path, signs) = (self.path(*user), signs(user));
             (signs == 0, kinds::is_test(path), Reverse(signs), Reverse(closeness(path, file.path())))
         });
+        // With no sign, a name that many files define is nearly always another one's.
+        if is_ambiguous(name) {
+            users.truncate(users.partition_point(|user| signs(user) > 0) + MAX_UNLIKELY_USERS);
+        }
         // The uses of a type or a constant say less than the calls of a function.
         users.truncate(if definition.kind == Kind::Function { MAX_USERS } else { MAX_USERS / 2 });
         users

@@ -51,7 +51,8 @@ impl<'a> Graph<'a> {
             }
             Via::Path(path) => match (self.module_at(from, path), self.at_path(from, path)) {
                 (_, Some(owner)) if self.definition(owner[0]).kind != Kind::Function => {
-                    self.member(from, &owner, name).or_else(|| guess(file_name(path)))
+                    let is_value = self.definition(owner[0]).kind == Kind::Value;
+                    self.member(from, &owner, name).or_else(|| guess(if is_value { file_name(path) } else { "" }))
                 }
                 (Some(module), _) => self.exported(from, module, name, 0),
                 _ if self.nodes[from].imports.contains_key(path.split('/').next().unwrap_or_default()) => None,
@@ -109,7 +110,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn imported(&self, from: usize, import: &Import, hops: usize) -> Found {
+    pub fn imported(&self, from: usize, import: &Import, hops: usize) -> Found {
         let module = self.modules.find(self.nodes[from].path, &import.module)?;
         self.exported(from, module, &import.item, hops)
     }
@@ -149,9 +150,11 @@ impl<'a> Graph<'a> {
     fn through_globs(&self, from: usize, name: &str, hops: usize) -> Found {
         self.nodes[from].imports.get(GLOB)?;
         let globs = self.nodes[from].outline.imports.iter().filter(|import| import.alias == GLOB);
-        globs.filter_map(|import| self.module_of(from, import)).take(MAX_GLOBS).find_map(|module| {
-            let class = (self.family == Family::Java).then(|| self.modules.below(module, name)).flatten();
-            self.visible_in(from, class.unwrap_or(module), name, hops)
+        globs.take(MAX_GLOBS).find_map(|import| {
+            let class = || self.modules.find(self.nodes[from].path, &format!("{}/{name}", import.module));
+            let module =
+                (self.family == Family::Java).then(class).flatten().or_else(|| self.module_of(from, import))?;
+            self.visible_in(from, module, name, hops)
         })
     }
 

@@ -6,6 +6,9 @@ mod outlines;
 
 use std::thread;
 
+use reviewfleet_review::kinds;
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::Error;
 use crate::syntax::Language;
 use crate::tree::File;
@@ -36,9 +39,9 @@ impl<'a> Source<'a> {
         Some([self.file.id()?.as_bytes(), &[self.language as u8]].concat())
     }
 
-    /// Blob ids are spread evenly.
+    /// By folder, since git reads the files of one folder faster together, and a change touches few folders.
     fn shard(&self, shards: usize) -> usize {
-        self.file.id().map_or(0, |id| usize::from(id.as_bytes()[0]) % shards)
+        (xxh3_64(kinds::folder(self.path()).as_bytes()) % shards as u64) as usize
     }
 }
 

@@ -10,7 +10,9 @@ use crate::{Error, Repository, redact_text, tree};
 const SHARDS: usize = 128;
 /// The oldest outlines of a shard give way beyond this.
 const SHARD_BYTES: usize = 512 << 10;
-const MIN_FILES_FOR_THREADS: usize = 8;
+const MIN_FILES_FOR_THREADS: usize = 24;
+/// Less source than this is parsed about as fast as its outlines are stored.
+const MIN_CACHED_BYTES: usize = 48 << 10;
 
 /// An outline for each source that can be parsed. `may_fetch` lets a partial clone fetch those that it lacks.
 pub fn outlines(
@@ -37,12 +39,13 @@ pub fn outlines(
     }
 
     let parsed = in_parallel(&missing, missing.len() >= MIN_FILES_FOR_THREADS, |indices| {
-        let (mut parser, mut parsed) = (Parser::default(), Vec::new());
+        let (mut parser, mut parsed, mut size) = (Parser::default(), Vec::new(), 0);
         let files: Vec<_> = indices.iter().map(|&index| sources[index].file).collect();
         tree::read(&mut repository.blobs(may_fetch)?, &files, MAX_SOURCE_BYTES, |at, bytes| {
+            size += bytes.len();
             parsed.push((indices[at], parser.outline(sources[indices[at]].language, bytes)));
         })?;
-        if cache.is_on() {
+        if cache.is_on() && size >= MIN_CACHED_BYTES {
             store(cache, sources, &parsed);
         }
         Ok(parsed)

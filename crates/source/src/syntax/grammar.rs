@@ -16,6 +16,8 @@ pub enum Role {
     /// A name that refers to something only after a dot.
     Member,
     Comment,
+    /// Holds names that refer to nothing.
+    Skipped,
     Attribute,
     Import,
     Define(Kind),
@@ -40,7 +42,8 @@ type Table = &'static [(Role, &'static str)];
 const RUST: Table = &[
     (Name, "identifier type_identifier self super crate"),
     (Member, "field_identifier"),
-    (Comment, "line_comment block_comment lifetime"),
+    (Comment, "line_comment block_comment"),
+    (Skipped, "lifetime"),
     (Attribute, "attribute_item"),
     (Import, "use_declaration"),
     (Define(Function), "function_item function_signature_item macro_definition"),
@@ -58,7 +61,8 @@ const RUST: Table = &[
 const GO: Table = &[
     (Name, "identifier type_identifier package_identifier"),
     (Member, "field_identifier"),
-    (Comment, "comment package_clause"),
+    (Comment, "comment"),
+    (Skipped, "package_clause"),
     (Import, "import_spec"),
     (Define(Function), "function_declaration method_declaration method_elem"),
     (Define(Type), "type_spec type_alias"),
@@ -87,7 +91,8 @@ const PYTHON: Table = &[
 const SCRIPT: Table = &[
     (Name, "identifier type_identifier shorthand_property_identifier this"),
     (Member, "property_identifier"),
-    (Comment, "comment jsx_closing_element"),
+    (Comment, "comment"),
+    (Skipped, "jsx_closing_element"),
     (Attribute, "decorator"),
     (Import, "import_statement export_statement"),
     (Define(Function), "function_declaration generator_function_declaration function_signature"),
@@ -103,7 +108,8 @@ const SCRIPT: Table = &[
 
 const JAVA: Table = &[
     (Name, "identifier type_identifier this"),
-    (Comment, "line_comment block_comment package_declaration"),
+    (Comment, "line_comment block_comment"),
+    (Skipped, "package_declaration"),
     (Import, "import_declaration"),
     (Define(Function), "method_declaration constructor_declaration"),
     (Define(Type), "class_declaration interface_declaration enum_declaration record_declaration"),

@@ -148,3 +148,27 @@ pub fn is_letter(letter: char) -> bool {
 fn is_name(text: &str) -> bool {
     (1..=200).contains(&text.len()) && text.chars().all(is_letter)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn garbled_source_has_a_sound_outline_or_none() {
+        let tokens = "fn func def class struct impl mod use import from export function const let var static typedef \
+            self this super require as a Bé é_1 _ ( ) ( ) { } { } < > [ ] . :: -> => : ; , = := * & # @ ' \" // \n \n \n";
+        let tokens: Vec<_> = tokens.split(' ').collect();
+        let (mut rng, mut parser, mut definitions) = (fastrand::Rng::with_seed(1), Parser::default(), 0);
+        for path in ["a.rs", "a.go", "a.py", "a.ts", "a.js", "a.java", "a.c", "a.cc"].repeat(300) {
+            let parts =
+                (0..rng.usize(..20)).map(|_| [tokens[rng.usize(..tokens.len())], ["", " ", " "][rng.usize(..3)]]);
+            let source: String = parts.flatten().collect();
+            let outline = parser.outline(Language::of(path).unwrap(), source.as_bytes()).unwrap_or_default();
+            for it in &outline.definitions {
+                assert!(1 <= it.first && it.first <= it.head.0 && it.head.0 <= it.last, "{path}: {source:?}");
+                definitions += 1;
+            }
+        }
+        assert!(definitions > 0);
+    }
+}

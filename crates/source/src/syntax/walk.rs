@@ -115,6 +115,7 @@ impl<'a> Walk<'a> {
                 self.extend_lead(node, false);
                 return false;
             }
+            Role::Skipped => return false,
             Role::Attribute => {
                 let has = |word: &str| words(text(node, self.source).as_bytes()).any(|(_, it)| it == word.as_bytes());
                 self.extend_lead(node, self.family == Family::Rust && has("test") && !has("not") && !has("cfg_attr"));

@@ -43,7 +43,8 @@ pub fn declared_word(line: &[u8], family: Family) -> Option<&[u8]> {
     }
 
     let mut follows_keyword = false;
-    for (at, word) in words(code).take(MAX_MODIFIERS + 2) {
+    let start = &code[..code.iter().position(|byte| matches!(byte, b'=' | b'.' | b'"')).unwrap_or(code.len())];
+    for (at, word) in words(start).take(MAX_MODIFIERS + 2) {
         let is_keyword = is_keyword(word, family, is_outermost);
         if follows_keyword && !is_keyword {
             // In C, `struct name` also starts variables and functions.
@@ -55,7 +56,14 @@ pub fn declared_word(line: &[u8], family: Family) -> Option<&[u8]> {
         follows_keyword = is_keyword;
     }
 
-    let (head, rest) = code.split_at(code.iter().position(|byte| matches!(byte, b'(' | b'=' | b'.' | b'"'))?);
+    if matches!(family, Family::Python | Family::Go | Family::Rust) && !is_outermost && !code[0].is_ascii_uppercase() {
+        return None;
+    }
+    // As in `exports.name = function`.
+    let may_have_dots =
+        family == Family::Script && is_outermost && code.find_byteset("(=").is_some_and(|at| code[at] == b'=');
+    let ends_head = |byte: &u8| matches!(byte, b'(' | b'=' | b'"') || (*byte == b'.' && !may_have_dots);
+    let (head, rest) = code.split_at(code.iter().position(ends_head)?);
     let (first, (at, last)) = (first_word(head)?, words(head).last()?);
     let is_statement = matches!(first, b"return" | b"new" | b"else" | b"throw" | b"await" | b"case" | b"yield");
     match (rest[0], family) {

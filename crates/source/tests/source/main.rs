@@ -5,6 +5,9 @@
 
 mod commits;
 mod fixture;
+mod graph;
+mod languages;
+mod lookups;
 mod private_keys;
 mod reading;
 mod redaction;
