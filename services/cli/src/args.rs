@@ -106,6 +106,8 @@ pub enum Command {
         #[arg(long, value_name = "FINDING")]
         forget: Option<String>,
     },
+    /// Offer reviews to a coding agent, as an MCP server on stdin and stdout
+    Mcp,
     /// Write a short, commented policy file
     Init,
     /// Show each setting with its source, and try git, the model (with one small call), the servers and the forges
@@ -123,7 +125,7 @@ pub enum Command {
     Merger,
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Review {
     /// Review only files that match these patterns (as in .gitignore, from the repository's root; ./ starts here)
     #[arg(value_name = "PATH")]
@@ -159,19 +161,19 @@ pub struct Review {
 
     /// Which reviewers read, and which findings are shown first [default: balanced]
     #[arg(long, value_parser = ["light", "balanced", "thorough"], help_heading = "The review")]
-    level: Option<String>,
+    pub level: Option<String>,
     /// 1 reads each chunk, 2 first draws up questions, 3 adds an adversarial sweep [default: 2]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=3), help_heading = "The review")]
-    depth: Option<u8>,
+    pub depth: Option<u8>,
     /// Pick a reviewer by hand: engineer, qa, architect, security, performance or a custom agent
     #[arg(long = "reviewer", value_name = "NAME", value_delimiter = ',', help_heading = "The review")]
-    reviewers: Vec<String>,
+    pub reviewers: Vec<String>,
     /// Stop before spending more than this [default: 25]
     #[arg(long, value_name = "USD", help_heading = "The review")]
-    max_cost: Option<f64>,
+    pub max_cost: Option<f64>,
     /// Stop before using more tokens than this [default: 20000000]
     #[arg(long, value_name = "N", help_heading = "The review")]
-    max_tokens: Option<u64>,
+    pub max_tokens: Option<u64>,
     /// Ask everything afresh, and pay for it again
     #[arg(long, help_heading = "The review")]
     pub full: bool,
@@ -192,7 +194,7 @@ pub struct Review {
     pub reading: Reading,
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Reading {
     /// The mildest verdict that gives exit code 1
     #[arg(long, value_enum, default_value_t, value_name = "VERDICT", help_heading = "The report")]
@@ -286,6 +288,12 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
 }
 
 impl Args {
+    /// The same general flags, before a `review` command.
+    pub fn with_review(&self, review: Review) -> Self {
+        let command = Command::Review(Box::new(review));
+        Self { command, server: self.server.clone(), config: self.config.clone(), format: self.format }
+    }
+
     /// The flags that are settings too, by key.
     pub fn settings(&self) -> Vec<(&'static str, Value)> {
         let mut flags = vec![("server", self.server.clone().map(Value::from))];

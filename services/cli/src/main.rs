@@ -6,6 +6,7 @@ mod commands;
 mod embedded;
 mod gather;
 mod health;
+mod mcp;
 mod output;
 mod progress;
 mod services;
@@ -34,7 +35,8 @@ fn main() -> ExitCode {
         }
         error.exit()
     });
-    let format = args.format;
+    // An MCP server's stdout is for the protocol alone.
+    let format = if matches!(args.command, Command::Mcp) { Format::Text } else { args.format };
     let exit = run(args).unwrap_or_else(|error| {
         output::print_error(&error, format);
         Exit::NoReview
@@ -51,6 +53,7 @@ fn run(args: Args) -> Result<Exit> {
         let telemetry = telemetry::start(role, &settings)?;
         let exit = match role {
             Some(role) => services::run(role, settings).await.map(|()| Exit::Success),
+            None if matches!(args.command, Command::Mcp) => mcp::run(args).await.map(|()| Exit::Success),
             None => client_command(args.command, sources, args.format).await,
         };
         telemetry.flush().await;
