@@ -57,9 +57,17 @@ async fn a_version_1_store_is_shown_built_on_and_resumed() {
     assert_eq!(sandbox.read_since(paid), ["tax.py"]);
 }
 
+/// Fails once after the format version is raised, having written the sample that is to be committed.
 #[tokio::test]
-#[ignore = "not a check: it writes the sample of a new format version"]
-async fn write_a_sample_of_this_version() {
+async fn this_format_version_has_a_sample() {
+    let path = VERSION_1.replace("-v1.sql", &format!("-v{}.sql", reviewfleet_state::FORMAT_VERSION));
+    if !fs::exists(&path).unwrap() {
+        fs::write(&path, new_sample().await).unwrap();
+        panic!("{path} was missing, and is written now; commit it, with a test that loads it");
+    }
+}
+
+async fn new_sample() -> String {
     let sandbox = sandbox_with_both_branches().await;
     let report = sandbox.json("review").await.report(1);
     let dismiss = format!("dismiss {} {} --reason '{REASON}'", report.id(), report.finding_in("reset.py"));
@@ -70,9 +78,7 @@ async fn write_a_sample_of_this_version() {
     sandbox.model.release();
     review.finish().await.exits(3);
 
-    let path = VERSION_1.replace("-v1.sql", &format!("-v{}.sql", reviewfleet_state::FORMAT_VERSION));
-    assert!(!fs::exists(&path).unwrap(), "{path} exists; a released version keeps its sample");
-    fs::write(path, dump(&Connection::open(sandbox.path("state/state.sqlite")).unwrap())).unwrap();
+    dump(&Connection::open(sandbox.path("state/state.sqlite")).unwrap())
 }
 
 /// Like the `.dump` of SQLite's shell, but with values as text instead of hexadecimal.

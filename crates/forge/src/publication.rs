@@ -21,12 +21,20 @@ pub struct Options {
     pub approve_on_ship: bool,
     /// False for an upload to a fleet, whose diff may not be that of the commit it names.
     pub may_approve: bool,
+    /// The review was of some paths only.
+    pub is_filtered: bool,
     pub max_inline: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { selection: Selection::default(), approve_on_ship: false, may_approve: false, max_inline: 25 }
+        Self {
+            selection: Selection::default(),
+            approve_on_ship: false,
+            may_approve: false,
+            is_filtered: false,
+            max_inline: 25,
+        }
     }
 }
 
@@ -53,7 +61,7 @@ pub enum Side {
 #[serde(default)]
 pub struct Publication {
     pub pull_request: String,
-    /// The report's id.
+    /// Names the round in the hidden markers.
     pub round: String,
     /// When the round began, which orders it among those on the forge.
     pub created_ms: i64,

@@ -164,6 +164,11 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// Whether its reviews are of some paths only.
+    pub fn is_filtered(&self) -> bool {
+        self.track != digest([&self.change])
+    }
+
     pub fn repository_named(name: &str) -> String {
         digest([name])
     }

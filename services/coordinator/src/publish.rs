@@ -56,8 +56,9 @@ impl Coordinator {
                 "the review is of {reviewed}, where {pull} is not; run `reviewfleet review --pr {pull}`"
             )));
         }
+        let is_filtered = head.scope.is_filtered();
         let may_approve = head.covers_pull_request && head.pull_request == pull.url();
-        Ok((review, pull, Options { may_approve, ..order.options }))
+        Ok((review, pull, Options { may_approve, is_filtered, ..order.options }))
     }
 
     /// The forge has no idempotency key, so two publishers at once would each find nothing posted yet.

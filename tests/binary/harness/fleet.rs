@@ -26,7 +26,11 @@ pub struct Service {
 impl Fleet {
     /// Every service gets these variables too.
     pub async fn start(environment: Vec<(&'static str, String)>) -> Self {
-        let (sandbox, redis, rabbitmq) = tokio::join!(Sandbox::new(), Redis::start(), RabbitMq::start());
+        Self::around(Sandbox::new().await, environment).await
+    }
+
+    pub async fn around(sandbox: Sandbox, environment: Vec<(&'static str, String)>) -> Self {
+        let (redis, rabbitmq) = tokio::join!(Redis::start(), RabbitMq::start());
         let (address, token) = (format!("127.0.0.1:{}", free_port()), uuid::Uuid::new_v4().to_string());
         let mut fleet = Self { services: Vec::new(), sandbox, redis, rabbitmq, address, token, environment };
         for role in ROLES {

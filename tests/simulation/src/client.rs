@@ -69,7 +69,7 @@ impl Sim {
 
     pub async fn report(&self, id: &str) -> Report {
         let read = |mut stub: Stub| async move {
-            let request = v1::StreamReportRequest { review_id: id.to_owned() };
+            let request = v1::StreamReportRequest { review_id: id.to_owned(), owner: String::new() };
             stub.stream_report(request).await?.into_inner().map_ok(|reply| reply.part).try_collect().await
         };
         let parts: Vec<Option<v1::Report>> = insist(|| self.call(read)).await;

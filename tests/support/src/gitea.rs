@@ -14,14 +14,12 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::forge_double::{BASE_BRANCH, Files, Forge, HEAD_BRANCH, LABEL, PAGE_SIZE, Post, Pull, State, TITLE, User};
-use crate::servers::free_port;
+use crate::servers::{SUPERVISE, free_port};
 
 const PATIENCE: Duration = Duration::from_secs(180);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// Gitea refuses to run as root.
 const NOBODY: u32 = 65_534;
-/// Kills its process group once its input closes, so the server ends even if the test is killed.
-const SUPERVISE: &str = r#"("$@" </dev/null; kill -s KILL -- -$$) & read -r _; kill -s KILL -- -$$"#;
 /// Those that docs/forges.md asks for.
 const REVIEWER_SCOPES: &str = "write:repository,write:issue,read:user";
 

@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+/// Kills its process group once its input closes, so the server ends even if the test is killed.
+pub(crate) const SUPERVISE: &str = r#"("$@" </dev/null; kill -s KILL -- -$$) & read -r _; kill -s KILL -- -$$"#;
 const LONGEST_START: Duration = Duration::from_secs(180);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
@@ -193,7 +195,6 @@ struct Process {
 
 impl Process {
     fn command(program: &Path, folder: &Path) -> Command {
-        const SUPERVISE: &str = r#"("$@" </dev/null; kill -s KILL -- -$$) & read -r _; kill -s KILL -- -$$"#;
         let mut command = Command::new("sh");
         command.args(["-c", SUPERVISE, "sh"]).arg(program).current_dir(folder).process_group(0);
         command.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default());

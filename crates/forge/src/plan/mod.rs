@@ -46,18 +46,20 @@ pub(crate) fn paths_to_read<'a>(report: &'a Report, options: &Options, ledger: &
 pub(crate) fn plan(report: &Report, options: &Options, situation: &Situation) -> Publication {
     let Situation { ledger, details, .. } = situation;
     let choice = Choice::new(report, options.selection, ledger);
+    // What blocked may be in the part that this round has not read.
+    let is_cleared = report.verdict != Verdict::Block && report.complete && !options.is_filtered;
     let mut plan = Publication {
         pull_request: situation.url.clone(),
-        round: report.id.clone(),
+        round: round(report),
         created_ms: report.created_ms,
         commit: details.head_commit.clone(),
-        withdraws_request: report.verdict != Verdict::Block && !ledger.requests_until(report.created_ms).is_empty(),
+        withdraws_request: is_cleared && !ledger.requests_until(report.created_ms).is_empty(),
         posted_before: choice.posted.iter().map(|finding| finding.id.clone()).collect(),
         footer: footer(report),
         ..Publication::default()
     };
     let (event, reason) = event(report, options, situation);
-    if let Some((posted, _)) = ledger.review(&report.id) {
+    if let Some((posted, _)) = ledger.review(&round(report)) {
         plan.event = posted;
         if event != posted && event != Event::Comment {
             plan.notes.push(format!("this round was published as `{posted}`, and a round gets only one review"));
@@ -74,7 +76,7 @@ pub(crate) fn plan(report: &Report, options: &Options, situation: &Situation) ->
         }
     }
 
-    if ledger.is_whole(&report.id) {
+    if ledger.is_whole(&round(report)) {
         if !choice.waiting.is_empty() {
             let count = counted(choice.waiting.len(), "finding");
             plan.notes.push(format!("{count} will wait for the next round, since this one has been published"));
@@ -86,6 +88,11 @@ pub(crate) fn plan(report: &Report, options: &Options, situation: &Situation) ->
     }
     plan.is_done = plan.summary.is_empty() && !plan.withdraws_request;
     plan
+}
+
+/// A review keeps its id when it is resumed. What it said while incomplete must not use up its one forge review.
+fn round(report: &Report) -> String {
+    if report.complete { report.id.clone() } else { format!("{}-incomplete", report.id) }
 }
 
 /// With the reason, if it is less than the verdict and the options ask for.
@@ -104,7 +111,7 @@ fn event(report: &Report, options: &Options, situation: &Situation) -> (Event, O
         (!details.is_open, CLOSED),
         (ledger.has_round_after(report.created_ms), OVERTAKEN),
         (is_barred, "the pull request is by the account that publishes"),
-        (approves && !options.may_approve, "the change was uploaded, and may not be that of the pull request"),
+        (approves && !options.may_approve, "the change was uploaded, or its review was narrowed by the caller"),
         (approves && details.head_commit != report.head, "the reviewed commit is not the head"),
         (approves && !(report.model.is_some() && was_read), "no model read any of the change"),
     ];
@@ -116,9 +123,9 @@ fn event(report: &Report, options: &Options, situation: &Situation) -> (Event, O
 
 /// The cap is on the round, however many attempts it takes.
 fn room_inline(report: &Report, options: &Options, ledger: &Ledger) -> usize {
-    match ledger.review(&report.id) {
+    match ledger.review(&round(report)) {
         Some(_) => 0,
-        None => options.max_inline.saturating_sub(ledger.counts(&report.id).0),
+        None => options.max_inline.saturating_sub(ledger.counts(&round(report)).0),
     }
 }
 
@@ -153,7 +160,7 @@ fn head(report: &Report, choice: &Choice, situation: &Situation) -> String {
         let (then, now) = (short_commit(&report.head), short_commit(&situation.details.head_commit));
         blocks.push(format!("**This is a review of {then}.** The head is now {now}."));
     }
-    let earlier = situation.ledger.findings_of_other_rounds(&report.id);
+    let earlier = situation.ledger.findings_of_other_rounds(&round(report));
     let still_open: Vec<_> = choice.posted.iter().filter(|finding| earlier.contains(finding.id.as_str())).collect();
     let counts =
         [(still_open.len(), "Posted earlier and still open"), (choice.unconfirmed, "Unconfirmed, so not posted")];

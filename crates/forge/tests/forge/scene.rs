@@ -12,8 +12,13 @@ use serde_json::{Value, json};
 pub const PATH: &str = "src/pay é.py";
 pub const BEFORE: &str = "def pay(user):\n    check(user)\n    log(user)\n    return done\n";
 pub const AFTER: &str = "def pay(user):\n    log(user)\n    total = a + b\n    send(total)\n    return done\n";
-pub const OPTIONS: Options =
-    Options { selection: Selection::AllOpen, approve_on_ship: true, may_approve: true, max_inline: 25 };
+pub const OPTIONS: Options = Options {
+    selection: Selection::AllOpen,
+    approve_on_ship: true,
+    may_approve: true,
+    is_filtered: false,
+    max_inline: 25,
+};
 
 pub struct Scene<'a> {
     pub forge: &'a dyn Forge,

@@ -93,21 +93,6 @@ pub fn annotations(report: &Report) -> Vec<Annotation<'_>> {
     all
 }
 
-/// With who dismissed each, and why. They weigh little and say so, since GitHub shows suppressed results as open.
-pub fn dismissed(report: &Report) -> Vec<(Annotation<'_>, String)> {
-    let places = Places::of(report);
-    let leaders = Shelves::of(&report.findings).dismissed.into_iter().filter(|finding| finding.duplicate_of.is_none());
-    let annotation = |finding| {
-        let live = of_finding(report, finding, &places);
-        let why = finding.history.last().map(|step| format!("Dismissed by {}: {}", step.by, step.reason));
-        let why = why.unwrap_or_else(|| "Dismissed".to_owned());
-        let title = format!("Dismissed: {}", finding.title);
-        let quiet = Annotation { weight: Weight::Note, title, replacement: None, ..live }.with([why.clone()]);
-        (quiet, within(MAX_TITLE, &why, phrase))
-    };
-    leaders.map(annotation).collect()
-}
-
 pub fn is_complete(report: &Report) -> bool {
     report.complete && report.verdict != Verdict::Incomplete && report.state != ReviewState::Planned
 }

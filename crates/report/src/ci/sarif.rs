@@ -8,7 +8,7 @@ use reviewfleet_review::report::Report;
 use serde_json::{Value, json};
 
 use super::TOOL;
-use super::annotations::{Annotation, Rule, Weight, annotations, dismissed, is_complete};
+use super::annotations::{Annotation, Rule, Weight, annotations, is_complete};
 use crate::units::counted;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -17,16 +17,16 @@ const MAX_RESULTS: usize = 25_000;
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// One run. That of an incomplete review is not `executionSuccessful`, so that it closes no alerts.
+///
+/// Dismissed findings are left out, since GitHub shows a suppressed result as an open alert.
 pub fn sarif(report: &Report) -> String {
-    let live = annotations(report).into_iter().map(|annotation| (annotation, None));
-    let all: Vec<_> =
-        live.chain(dismissed(report).into_iter().map(|(annotation, why)| (annotation, Some(why)))).collect();
+    let all = annotations(report);
     let (kept, cut) = all.split_at(all.len().min(MAX_RESULTS));
-    let rules: BTreeSet<Rule> = kept.iter().map(|(annotation, _)| annotation.rule).collect();
+    let rules: BTreeSet<Rule> = kept.iter().map(|annotation| annotation.rule).collect();
 
-    let gaps = kept.iter().filter(|(annotation, _)| annotation.rule == Rule::Incomplete);
+    let gaps = kept.iter().filter(|annotation| annotation.rule == Rule::Incomplete);
     let mut notifications: Vec<Value> =
-        gaps.map(|(gap, _)| json!({"level": "error", "message": message(&gap.message())})).collect();
+        gaps.map(|gap| json!({"level": "error", "message": message(&gap.message())})).collect();
     if !cut.is_empty() {
         let text = format!("Left out to stay within {MAX_RESULTS}: {}.", counted(cut.len() as u64, "result"));
         notifications.push(json!({"level": "warning", "message": message(&text)}));
@@ -38,7 +38,7 @@ pub fn sarif(report: &Report) -> String {
             "rules": rules.into_iter().map(rule).collect::<Vec<_>>(),
         }},
         "invocations": [{"executionSuccessful": is_complete(report), "toolExecutionNotifications": notifications}],
-        "results": kept.iter().map(|(annotation, why)| result(annotation, why.as_deref())).collect::<Vec<_>>(),
+        "results": kept.iter().map(result).collect::<Vec<_>>(),
         "properties": {"review": report.id, "verdict": report.verdict, "round": report.round},
     });
     crate::json(&json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
@@ -73,12 +73,11 @@ fn rule(rule: Rule) -> Value {
     })
 }
 
-fn result(annotation: &Annotation, dismissal: Option<&str>) -> Value {
+fn result(annotation: &Annotation) -> Value {
     let file = json!({"uri": utf8_percent_encode(annotation.spot.path, ENCODED).to_string()});
     // GitHub requires a line. Without columns, a region is whole lines, less the last line break.
     let (first, last) = annotation.spot.lines.unwrap_or((1, 1));
     let region = json!({"startLine": first, "endLine": last});
-    let suppression = dismissal.map(|why| json!({"kind": "external", "status": "accepted", "justification": why}));
     let mut result = json!({
         "ruleId": annotation.rule.id(),
         "level": match annotation.weight {
@@ -90,8 +89,6 @@ fn result(annotation: &Annotation, dismissal: Option<&str>) -> Value {
         "locations": [{"physicalLocation": {"artifactLocation": file, "region": region}}],
         // The only key that GitHub reads.
         "partialFingerprints": {"primaryLocationLineHash": annotation.fingerprint},
-        // Either every result of a run has this, or none.
-        "suppressions": Vec::from_iter(suppression),
     });
     if let Some(text) = annotation.replacement {
         let replacement = json!({"deletedRegion": region, "insertedContent": {"text": text}});

@@ -148,12 +148,11 @@ fn fingerprints_outlast_a_push_that_moves_the_code() {
 }
 
 #[test]
-fn a_dismissed_finding_is_suppressed() {
-    let results = list(&sarif(&second_round()), "/runs/0/results");
-    let why = "Dismissed by maintainer: The gateway's client logs it.";
-    let suppressed = json!([{"kind": "external", "status": "accepted", "justification": why}]);
-    let suppressions: Vec<&Value> = results.iter().map(|result| &result["suppressions"]).collect();
-    assert_eq!(suppressions, [&json!([]), &json!([]), &json!([]), &suppressed]);
+fn a_dismissed_finding_is_no_result() {
+    let report = second_round();
+    let dismissed = report.findings.iter().find(|finding| finding.status.to_string() == "dismissed").unwrap();
+    let results = list(&sarif(&report), "/runs/0/results");
+    assert!(results.len() == 3 && results.iter().all(|result| !result.to_string().contains(&dismissed.id)));
 }
 
 #[test]

@@ -45,6 +45,11 @@ fn split_url<'a>(scheme: &str, rest: &'a str) -> (&'a str, &'a str) {
 /// `user@host:path`, which git recognises by a colon before any slash.
 fn split_scp(url: &str) -> Option<(&str, &str)> {
     let first_part = url.split('/').next().filter(|part| part.contains(':'))?;
+    // `host:8443/path` is this module's own form, which must come through a second time unchanged.
+    let has_port = first_part.rsplit(':').next().is_some_and(|port| port.parse::<u16>().is_ok());
+    if (has_port || first_part.ends_with(']')) && !first_part.contains('@') {
+        return None;
+    }
     let rest = &url[first_part.rfind('@').map_or(0, |at| at + 1)..];
     let colon = rest.find("]:").map(|at| at + 1).or_else(|| rest.find(':'))?;
     Some((&rest[..colon], &rest[colon + 1..]))
@@ -82,7 +87,7 @@ mod tests {
             ("", ""),
         ];
         for (url, expected) in cases {
-            assert_eq!(normalize_url(url), expected, "{url}");
+            assert_eq!([normalize_url(url), normalize_url(expected)], [expected; 2], "{url}");
         }
     }
 }

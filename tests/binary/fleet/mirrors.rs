@@ -1,0 +1,43 @@
+//! A coordinator that gathers for itself.
+
+use serde_json::json;
+
+use crate::harness::Sandbox;
+use crate::harness::fleet::Fleet;
+use crate::monorepo::{CALLER, CHANGED_LIBRARY, LIBRARY, curious};
+
+#[tokio::test]
+async fn a_caller_names_a_range_and_any_replica_serves_its_lookups() {
+    let sandbox = Sandbox::with_script(curious).await;
+    let repository = format!("file://{}", sandbox.repo.root.display());
+    sandbox.repo.commit_to_base(&[
+        ("pay/cards.py", LIBRARY),
+        ("shop.py", CALLER),
+        ("rates.txt", "the rates of today\n"),
+    ]);
+    sandbox.repo.commit(&[("pay/cards.py", format!("# read: rates.txt\n{CHANGED_LIBRARY}"))]);
+    let mut fleet = Fleet::around(sandbox, vec![("REVIEWFLEET_REPOSITORIES", repository.clone())]).await;
+
+    let upload = fleet.client("review").await.report(0);
+    assert_eq!(upload.rows("degradations", &["pass"]), ["lookups"]);
+    assert!(fleet.sandbox.was_shown("charge(cart.total)") && !fleet.sandbox.was_shown("the rates of today"));
+
+    let range = |repository: &str, head: &str| format!("review --repository {repository} --base main --head={head}");
+    fleet.client(&range("file:///elsewhere", "work")).await.fails("config", &["`repositories`"]);
+    for unknown in ["absent", "--upload-pack=touch", "work:refs/heads/main"] {
+        fleet.client(&range(&repository, unknown)).await.fails("input", &["has no"]);
+    }
+
+    // The coordinator that planned the review goes, with its mirror, before the first lookup.
+    fleet.sandbox.model.hold();
+    let accepted = fleet.client(&format!("{} --full --detach", range(&repository, "work"))).await.report(0);
+    let first = fleet.take("coordinator").process;
+    first.signal("KILL");
+    first.finish().await;
+    std::fs::remove_dir_all(fleet.sandbox.path("state/mirrors")).unwrap();
+    fleet.add("coordinator").await;
+    fleet.sandbox.model.release();
+    let gathered = fleet.client(&format!("show {} --wait", accepted.id())).await.report(0);
+    assert!(fleet.sandbox.was_shown("the rates of today"));
+    assert_eq!((&gathered["round"], &gathered["degradations"]), (&json!(1), &json!([])), "an upload is another change");
+}
