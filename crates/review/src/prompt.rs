@@ -90,9 +90,11 @@ pub(crate) fn render(template: &str, values: Value) -> String {
 /// Diffs as a model reads them.
 pub(crate) fn code<'a>(files: impl IntoIterator<Item = &'a FileDiff>) -> String {
     let mut code = String::new();
+    let mut last: Option<&FileDiff> = None;
     for file in files {
         let path = file.path.replace('\n', "\\n");
         let _ = match (file.change, &file.old_path) {
+            _ if last.replace(file).is_some_and(|last| last.path == file.path) => Ok(()),
             (Change::Renamed, Some(old)) => writeln!(code, "=== {path} (renamed from {old:?})"),
             (Change::Copied, Some(old)) => writeln!(code, "=== {path} (copied from {old:?})"),
             (Change::Added, _) => writeln!(code, "=== {path} (new file)"),

@@ -104,7 +104,7 @@ impl Settings {
     }
 
     pub fn graph_cache(&self) -> Option<PathBuf> {
-        self.state_dir().ok().map(|folder| folder.join("graph"))
+        self.state_dir().ok().map(|folder| folder.join("cache"))
     }
 
     pub fn library(&self, checkout: Option<Tree>) -> Result<Library> {
