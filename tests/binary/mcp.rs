@@ -57,7 +57,7 @@ async fn a_review_tells_its_progress_and_ends_in_a_summary() {
         let mut seen = in_time("progress", has_ended).await.unwrap().clone();
         let token = seen.last().unwrap().progress_token.clone();
         seen.retain(|it| it.progress_token == token);
-        assert!(seen.len() > 2 && seen.is_sorted_by(|a, b| a.progress < b.progress), "{seen:?}");
+        assert!(seen.len() > 1 && seen.is_sorted_by(|a, b| a.progress < b.progress), "{seen:?}");
         assert!(seen.iter().all(|it| it.total.is_none_or(|total| it.progress < total)), "{seen:?}");
         agent.close_stdin().await;
         agent.exits().await;

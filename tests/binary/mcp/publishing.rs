@@ -9,7 +9,7 @@ use crate::harness::changes::HOLDS;
 use crate::harness::{Report, Sandbox};
 
 const CONFIRMED: &str = "An empty cart divides by zero";
-/// No verifier sees a P2, so it stays open.
+/// No verifier sees a P2, so with one reviewer it stays open.
 const OPEN: &str = "The rate has no name";
 
 struct Reviewed {
@@ -28,8 +28,9 @@ impl Reviewed {
         let setup = (Setup::new(&sandbox).set("FORGES__WORK__KIND", forge.kind()))
             .set("FORGES__WORK__URL", &forge.url())
             .set("FORGES__WORK__TOKEN", &forge.token(User::Reviewer));
-        let agent = set_up(setup).start().await;
+        let agent = set_up(setup.set("REVIEWERS", "engineer")).start().await;
         let review = agent.call("review", json!({"pr": pull.url, "level": "thorough"})).await;
+        assert_eq!(review.findings(), ["cart.py 2 P1 confirmed", "tax.py 1 P2 open"]);
         Self { agent, review, forge, pull, _sandbox: sandbox }
     }
 
