@@ -1,6 +1,7 @@
 SHELL := /bin/bash
 BINARY := $(or $(CARGO_TARGET_DIR),target)/release/reviewfleet
 VENV := .local/venv/bin
+STUBS := .local/stubs
 
 # What scripts/install.sh takes from conda-forge comes last, so it shadows nothing of yours.
 export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local/conda/bin
@@ -11,7 +12,7 @@ help:
 	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
 	@echo 'make fleet   start Redis, RabbitMQ, a coordinator, a merger and two workers on loopback'
 	@echo 'make test    run every test, against private Redis, RabbitMQ and Gitea servers'
-	@echo 'make lint    check the Rust, the protobuf and the scripts'
+	@echo 'make lint    check the Rust, the protobuf, the scripts and the examples'
 	@echo 'make build   build $(BINARY)'
 	@echo
 	@echo 'Each installs what it lacks. run and fleet use ANTHROPIC_API_KEY or OPENAI_API_KEY, and'
@@ -30,17 +31,22 @@ fleet: build
 	@exec python3 scripts/fleet.py "$(BINARY)"
 
 test:
-	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea
+	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools
 	cargo test --workspace --locked
 
 lint:
-	@scripts/install.sh cargo cc rustfmt cargo-clippy buf shellcheck ruff mypy gguf
+	@scripts/install.sh cargo cc rustfmt cargo-clippy buf shellcheck actionlint ruff mypy gguf grpcio-tools grpc-types
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	buf lint
-	shellcheck scripts/*.sh .ci/run
+	shellcheck scripts/*.sh .ci/run examples/ci/*.sh
+	actionlint examples/ci/github.yml
 	$(VENV)/ruff format --no-cache --config scripts/ruff.toml --check scripts examples
 	$(VENV)/ruff check --no-cache --config scripts/ruff.toml scripts examples
 	for folder in scripts examples/before examples/after; do \
 		$(VENV)/mypy --strict --cache-dir ".local/mypy/$$folder" "$$folder" || exit; \
 	done
+	mkdir -p $(STUBS)
+	PATH="$(CURDIR)/$(VENV):$$PATH" python -m grpc_tools.protoc -I proto \
+		--mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS) proto/reviewfleet/v1/*.proto
+	MYPYPATH=$(STUBS) $(VENV)/mypy --strict --cache-dir .local/mypy/examples/grpc examples/grpc

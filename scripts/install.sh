@@ -19,6 +19,8 @@ installed() {
     venv) python3 -c 'import ensurepip' ;;
     ruff | mypy) "$VENV/bin/$1" --version ;;
     gguf) "$VENV/bin/python" -c 'import gguf, ml_dtypes, safetensors' ;;
+    grpcio-tools) "$VENV/bin/python" -c 'import grpc_tools' ;;
+    grpc-types) "$VENV/bin/python" -c 'import mypy_protobuf' ;;
     *) have "$1" ;;
   esac >/dev/null 2>&1
 }
@@ -86,17 +88,19 @@ install_tool() {
       have apt-get || fail "install a C compiler (on macOS: xcode-select --install), then run make again"
       from_packages build-essential '' ''
       ;;
-    git | curl | shellcheck) from_packages "$1" "$1" "$1" ;;
+    git | curl | jq | shellcheck) from_packages "$1" "$1" "$1" ;;
     python3) from_packages python3 python python ;;
     venv) from_packages python3-venv '' '' ;;
     redis-server) from_packages redis-server redis redis-server ;;
     rabbitmq-server) from_packages rabbitmq-server rabbitmq rabbitmq-server ;;
-    buf | gitea | grpcurl) from_packages '' "$1" "$1" ;;
+    actionlint | buf | gitea | grpcurl) from_packages '' "$1" "$1" ;;
     llama-server) from_packages '' llama.cpp 'llama.cpp=*=cpu*' ;;
     # Linters are pinned, so that a new release cannot fail an old commit.
     ruff) from_pip ruff==0.17.8 ;;
     mypy) from_pip mypy==2.5.0 ;;
+    grpc-types) from_pip mypy-protobuf==5.1.0 types-grpcio==1.85.0.20261028 types-protobuf==7.37.0.20261227 ;;
     gguf) from_pip gguf ml_dtypes safetensors ;;
+    grpcio-tools) from_pip grpcio-tools ;;
     *) fail "$0 does not know how to install $1" ;;
   esac
 }

@@ -1,8 +1,10 @@
 //! A real fleet. RabbitMQ takes long to start, so each test runs several scenes on one fleet, each with its own change.
 
 mod commands;
+mod documented;
 mod faults;
 mod grpc;
+mod mirrors;
 mod traces;
 
 use crate::harness::fleet::Fleet;
@@ -19,6 +21,7 @@ async fn a_fleet_serves_its_clients() {
     grpc::health_and_reflection_need_no_token(&fleet).await;
     grpc::grpcurl_alone_gets_a_review(&fleet).await;
     traces::one_trace_runs_from_the_client_to_the_model(&fleet, &collector).await;
+    documented::the_examples_for_build_systems_run(&fleet).await;
     assert!(!fleet.logs().contains(&fleet.token));
 }
 
