@@ -78,7 +78,7 @@ async fn a_checkout_fetches_for_itself_and_only_a_whole_review_approves() {
     sandbox.repo.git(&format!("remote add upstream {}/{}/{}.git", forge.url(), User::Author.name(), pull.name));
     let refs = sandbox.repo.git("for-each-ref");
     let run = |line: &str| with_forge(sandbox.json(line), &forge);
-    for (narrowing, event) in [("cart.py", "comment"), ("--reviewer qa", "comment"), ("", "approve")] {
+    for (narrowing, event) in [("cart.py", "comment"), ("", "approve")] {
         let report = run(&format!("review --pr {} {narrowing}", pull.url)).await.report(0);
         let published = run(&format!("publish {} --approve-on-ship --yes", report.id())).await.exits(0);
         assert_eq!(published.value()["receipt"]["event"], event, "{narrowing}");

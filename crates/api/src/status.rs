@@ -23,7 +23,8 @@ pub fn to_status(error: Error) -> Status {
     Status::with_error_details(code, reviewfleet_review::text::clip(&error.message, MAX_MESSAGE_BYTES), details)
 }
 
-pub fn from_status(status: Status) -> Error {
+/// `address` is where the call went.
+pub fn from_status(status: Status, address: &str) -> Error {
     if let Some(info) = status.get_details_error_info().filter(|info| info.domain == DOMAIN) {
         let retryable = info.metadata.get("retryable").is_some_and(|value| value == "true");
         return Error { retryable, ..Error::new(info.reason.parse().unwrap_or(ErrorKind::Internal), status.message()) };
@@ -37,7 +38,7 @@ pub fn from_status(status: Status) -> Error {
     };
     let cause = std::iter::successors(std::error::Error::source(&status), |error| error.source()).last();
     let cause = cause.map_or_else(|| format!("{} {}", status.code(), status.message()), ToString::to_string);
-    Error::new(kind, format!("no reviewfleet coordinator answers ({}); check `--server`", cause.trim()))
+    Error::new(kind, format!("no reviewfleet coordinator answers at {address} ({}); check `--server`", cause.trim()))
 }
 
 #[cfg(test)]
@@ -47,8 +48,8 @@ mod tests {
     #[test]
     fn an_error_keeps_its_three_fields() {
         for error in [Error::new(ErrorKind::Credit, "empty"), Error::new(ErrorKind::Unavailable, "away")] {
-            assert_eq!(from_status(to_status(error.clone())), error);
+            assert_eq!(from_status(to_status(error.clone()), ""), error);
         }
-        assert!(from_status(Status::unknown("broken pipe")).retryable);
+        assert!(from_status(Status::unknown("broken pipe"), "").retryable);
     }
 }

@@ -15,3 +15,4 @@ mod truncation;
 
 pub use call::{Begun, Charge, Completion, Failure, FailureKind, Finish, Model, Request, Usage};
 pub use endpoint::{Endpoint, Provider, connect};
+pub use http::is_local;

@@ -227,6 +227,8 @@ pub struct File {
     pub reason: Option<String>,
     pub additions: u32,
     pub deletions: u32,
+    /// Whether the code graph could read it. If not, it is grouped by its path, and comes without related code.
+    pub in_graph: bool,
     pub owners: Vec<String>,
 }
 

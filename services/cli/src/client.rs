@@ -36,6 +36,8 @@ pub struct Client {
     stub: Stub,
     pub embedded: Option<Embedded>,
     patience: Duration,
+    /// Where the coordinator is, without any credentials.
+    address: String,
 }
 
 impl Client {
@@ -59,7 +61,12 @@ impl Client {
             request
         });
         let stub = Stub::new(Transport::new(traced)).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Ok(Self { stub, embedded, patience: FIRST_PATIENCE })
+        Ok(Self {
+            stub,
+            embedded,
+            patience: FIRST_PATIENCE,
+            address: reviewfleet_source::normalize_url(settings.server.as_deref().unwrap_or_default()),
+        })
     }
 
     /// Every method of the service is safe to repeat, so this tries again through an outage.
@@ -74,7 +81,7 @@ impl Client {
                     self.patience = PATIENCE;
                     return Ok(reply);
                 }
-                Err(status) => outage.wait(status, self.patience).await?,
+                Err(status) => outage.wait(from_status(status, &self.address), self.patience).await?,
             }
         }
     }
@@ -128,7 +135,7 @@ impl Client {
             if opened.elapsed() > FIRST_PATIENCE {
                 outage = Outage::default();
             }
-            outage.wait(broken, self.patience).await?;
+            outage.wait(from_status(broken, &self.address), self.patience).await?;
         }
     }
 }
@@ -138,8 +145,7 @@ struct Outage(Option<(Instant, Pauses)>);
 
 impl Outage {
     /// Pauses before another try, or gives up with the error.
-    async fn wait(&mut self, status: Status, patience: Duration) -> Result<()> {
-        let error = from_status(status);
+    async fn wait(&mut self, error: Error, patience: Duration) -> Result<()> {
         let is_new = self.0.is_none();
         let (since, pauses) = self.0.get_or_insert_with(|| (Instant::now(), Pauses::for_outage()));
         if !error.retryable || since.elapsed() >= patience {

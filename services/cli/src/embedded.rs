@@ -27,8 +27,9 @@ impl Embedded {
     }
 
     /// Starts no worker: only a command that reviews may call a model.
-    pub fn start(settings: &Settings, (options, library): (Options, Library)) -> Result<(Self, Service)> {
+    pub fn start(settings: &Settings, (options, mut library): (Options, Library)) -> Result<(Self, Service)> {
         let state = Self::open(settings)?;
+        library.is_embedded = true;
         let end = CancellationToken::new();
         tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, end.clone()));
         let access = Access { token: None, name: std::env::var("USER").unwrap_or_else(|_| "you".into()) };

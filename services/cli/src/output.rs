@@ -49,6 +49,9 @@ pub fn print_report(report: &Report, format: Format, reading: &Reading) -> Resul
     let narrowed = reading.owner.as_ref().map(|owner| {
         let mut narrowed = report.clone();
         narrowed.narrow_to(owner);
+        if narrowed.files.is_empty() {
+            say(&format!("By the base's CODEOWNERS, {owner} owns none of the changed files."));
+        }
         narrowed
     });
     let report = narrowed.as_ref().unwrap_or(report);

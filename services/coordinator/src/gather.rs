@@ -41,7 +41,7 @@ fn compare(
     let found = repository.compare(&Range::Commits { base: Some(base), head: Some(head) })?;
     let (checkout, mut change) = Checkout::of_comparison(repository, found);
     (change.origin.repository, change.origin.change) = (normalize_url(url), String::new());
-    (change.base_files, change.first_hand) = (checkout.steering_files()?, true);
+    (change.base_files, change.first_hand) = (checkout.steering_files()?, !library.is_embedded);
     Ok((checkout, change))
 }
 

@@ -27,13 +27,15 @@ pub struct Library {
     pub cache: Option<PathBuf>,
     /// The checkout of a command that runs embedded.
     pub checkout: Option<Tree>,
+    /// Its only caller is its operator, so an upload counts for as much as a mirror.
+    pub is_embedded: bool,
     /// The reviews that this checkout is the code of. Another command's may share the store.
     pub(crate) own_reviews: Mutex<HashSet<ReviewRef>>,
 }
 
 impl Library {
     pub fn new(mirrors: Mirrors, forges: Forges, cache: Option<PathBuf>, checkout: Option<Tree>) -> Self {
-        Self { mirrors, forges: Some(forges), cache, checkout, own_reviews: Mutex::default() }
+        Self { mirrors, forges: Some(forges), cache, checkout, ..Self::default() }
     }
 
     pub(crate) fn forges(&self) -> Result<&Forges> {

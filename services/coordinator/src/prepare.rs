@@ -56,6 +56,7 @@ impl Prepared {
         };
         compute(|| {
             if let Some(checkout) = checkout {
+                checkout.check_paths(&change)?;
                 checkout.complete(&mut change, &policy, library.cache.as_deref())?;
             } else if change.facts.is_empty() {
                 change.comparisons = reviewfleet_source::gates_without_repository(&change, &policy)?;

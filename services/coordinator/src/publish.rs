@@ -101,7 +101,10 @@ impl Coordinator {
         newest_round_ms: i64,
     ) -> Result<(Publication, Receipt)> {
         let publication = pull.prepare(&self.report(review).await?, options).await?;
-        if newest_round_ms > review.head.created_ms && !publication.is_done {
+        if publication.is_done {
+            return self.note_published(review, pull.publish(&publication).await?, publication).await;
+        }
+        if newest_round_ms > review.head.created_ms {
             return Err(Error::input("a later round has been published there, and this one would contradict it"));
         }
         // Nothing is posted that the log has not heard of.
@@ -112,7 +115,15 @@ impl Coordinator {
             Err(error) => ("publish failed", error.message.clone()),
         };
         self.audit(caller, action, &review.at.id, detail).await?;
-        let receipt = receipt?;
+        self.note_published(review, receipt?, publication).await
+    }
+
+    async fn note_published(
+        &self,
+        review: &Snapshot,
+        receipt: Receipt,
+        publication: Publication,
+    ) -> Result<(Publication, Receipt)> {
         self.state.mark_published(&review.at, review.progress.run).await.map(|()| (publication, receipt))
     }
 }

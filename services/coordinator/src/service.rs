@@ -188,6 +188,7 @@ impl ReviewService for Coordinator {
                     "no such dismissal is remembered; `reviewfleet memory` lists them",
                 ));
             }
+            self.audit(&caller, "forget", id, String::new()).await?;
             self.state.forget(&caller.tenant, &repository, id).await
         };
         forgotten.await.map(|()| Response::new(ForgetDismissalResponse {})).map_err(to_status)

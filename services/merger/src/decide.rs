@@ -106,6 +106,11 @@ fn with_remedy(stop: Stop, review: &Snapshot, progress: &Progress, steps: &[Step
     let spent = review.ledger.spent;
     let needed = |of: fn(Spend) -> i64| {
         let overrun = match of(planned) - of(expected) {
+            // A model that reports no usage is charged its reservation for each call, a verifier's included.
+            _ if review.ledger.unmetered_calls > review.ledger.calls / 2 => {
+                let calls = left().map(|step| f64::from(step.calls + 1) * of(step.reservation) as f64);
+                return of(spent) as f64 + calls.sum::<f64>();
+            }
             // Nothing shows yet what a chunk takes, and each may need a verifier as well.
             _ if !progress.read_something => 2.0,
             0 => 1.0,

@@ -28,6 +28,8 @@ async fn a_caller_names_a_range_and_any_replica_serves_its_lookups() {
         fleet.client(&range(&repository, unknown)).await.fails("input", &["has no"]);
     }
 
+    fleet.client(&format!("{} pya/", range(&repository, "work"))).await.fails("input", &["`pya/` is no path"]);
+
     // The coordinator that planned the review goes, with its mirror, before the first lookup.
     fleet.sandbox.model.hold();
     let accepted = fleet.client(&format!("{} --full --detach", range(&repository, "work"))).await.report(0);

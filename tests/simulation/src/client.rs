@@ -35,7 +35,12 @@ impl Sim {
         let state = Wire { sim: self.clone(), process: process.clone() }.state();
         let access = Access { token: None, name: "lead".into() };
         let stub = Stub::new(Coordinator::new(state, options, process.drain.clone()).into_service(access));
-        process.dead.run_until_cancelled(call(stub)).await.ok_or_else(gone)?.map_err(from_status)
+        process
+            .dead
+            .run_until_cancelled(call(stub))
+            .await
+            .ok_or_else(gone)?
+            .map_err(|status| from_status(status, "the simulation"))
     }
 
     pub async fn try_submit(&self, submission: &Submission) -> Result<String> {

@@ -56,7 +56,7 @@ impl Case {
         let details =
             Details { head_commit: head.clone(), author: "author".into(), is_open: true, ..Details::default() };
         Self {
-            report: Report { id, verdict, head, model, findings, files, ..Report::default() },
+            report: Report { id, verdict, complete: true, head, model, findings, files, ..Report::default() },
             options: Options { approve_on_ship: true, may_approve: true, ..Options::default() },
             situation: Situation {
                 url: "https://x.test/o/r/pull/1".into(),
@@ -148,6 +148,17 @@ fn only_a_later_round_that_does_not_block_withdraws_a_request() {
             (event, withdraws),
             "{posted} {step_ms} {verdict}"
         );
+    }
+}
+
+#[test]
+fn a_round_that_has_read_only_a_part_withdraws_nothing() {
+    for (complete, is_filtered) in [(false, false), (true, true)] {
+        let mut case = Case::new(Verdict::Block, vec![]);
+        case.post();
+        case.next_round(1, Verdict::Hold);
+        (case.report.complete, case.options.is_filtered) = (complete, is_filtered);
+        assert!(!case.plan().withdraws_request);
     }
 }
 

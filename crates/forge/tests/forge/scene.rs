@@ -77,6 +77,7 @@ impl<'a> Scene<'a> {
             round,
             created_ms: round.into(),
             verdict,
+            complete: verdict != Verdict::Incomplete,
             head: self.pull.head(),
             model: Some("model".into()),
             findings: quotes.iter().map(finding).collect(),

@@ -32,6 +32,11 @@ pub(super) fn passwords(url: &Url) -> impl Iterator<Item = String> {
     url.password().into_iter().flat_map(|text| [text.to_owned(), percent_decode_str(text).decode_utf8_lossy().into()])
 }
 
+/// Whether a `base_url` is on this machine.
+pub fn is_local(base_url: &str) -> bool {
+    Url::parse(base_url).is_ok_and(|url| is_loopback(&url))
+}
+
 pub(super) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),

@@ -17,6 +17,7 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 use url::Url;
 
+pub use self::address::is_local;
 pub(crate) use self::address::{base_url, extended, printable};
 use crate::classify::Complaint;
 use crate::failure::Secrets;

@@ -200,7 +200,7 @@ fn planned_file(file: &FileDiff, skip: Option<String>, no_model: bool) -> Planne
             reason,
             additions: count(LineKind::Added),
             deletions: count(LineKind::Removed),
-            owners: Vec::new(),
+            ..report::File::default()
         },
         patch_hash: file.patch_hash(),
         shown: file.hunks.iter().map(span).collect(),

@@ -14,6 +14,7 @@ const ANSWER_TOKENS: u32 = 600;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub stage: Stage,
+    pub calls: u32,
     pub expected: Spend,
     /// The room that its largest call needs under a cap.
     pub reservation: Spend,
@@ -28,6 +29,7 @@ pub fn steps(briefing: &Briefing, jobs: &[Job]) -> (Vec<Step>, Estimate) {
             let tokens = Tokens { input: text::tokens_in(prompt.bytes()), output, ..Tokens::default() };
             step.expected = step.expected + prompt.model.spend(tokens);
             step.reservation = step.reservation.max(prompt.model.upper_bound(prompt.bytes()));
+            step.calls += 1;
             total.calls += 1;
             total.input_tokens += tokens.input;
             total.output_tokens += tokens.output;

@@ -56,6 +56,8 @@ impl Draft<'_> {
 
         let owners = Owners::of_base(&self.change.base_files);
         for planned in &mut self.files {
+            planned.file.in_graph =
+                self.briefs.facts.get(planned.file.path.as_str()).is_some_and(|facts| facts.in_graph);
             planned.file.owners = owners.of(&planned.file.path);
         }
         let facts = self.members.iter().filter_map(|member| self.briefs.facts.get(member.path));

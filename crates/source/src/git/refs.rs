@@ -44,6 +44,14 @@ impl Repository {
         Ok(Named { name: reference.to_owned(), id: self.resolve(reference)? })
     }
 
+    /// Whether the commit has a file or a folder at this path.
+    pub fn has_path(&self, commit: &str, path: &str) -> bool {
+        self.git("rev-parse")
+            .args(["--verify", "--quiet", "--end-of-options", &format!("{commit}:{path}")])
+            .bytes()
+            .is_ok()
+    }
+
     pub fn default_commit(&self) -> Result<String, Error> {
         self.default_branch().map(|named| named.id)
     }

@@ -61,6 +61,7 @@ pub fn told(publication: &Publication, receipt: &Receipt) -> String {
     let (inline, event) = (counted(receipt.inline as usize, "finding"), receipt.event.to_string().replace('_', " "));
     let headline = match publication.is_done {
         true => format!("This round was published already: {}", receipt.url),
+        false if publication.summary.is_empty() => format!("Withdrew the request for changes: {}", receipt.url),
         false => format!(
             "Published ({event}), with {inline} inline and {} in the summary: {}",
             receipt.in_summary, receipt.url

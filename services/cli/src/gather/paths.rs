@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use reviewfleet_diff::FileDiff;
-use reviewfleet_review::globs::Globs;
+use reviewfleet_review::globs::{Globs, WILDCARDS, fixed_start};
 use reviewfleet_review::{Error, Result};
 
 use super::this_repository;
@@ -11,7 +11,6 @@ use super::this_repository;
 /// A filter that matches nothing by mistake would skip every file and ship. One that names a path which exists merely
 /// has nothing to read.
 pub fn path_filter(typed: &str, files: &[FileDiff]) -> Result<String> {
-    const WILDCARDS: [char; 6] = ['*', '?', '[', ']', '{', '}'];
     let here = std::env::current_dir().unwrap_or_default();
     let root = this_repository().map_or_else(|_| here.clone(), |repository| repository.root().to_owned());
     let pattern = from_root(typed, &here, &root).unwrap_or_else(|| typed.to_owned());
@@ -24,9 +23,7 @@ pub fn path_filter(typed: &str, files: &[FileDiff]) -> Result<String> {
         return Ok(WILDCARDS.iter().fold(pattern, |pattern, sign| pattern.replace(*sign, &format!("\\{sign}"))));
     }
     let wanted = Globs::new("PATH", &[&pattern])?;
-    let fixed = path.split(WILDCARDS).next().unwrap_or_default().rsplit_once('/').map_or("", |(folder, _)| folder);
-    if (pattern.contains(WILDCARDS) && root.join(fixed).exists()) || files.iter().any(|file| wanted.matches(&file.path))
-    {
+    if root.join(fixed_start(&pattern)).exists() || files.iter().any(|file| wanted.matches(&file.path)) {
         return Ok(pattern);
     }
     Err(Error::input(format!(

@@ -142,8 +142,9 @@ impl ModelSettings {
             };
         };
         let vendor = VENDORS.iter().find(|vendor| vendor.0 == provider);
-        // A key that happens to be in the environment goes to its vendor, and to no other host.
-        let vendor_key = vendor.filter(|_| self.base_url.is_none());
+        // A key that happens to be in the environment goes to no other machine than its vendor's.
+        let is_local_proxy = |url: &str| self.provider.is_none() && reviewfleet_model::is_local(url);
+        let vendor_key = vendor.filter(|_| self.base_url.as_deref().is_none_or(is_local_proxy));
         let vendor_key = vendor_key.and_then(|(_, variable, _)| vendor_keys.get(*variable).cloned());
         let is_own_server = self.base_url.is_some() && self.provider == Some(Provider::OpenAi);
         let usual_name =
@@ -233,6 +234,8 @@ mod tests {
                 (name, true, Some("k"))
             );
         }
+        let elsewhere = models("model.base_url = 'https://gateway.example/v1'", &[("OPENAI_API_KEY", "k")]).unwrap();
+        assert_eq!(elsewhere[0].endpoint.api_key, None);
         let own_server = "[model]\nprovider = 'openai'\nname = 'coder'\nbase_url = 'http://127.0.0.1:1/v1'";
         let model = models(own_server, &[("OPENAI_API_KEY", "k")]).unwrap().remove(0);
         assert_eq!((model.endpoint.api_key, model.spec.prices), (None, None));
