@@ -83,9 +83,9 @@ async fn a_breaking_change_blocks_until_it_is_approved_and_a_further_one_blocks_
 async fn a_change_to_a_fragment_of_an_openapi_document_is_compared() {
     let sandbox = Sandbox::new().await;
     let document = "openapi: 3.0.3\ninfo: {title: Shop, version: '1'}\npaths:\n  /orders:\n    get:\n      responses:\n        '200':\n          \
-        description: ok\n          content:\n            application/json:\n              schema: {$ref: './schemas/order.yaml'}\n";
+        description: ok\n          content:\n            application/json:\n              schema: {$ref: '../schemas/order.yaml'}\n";
     let order = "type: object\nproperties:\n  id: {type: string}\n";
-    sandbox.repo.commit_to_base(&[("api/openapi.yaml", document), ("api/schemas/order.yaml", order)]);
+    sandbox.repo.commit_to_base(&[("api/v1/shop.yaml", document), ("api/schemas/order.yaml", order)]);
     sandbox.repo.commit(&[("api/settings.yaml", "port: 1\n")]);
     assert!(!sandbox.json("review").await.report(0).rows("axes", &["name"]).contains(&"api_contract".into()));
     sandbox.repo.write("api/schemas/order.yaml", &order.replace("string", "integer"));

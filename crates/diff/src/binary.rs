@@ -15,7 +15,9 @@ pub fn is_binary<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> bool {
         controls += count;
         garbled_lines += usize::from(count > 0);
     }
-    controls > STRAY_CONTROLS
+    let is_script = lines.clone().next().is_some_and(|line| line.starts_with("#!"));
+    !is_script
+        && controls > STRAY_CONTROLS
         && garbled_lines * LINES_PER_GARBLED_LINE > lines.clone().filter(|line| !line.is_empty()).count()
         && controls * CHARS_PER_CONTROL > lines.clone().map(|line| line.chars().count()).sum()
         && lines.clone().any(|line| line.contains(['\0', char::REPLACEMENT_CHARACTER]))
@@ -27,9 +29,10 @@ mod tests {
 
     #[test]
     fn data_is_binary_and_untidy_text_is_not() {
-        let cases: [(&str, Vec<u8>, bool); 7] = [
+        let cases: [(&str, Vec<u8>, bool); 8] = [
             ("every byte", (0..=255).collect(), true),
             ("zeros", vec![0; 64], true),
+            ("a short script", b"#!/bin/sh\n#\0\0\0\nrm -r x #\0\0\n".into(), false),
             ("a stray NUL", b"x = 1\0\n".into(), false),
             ("a stuffed comment", [&b"#"[..], &[0; 5000], b"\nimport os\nrun()\nexit()\n"].concat(), false),
             ("a legacy encoding with a NUL", b"# \xcf\xf0\xe8\xe2\xe5\xf2\0\n".into(), false),

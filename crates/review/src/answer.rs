@@ -196,6 +196,8 @@ pub struct Ruling {
     pub confidence: Option<f64>,
     pub quote: String,
     pub reasoning: String,
+    /// The file that the quote is from, once it is known to be real.
+    pub evidence_in: Option<String>,
 }
 
 pub fn ruling(item: &Value) -> Option<Ruling> {
@@ -205,6 +207,7 @@ pub fn ruling(item: &Value) -> Option<Ruling> {
         confidence: confidence(&item["confidence"]),
         quote: prose(&item["quote"], 2_000),
         reasoning: line_of_prose(&item["reasoning"], 1_000),
+        evidence_in: None,
     })
 }
 

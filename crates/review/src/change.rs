@@ -128,6 +128,8 @@ pub struct Credential {
     pub kind: String,
     /// In a vendor's format, as against something that only looks like a password.
     pub certain: bool,
+    /// Sixteen bits of a hash of its line: enough to notice another secret there, and too few to guess one from.
+    pub tag: u32,
 }
 
 impl Gathered {

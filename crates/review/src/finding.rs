@@ -146,6 +146,10 @@ pub struct Finding {
     pub standing: Standing,
     /// What the program did to the finding, and why.
     pub notes: Vec<String>,
+    /// For a finding on related code, the changed file that led to it.
+    pub cause: Option<String>,
+    /// Tells apart findings of a check whose code looks the same once it is redacted.
+    pub tag: u32,
     /// Prose from an answer that could not be parsed.
     pub unstructured: bool,
 }
@@ -181,7 +185,7 @@ impl Finding {
     /// Like the fingerprint, but it survives a move of the code within the file.
     pub fn mark(&self) -> String {
         let code = self.anchor.as_ref().map(Anchor::code).unwrap_or_default();
-        crate::digest([&self.path, &self.plain_title(), &code])
+        crate::digest([&self.path, &self.plain_title(), &code, &self.tag.to_string()])
     }
 
     /// One line for a prompt.

@@ -22,6 +22,9 @@ impl Globs {
             let trimmed = pattern.trim().trim_end_matches('/');
             let depth = if trimmed.contains('/') { "" } else { "**/" };
             let stem = trimmed.trim_start_matches("./").trim_start_matches('/');
+            if stem.is_empty() || stem == "." {
+                return Err(invalid(&"it names nothing; `**` is every file"));
+            }
             for glob in [format!("{depth}{stem}"), format!("{depth}{stem}/**")] {
                 set.add(
                     GlobBuilder::new(&glob).literal_separator(true).build().map_err(|error| invalid(error.kind()))?,
@@ -68,7 +71,7 @@ mod tests {
 
     #[test]
     fn a_bad_pattern_is_named() {
-        for pattern in ["src/[a", "!keep.py"] {
+        for pattern in ["src/[a", "!keep.py", "", "/"] {
             let message = Globs::new("exclude", &[pattern]).unwrap_err().message;
             assert!(message.contains("`exclude`") && message.contains(pattern), "{message}");
         }

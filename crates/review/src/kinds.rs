@@ -120,7 +120,10 @@ pub fn skip_reason(file: &FileDiff) -> Option<&'static str> {
     match file.content {
         Content::Binary => Some("binary file"),
         Content::Submodule => Some("submodule pointer"),
-        Content::Text if LOCKFILES.contains(&file_name(&file.path)) => Some("lockfile"),
+        // Renaming a file to a lockfile must not hide what the same change does to it.
+        Content::Text if crate::selection::names(file).all(|path| LOCKFILES.contains(&file_name(path))) => {
+            Some("lockfile")
+        }
         Content::Text if !file.hunks.is_empty() => None,
         Content::Text => Some(match file.change {
             Change::Renamed => "renamed without changes",

@@ -1,26 +1,42 @@
 //! CODEOWNERS, as GitHub and GitLab read it.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{GlobBuilder, GlobMatcher};
 
-use crate::text;
+use crate::globs::fixed_start;
+use crate::{kinds, text};
 
 /// The first of these that exists is the one in force.
 pub const OWNERS_FILES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
 
 #[derive(Default)]
 pub struct Owners {
-    patterns: GlobSet,
-    /// One for each pattern: its section, and its owners.
-    rules: Vec<(String, Vec<String>)>,
+    rules: Vec<Rule>,
+    /// The positions of the rules that start with each file or folder. A monorepo has too many to compile them all.
+    by_start: HashMap<String, Vec<usize>>,
+}
+
+struct Rule {
+    glob: String,
+    matcher: OnceCell<Option<GlobMatcher>>,
+    section: String,
+    owners: Vec<String>,
+}
+
+impl Rule {
+    fn matches(&self, path: &str) -> bool {
+        let compile = || Some(GlobBuilder::new(&self.glob).literal_separator(true).build().ok()?.compile_matcher());
+        self.matcher.get_or_init(compile).as_ref().is_some_and(|matcher| matcher.is_match(path))
+    }
 }
 
 impl Owners {
     /// Like the forges, this passes over a line that it cannot read.
     pub fn of_base(base_files: &BTreeMap<String, String>) -> Self {
         let Some(file) = OWNERS_FILES.iter().find_map(|path| base_files.get(*path)) else { return Self::default() };
-        let (mut patterns, mut rules) = (GlobSetBuilder::new(), Vec::new());
+        let Self { mut rules, mut by_start } = Self::default();
         let (mut section, mut section_owners) = (String::new(), Vec::new());
         for line in text::as_typed(file).lines().map(str::trim).filter(|line| !line.starts_with(['#', '!'])) {
             if let Some((name, rest)) =
@@ -34,19 +50,20 @@ impl Owners {
             let owners =
                 Some(owners_in(rest)).filter(|owners| !owners.is_empty()).unwrap_or_else(|| section_owners.clone());
             for glob in globs(&pattern.replace('\0', " ")) {
-                if let Ok(glob) = GlobBuilder::new(&glob).literal_separator(true).build() {
-                    patterns.add(glob);
-                    rules.push((section.clone(), owners.clone()));
-                }
+                by_start.entry(fixed_start(&glob).to_owned()).or_default().push(rules.len());
+                rules.push(Rule { glob, matcher: OnceCell::new(), section: section.clone(), owners: owners.clone() });
             }
         }
-        Self { patterns: patterns.build().unwrap_or_default(), rules }
+        Self { rules, by_start }
     }
 
     /// The last rule that matches decides, in each section.
     pub fn of(&self, path: &str) -> Vec<String> {
-        let matching = self.patterns.matches(path).into_iter().filter_map(|at| self.rules.get(at));
-        let by_section: BTreeMap<&String, &Vec<String>> = matching.map(|(section, owners)| (section, owners)).collect();
+        let starts = kinds::folders_above(path).chain([path]).filter_map(|start| self.by_start.get(start));
+        let mut candidates: Vec<usize> = starts.flatten().copied().collect();
+        candidates.sort_unstable();
+        let matching = candidates.into_iter().map(|at| &self.rules[at]).filter(|rule| rule.matches(path));
+        let by_section: BTreeMap<&String, &Vec<String>> = matching.map(|rule| (&rule.section, &rule.owners)).collect();
         let mut owners: Vec<String> = Vec::new();
         for owner in by_section.into_values().flatten() {
             if !owners.contains(owner) {

@@ -10,10 +10,10 @@ use crate::report::Degradation;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Partial {
-    /// One for each piece of a chunk.
+    /// One for each piece of a chunk, or for each file in which the synthesis found something.
     pub readings: Vec<Reading>,
-    /// Earlier findings whose fix a verifier has shown, with its reason, by id.
-    pub fixed: BTreeMap<String, String>,
+    /// Earlier findings whose fix a verifier has shown, by id.
+    pub fixed: BTreeMap<String, Fix>,
     /// Covered files that a reviewer wants read again, with its reason, by path.
     pub flagged: BTreeMap<String, String>,
     pub questions: Option<Vec<String>>,
@@ -34,6 +34,14 @@ pub struct Reading {
     pub findings: Vec<Finding>,
     /// Why the piece was not read by all of its reviewers.
     pub gap: Option<String>,
+}
+
+/// The line that prevents a finding's failure.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    pub path: String,
+    pub quote: String,
+    pub why: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

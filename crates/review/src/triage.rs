@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::finding::{Finding, words};
+use crate::finding::{Finding, Priority, words};
 use crate::status::{Actor, Confirmation, Move};
 
 words!(Action {
@@ -19,6 +19,8 @@ pub struct Event {
     /// A finding and its duplicates.
     pub findings: Vec<String>,
     pub action: Action,
+    /// The finding's, at the time.
+    pub priority: Priority,
     pub by: String,
     pub reason: String,
     /// When it was said, in milliseconds since 1970.

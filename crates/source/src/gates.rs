@@ -1,7 +1,8 @@
 //! The gates that compare files of the base with those of the head: API contracts and snapshot images.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
+use bstr::ByteSlice;
 use reviewfleet_diff::{Change, FileDiff};
 use reviewfleet_gates::{Note, Problem, Side, Versions};
 use reviewfleet_review::axis::{API_CONTRACT, AxisStatus, Comparison, Difference, VISUAL};
@@ -18,8 +19,13 @@ const BATCH: usize = 64;
 /// Reads files on one side of the change. One that cannot be had is left out.
 pub type Reader<'a> = &'a dyn Fn(Side, &[String]) -> Result<BTreeMap<String, Vec<u8>>>;
 
-/// `neighbours` are the files in the folders above the changed ones.
-pub fn compare(change: &Gathered, policy: &Policy, neighbours: &[String], read: Reader) -> Result<Vec<Comparison>> {
+pub struct Code<'a> {
+    pub read: Reader<'a>,
+    /// The YAML and JSON files that mention one of these by name.
+    pub referrers: &'a dyn Fn(&[String]) -> Result<Vec<String>>,
+}
+
+pub fn compare(change: &Gathered, policy: &Policy, code: &Code) -> Result<Vec<Comparison>> {
     let (selection, snapshots) =
         (Selection::new(change, policy)?, Globs::new("visual.include", &policy.visual.include)?);
     // A generated contract still binds its clients. A vendored one is someone else's.
@@ -29,17 +35,17 @@ pub fn compare(change: &Gathered, policy: &Policy, neighbours: &[String], read: 
 
     let mut comparisons = Vec::new();
     let may_be_contract = |file: &&FileDiff| names(file).any(|path| reviewfleet_gates::may_be_contract(path));
-    comparisons.extend(contracts(&files.clone().filter(may_be_contract).collect::<Vec<_>>(), neighbours, read)?);
+    comparisons.extend(contracts(&files.clone().filter(may_be_contract).collect::<Vec<_>>(), code)?);
     // Teams exclude their snapshots from the reviewers, and still mean the gate to hold.
     let images =
         change.files.iter().filter(|file| names(file).any(|path| snapshots.matches(path)) && selection.is_wanted(file));
-    comparisons.extend(images_of(&images.collect::<Vec<_>>(), policy.visual.tolerance, read)?);
+    comparisons.extend(images_of(&images.collect::<Vec<_>>(), policy.visual.tolerance, code.read)?);
     Ok(comparisons)
 }
 
 /// For a patch that came without its repository: a gate that applies has no result, since hunks are not whole files.
 pub fn without_repository(change: &Gathered, policy: &Policy) -> Result<Vec<Comparison>> {
-    compare(change, policy, &[], &|_, _| Ok(BTreeMap::new()))
+    compare(change, policy, &Code { read: &|_, _| Ok(BTreeMap::new()), referrers: &|_| Ok(Vec::new()) })
 }
 
 /// Both sides of each file, or the difference that says why one of them cannot be had.
@@ -68,14 +74,17 @@ fn load<'a>(
     Ok(files.iter().copied().map(both).collect())
 }
 
-fn contracts(files: &[&FileDiff], neighbours: &[String], read: Reader) -> Result<Option<Comparison>> {
+fn contracts(files: &[&FileDiff], code: &Code) -> Result<Option<Comparison>> {
+    let read = code.read;
     let (mut contracts, mut items, mut fragments) = (Vec::new(), Vec::new(), Vec::new());
     let mut applies = false;
     for batch in files.chunks(BATCH) {
         for (file, versions) in load(batch, API_CONTRACT, read)? {
             match versions {
                 Ok(versions) if reviewfleet_gates::is_contract(&versions) => contracts.push(versions),
-                Ok(_) => fragments.push(file.path.as_str()),
+                Ok(versions) => {
+                    fragments.extend(may_be_fragment(&versions).then(|| versions.old_path.unwrap_or(versions.path)))
+                }
                 Err(_) if !reviewfleet_gates::is_named_like_contract(&file.path) => {}
                 // Nobody depends on a contract yet that the change only adds.
                 Err(_) if file.change == Change::Added => applies = true,
@@ -83,7 +92,7 @@ fn contracts(files: &[&FileDiff], neighbours: &[String], read: Reader) -> Result
             }
         }
     }
-    contracts.extend(documents_using(&fragments, files, neighbours, read)?);
+    contracts.extend(documents_using(fragments, files, code)?);
     if !applies && contracts.is_empty() && items.is_empty() {
         return Ok(None);
     }
@@ -98,39 +107,34 @@ fn contracts(files: &[&FileDiff], neighbours: &[String], read: Reader) -> Result
     Ok(Some(Comparison { axis: API_CONTRACT.to_owned(), items }))
 }
 
-/// Unchanged OpenAPI documents above these changed files that refer to one of them, or to its folder.
-fn documents_using(
-    fragments: &[&str],
-    changed: &[&FileDiff],
-    neighbours: &[String],
-    read: Reader,
-) -> Result<Vec<Versions>> {
-    let changed: HashSet<&String> = changed.iter().map(|file| &file.path).collect();
-    let is_document = |path: &&String| {
-        reviewfleet_gates::is_named_like_contract(path) && !path.ends_with(".proto") && !changed.contains(path)
-    };
-    let documents: Vec<String> = neighbours.iter().filter(is_document).cloned().collect();
-    if documents.is_empty() || fragments.is_empty() {
-        return Ok(Vec::new());
+/// Whether a file could be a part of an OpenAPI document, which most YAML and JSON could not.
+fn may_be_fragment(file: &Versions) -> bool {
+    let words = ["properties", "$ref", "enum", "schema", "responses", "allOf", "oneOf", "items", "format"];
+    file.before.as_ref().is_some_and(|bytes| words.iter().any(|word| bytes.contains_str(word)))
+}
+
+/// Unchanged OpenAPI documents that refer to one of these changed files, directly or through other fragments.
+fn documents_using(mut fragments: Vec<String>, changed: &[&FileDiff], code: &Code) -> Result<Vec<Versions>> {
+    const MAX_STEPS: usize = 4;
+    const MAX_FILES_A_STEP: usize = 500;
+    let mut seen: HashSet<String> = changed.iter().map(|file| file.path.clone()).collect();
+    let mut documents = Vec::new();
+    for _ in 0..MAX_STEPS {
+        if fragments.is_empty() {
+            break;
+        }
+        let mut referrers = (code.referrers)(&fragments[..fragments.len().min(MAX_FILES_A_STEP)])?;
+        referrers.retain(|path| seen.insert(path.clone()));
+        referrers.truncate(MAX_FILES_A_STEP);
+        fragments.clear();
+        for (path, bytes) in
+            (code.read)(Side::After, &referrers)?.into_iter().filter(|(_, bytes)| bytes.contains_str("$ref"))
+        {
+            let file = Versions { path, old_path: None, before: Some(bytes.clone()), after: Some(bytes) };
+            if reviewfleet_gates::is_contract(&file) { documents.push(file) } else { fragments.push(file.path) }
+        }
     }
-    let uses_one = |(path, bytes): &(String, Vec<u8>)| {
-        let (home, document) = (kinds::folder(path), String::from_utf8_lossy(bytes));
-        let below = fragments.iter().filter_map(|fragment| {
-            if home.is_empty() { Some(*fragment) } else { fragment.strip_prefix(home)?.strip_prefix('/') }
-        });
-        let starts: BTreeSet<&str> = below.filter_map(|relative| relative.split_inclusive('/').next()).collect();
-        document.split("$ref").skip(1).any(|after| {
-            let target = after.trim_start_matches(['"', '\'', ':', ' ']).trim_start_matches("./");
-            starts.iter().any(|start| target.starts_with(start))
-        })
-    };
-    let unchanged = |(path, bytes): (String, Vec<u8>)| Versions {
-        path,
-        old_path: None,
-        before: Some(bytes.clone()),
-        after: Some(bytes),
-    };
-    Ok(read(Side::After, &documents)?.into_iter().filter(uses_one).map(unchanged).collect())
+    Ok(documents)
 }
 
 fn images_of(files: &[&FileDiff], tolerance: f64, read: Reader) -> Result<Option<Comparison>> {

@@ -16,7 +16,7 @@ use reviewfleet_review::policy::{POLICY_FILE, Policy};
 use reviewfleet_review::selection::{Selection, names};
 use reviewfleet_review::{Error, Result};
 
-use crate::{Comparison, Repository, Tree, gates, normalize_url, redact, redact_text};
+use crate::{Comparison, REDACTED, Repository, Tree, gates, normalize_url, redact, redact_text};
 
 const MAX_STEERING_BYTES: usize = 100_000;
 /// GitHub's own limit.
@@ -153,8 +153,14 @@ impl Checkout {
             }
         }
         let changed: HashSet<&String> = paths.iter().collect();
-        change.comparisons =
-            gates::compare(change, policy, &neighbours, &|side, paths| self.read(&tree, &changed, side, paths))?;
+        change.comparisons = gates::compare(
+            change,
+            policy,
+            &gates::Code {
+                read: &|side, paths| self.read(&tree, &changed, side, paths),
+                referrers: &|paths| Ok(self.repository.data_files_mentioning(newest, paths)?),
+            },
+        )?;
         Ok(tree)
     }
 
@@ -230,11 +236,19 @@ pub fn redact_change(change: &mut Gathered) {
         line: found.line,
         kind: found.kind.to_owned(),
         certain: found.certain,
+        tag: found.tag.into(),
     }));
     change.credentials.sort();
     change.credentials.dedup_by(|a, b| (&a.path, a.line) == (&b.path, b.line));
     change.origin.repository = normalize_url(&change.origin.repository);
 
+    // A linter may quote the secret without the surroundings that give it away.
+    if !change.lint.is_empty() {
+        let lines = change.files.iter().flat_map(|file| file.numbered().map(move |line| (&file.path, line)));
+        let secret: HashSet<_> =
+            lines.filter(|(_, line)| line.text.contains(REDACTED)).map(|(path, line)| (path, line.new)).collect();
+        change.lint.retain(|note| !secret.contains(&(&note.path, note.line)));
+    }
     let notes = change.lint.iter_mut().map(|note| &mut note.message);
     let differences =
         change.comparisons.iter_mut().flat_map(|comparison| &mut comparison.items).map(|item| &mut item.message);

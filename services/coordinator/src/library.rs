@@ -11,6 +11,7 @@ use reviewfleet_review::{Error, ErrorKind, Result, uploaded};
 use reviewfleet_source::{Mirrors, Remote, Tree};
 use reviewfleet_state::{Inquiry, ReviewRef, Source};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use crate::Coordinator;
 
@@ -62,13 +63,18 @@ impl Coordinator {
     /// Runs until the shutdown. An inquiry that fails stays open, and is tried again.
     pub async fn answer_lookups(self) {
         let (mut tasks, mut busy) = (JoinSet::new(), HashMap::new());
+        // One that stays open rests for a while, so that it does not keep the others from their turn.
+        let mut resting: HashMap<String, Instant> = HashMap::new();
         while !self.shutdown.is_cancelled() {
+            resting.retain(|_, since| since.elapsed() < PAUSE_AFTER_FAILURE);
             while let Some(ended) = tasks.try_join_next_with_id() {
-                busy.remove(&ended.map_or_else(|bug| bug.id(), |(id, ())| id));
+                let name = busy.remove(&ended.map_or_else(|bug| bug.id(), |(id, ())| id));
+                resting.extend(name.map(|name| (name, Instant::now())));
             }
             for inquiry in self.state.open_inquiries().await.unwrap_or_default() {
-                if busy.len() < AT_ONCE && busy.values().all(|other| *other != inquiry) {
-                    busy.insert(tasks.spawn(self.clone().attend(inquiry.clone())).id(), inquiry);
+                let name = inquiry.name();
+                if busy.len() < AT_ONCE && !resting.contains_key(&name) && busy.values().all(|other| *other != name) {
+                    busy.insert(tasks.spawn(self.clone().attend(inquiry)).id(), name);
                 }
             }
             let _ =
@@ -79,7 +85,6 @@ impl Coordinator {
     async fn attend(self, inquiry: Inquiry) {
         if let Err(error) = self.answer(&inquiry).await {
             tracing::warn!("cannot answer a lookup of the review {}: {error}", inquiry.review.id);
-            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reviewfleet_review::change::Origin;
 use reviewfleet_review::cost::Spend;
 use reviewfleet_review::plan::{Draft, Earlier, Planned};
 use reviewfleet_review::report::{Report, ReviewState};
@@ -149,13 +150,17 @@ impl<'a> Submitter<'a> {
     fn as_latest(&self, standing: &Standing, at: &ReviewRef, round: u32) -> Option<Latest> {
         let round = round.max(standing.track.latest.as_ref().map_or(0, |latest| latest.round));
         let (origin, content) = (self.prepared.change.origin.clone(), self.content.clone());
+        // A commit that is dated in the future must not make every later push look like a late retry.
+        let origin = Origin { head_time: origin.head_time.min(self.coordinator.state.clock.now_ms() / 1000), ..origin };
         standing.leads.then(|| Latest { id: at.id.clone(), origin, content, round })
     }
 
     async fn begin(&self, standing: &Standing, draft: Draft<'a>) -> Result<Option<ReviewRef>> {
         let (state, prepared) = (&self.coordinator.state, self.prepared);
-        let outcome = match &standing.before {
-            Some(before) => Some(state.outcome(before).await?),
+        // What looks like a late retry may be a rewrite from a slow clock, so it starts from the latest findings too.
+        let latest = standing.track.latest.as_ref().filter(|_| prepared.models.main.is_some());
+        let outcome = match self.review(latest.map(|latest| &latest.id)).await? {
+            Some(before) => Some(state.outcome(&before).await?),
             None => None,
         };
         let earlier = Earlier { outcome, ..prepared.earlier(state, &draft).await? };

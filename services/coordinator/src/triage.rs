@@ -32,8 +32,14 @@ impl Coordinator {
                 return Ok(report);
             }
             let (by, at_ms) = (caller.name.clone(), self.state.clock.now_ms());
-            let event =
-                Event { findings: affected(&report, finding), action, by: by.clone(), reason: reason.clone(), at_ms };
+            let event = Event {
+                findings: affected(&report, finding),
+                action,
+                priority: finding.priority,
+                by: by.clone(),
+                reason: reason.clone(),
+                at_ms,
+            };
             let dismissal = (action == Action::Dismiss).then(|| Dismissal {
                 id: finding.id.clone(),
                 path: finding.path.clone(),

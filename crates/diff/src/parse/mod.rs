@@ -7,6 +7,7 @@ mod plain;
 #[cfg(test)]
 mod properties;
 mod section;
+mod series;
 #[cfg(test)]
 mod tests;
 

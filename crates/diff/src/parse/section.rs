@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{MAX_FILES, ParseError};
+use super::{MAX_FILES, ParseError, series};
 use crate::{Change, Content, FileDiff, LineKind, is_binary};
 
 /// One appearance of a file in a patch. A series has one for each commit, and a change of type has two.
@@ -20,6 +20,9 @@ impl Section {
 
     fn absorb(&mut self, later: Self) {
         let file = &mut self.file;
+        if matches!(later.file.change, Change::Modified) {
+            file.hunks = series::renumbered(std::mem::take(&mut file.hunks), &later.file.hunks);
+        }
         match (file.change, later.file.change) {
             (Change::Deleted, Change::Added) => file.change = Change::Modified,
             (_, Change::Modified) => {}

@@ -68,8 +68,16 @@ pub fn apply_triage(findings: &mut [Tracked], triage: &[Event]) {
     let mut triaged = HashSet::new();
     for event in triage {
         for &at in event.findings.iter().filter_map(|id| positions.get(id)) {
-            // "It is fixed" is disproved by a later round that finds it again.
-            if event.action != Action::Resolve || event.at_ms >= findings[at].found_ms {
+            let Tracked { finding, found_ms, resolved_ms, .. } = &findings[at];
+            let still_holds = match event.action {
+                Action::Confirm => true,
+                // "It is fixed" is disproved by a later round that finds it again.
+                Action::Resolve => event.at_ms >= *found_ms,
+                Action::Reopen => event.at_ms >= *resolved_ms,
+                // Whoever waved a nit through has not seen the P1 that it has become.
+                Action::Dismiss => event.priority.is_serious() || !finding.priority().is_serious(),
+            };
+            if still_holds {
                 let _ = event.apply(&mut findings[at].finding);
                 triaged.insert(at);
             }

@@ -9,17 +9,18 @@ use crate::finding::Finding;
 use crate::kinds;
 use crate::report::File;
 
+/// The file has to be what the denial is about. In "the cache is not updated when client.py writes", it is not.
 static NOT_UPDATED: LazyLock<Regex> = LazyLock::new(|| {
-    let denial = r"(?:\bnot|n't|\bnever|\bwithout|\bno|\bmissing|\b(?:fails?|failed|forg[eo]ts?) to)";
-    let verb = r"(?:updat|chang|modif|touch|adjust|regenerat)";
-    Regex::new(&format!(r"(?i){denial}\s+(?:\w+\s+){{0,2}}{verb}|\bun(?:changed|touched|modified)\b"))
-        .expect("the pattern is valid")
-});
-
-/// In "the cache is not updated when client.py writes", the file is in another clause than the denial.
-static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[\n;,]|\. | (?:but|so|when|whenever|while|if|unless|because|since|after|before) ")
-        .expect("the pattern is valid")
+    let file = r"[`'\x22]?([\w./-]*[./][\w-]+)[`'\x22]?";
+    let done = "(?:updated|changed|modified|touched|adjusted|regenerated)";
+    let doing = "(?:updat|chang|modify|touch|adjust|regenerat)(?:e|ing)?";
+    let passive = format!(
+        r"{file},? (?:\w+ ){{0,2}}?(?:(?:not|never|\w+n't) (?:\w+ ){{0,2}}?{done}|un(?:changed|touched|modified))\b"
+    );
+    let active = format!(
+        r"(?:\bnot|n't|\bnever|\bwithout|\b(?:fails?|failed|forg[eo]ts?) to) (?:also )?{doing} (?:the )?{file}"
+    );
+    Regex::new(&format!("(?i){passive}|{active}")).expect("the pattern is valid")
 });
 
 /// Lowers each P0 and P1 that says a file was not updated, when the change does update it.
@@ -30,11 +31,9 @@ pub fn demote<'a>(findings: impl Iterator<Item = &'a mut Finding>, files: &[File
     }
     for finding in findings.filter(|finding| finding.priority().is_serious() && !finding.is_check()) {
         let text = format!("{}\n{}", finding.title, finding.body);
-        let clauses = CLAUSE_END.split(&text);
-        let words = clauses.filter(|clause| NOT_UPDATED.is_match(clause)).flat_map(|clause| {
-            clause.split(|c: char| c.is_whitespace() || "`'\"():".contains(c)).map(|word| word.trim_end_matches('.'))
-        });
-        let changed = words.filter(|word| word.contains(['.', '/'])).find_map(|word| {
+        let mut named = NOT_UPDATED.captures_iter(&text).filter_map(|claim| claim.get(1).or(claim.get(2)));
+        let changed = named.find_map(|word| {
+            let word = word.as_str();
             let is_meant = |path: &&&str| **path == word || path.ends_with(&format!("/{word}"));
             let meant: Vec<&&str> = by_name.get(kinds::file_name(word))?.iter().filter(is_meant).collect();
             (!meant.contains(&&finding.path.as_str())).then(|| meant.first().copied())?
@@ -58,6 +57,9 @@ mod tests {
             ("`client.py` hasn't been changed to match", Priority::P2),
             ("It renames the field without updating client.py", Priority::P2),
             ("docs/client.py was not updated.", Priority::P1),
+            ("No lock around updates to the balance in client.py", Priority::P1),
+            ("client.py reads a total that is not updated.", Priority::P1),
+            ("The caller in client.py is unchanged, and was not updated.", Priority::P2),
             ("worker.py was not updated.", Priority::P1),
             ("The cache in api.py is not updated after a write.", Priority::P1),
             ("The cache is not updated when client.py writes.", Priority::P1),

@@ -9,7 +9,7 @@ mod places;
 mod rounds;
 mod verdict;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use assemble::{apply_triage, report};
 pub use duplicates::merge_equal;
@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::axis::{Approval, Comparison, Recorded};
 use crate::finding::Finding;
-use crate::partial::{Overview, Partial, Reading};
-use crate::plan::{Plan, PlannedChunk, PlannedFile};
+use crate::partial::{Fix, Overview, Partial, Reading};
+use crate::plan::{Fate, Plan, PlannedChunk, PlannedFile};
 use crate::report::{self, ChunkState, Degradation, Delta, FileStatus, Place};
 use crate::triage::{Dismissal, Event};
 
@@ -36,7 +36,7 @@ pub struct Outcome {
     pub overview: Overview,
     pub estimate: report::Estimate,
     /// See [`Plan::fixed`].
-    pub fixed: BTreeSet<String>,
+    pub fixed: BTreeMap<String, Fix>,
     /// See [`Plan::flagged`].
     pub flagged: BTreeMap<String, String>,
     pub comparisons: Vec<Comparison>,
@@ -66,6 +66,8 @@ pub struct Tracked {
     pub found_ms: i64,
     /// Its code has changed and has not been read since, so its line is out of date.
     pub awaits_reading: bool,
+    /// When the round that resolved it was planned.
+    pub resolved_ms: i64,
     /// It is on a line that the diff does not show, such as that of a caller.
     pub outside_hunks: bool,
     pub also_at: Vec<Place>,
@@ -97,10 +99,13 @@ pub fn fold(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
 
     let round = rounds::Round { change: &plan.change, now_ms: plan.created_ms, files: &files, fixes: &fixes };
     let mut fixed = plan.fixed;
-    let mut findings = round.track(fresh, plan.reused, plan.priors, &mut fixed);
+    let (mut reused, mut priors, copies) = (plan.reused, plan.priors, places::Copies::of(&plan.repeats));
+    let intact = priors.iter_mut().filter(|prior| prior.fate == Fate::Intact).map(|prior| &mut prior.tracked.finding);
+    fresh.iter_mut().chain(&mut reused).chain(intact).for_each(|finding| copies.move_to_first(finding));
+    let mut findings = round.track(fresh, reused, priors, &mut fixed);
     contradiction::demote(findings.iter_mut().map(|tracked| &mut tracked.finding), &files);
     duplicates::group(&mut findings, &said_alike);
-    places::locate(&mut findings, &plan.files, &plan.repeats, &plan.owners_file);
+    places::locate(&mut findings, &plan.files, &copies, &plan.owners_file);
     let covered: HashSet<&String> =
         files.iter().filter(|file| file.status == FileStatus::Reused).map(|file| &file.path).collect();
     flagged.retain(|path, _| covered.contains(path));

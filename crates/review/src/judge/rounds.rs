@@ -1,21 +1,22 @@
 //! Gives findings their ids, and says what is new, carried and resolved since the last round.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Tracked, merge_equal};
 use crate::digest;
 use crate::finding::Finding;
+use crate::partial::Fix;
 use crate::plan::{Fate, Prior};
 use crate::report::{Delta, File, FileStatus};
-use crate::status::{Actor, Move};
+use crate::status::{Actor, Move, Status};
 use crate::wording::{self, ALIKE, VERY_ALIKE, Words};
 
 pub struct Round<'a> {
     pub change: &'a str,
     pub now_ms: i64,
     pub files: &'a [File],
-    /// A verifier's reason for each earlier finding that it saw fixed, by id.
-    pub fixes: &'a BTreeMap<String, String>,
+    /// The earlier findings that a verifier saw fixed, by id.
+    pub fixes: &'a BTreeMap<String, Fix>,
 }
 
 impl Round<'_> {
@@ -24,7 +25,7 @@ impl Round<'_> {
         fresh: Vec<Finding>,
         reused: Vec<Finding>,
         priors: Vec<Prior>,
-        fixed: &mut BTreeSet<String>,
+        fixed: &mut BTreeMap<String, Fix>,
     ) -> Vec<Tracked> {
         let found_afresh: HashSet<_> = fresh.iter().map(Finding::fingerprint).collect();
         let findings = merge_equal(fresh.into_iter().chain(reused).collect());
@@ -32,14 +33,16 @@ impl Round<'_> {
         let mut taken: HashSet<String> = priors.iter().map(|prior| prior.tracked.id.clone()).collect();
         let mut priors: Vec<Option<Prior>> = priors.into_iter().map(Some).collect();
 
-        let mut tracked = Vec::new();
+        let (mut tracked, mut tries) = (Vec::new(), HashMap::new());
         for (finding, prior) in findings.into_iter().zip(matches) {
             let afresh = found_afresh.contains(&finding.fingerprint());
             let (id, delta, found_ms) = match prior.and_then(|at| priors[at].take()) {
                 Some(Prior { tracked: old, .. }) => {
                     (old.id, Delta::Carried, if afresh { self.now_ms } else { old.found_ms })
                 }
-                None => (self.new_id(&finding, &mut taken), Delta::New, if afresh { self.now_ms } else { 0 }),
+                None => {
+                    (self.new_id(&finding, &mut taken, &mut tries), Delta::New, if afresh { self.now_ms } else { 0 })
+                }
             };
             if afresh {
                 fixed.remove(&finding.mark());
@@ -51,21 +54,26 @@ impl Round<'_> {
         tracked.extend(priors.into_iter().flatten().filter_map(|prior| Some((unrepeated(prior, &statuses)?, false))));
 
         for (tracked, afresh) in &mut tracked {
-            if let Some(why) = self.fixes.get(&tracked.id).filter(|_| !*afresh)
-                && tracked.finding.standing.make(Move::Resolve(Actor::Verifier), why).is_ok()
+            if let Some(fix) = self.fixes.get(&tracked.id).filter(|_| !*afresh)
+                && tracked.finding.standing.make(Move::Resolve(Actor::Verifier), &fix.why).is_ok()
             {
                 tracked.delta = Delta::Resolved;
-                fixed.insert(tracked.finding.mark());
+                fixed.insert(tracked.finding.mark(), fix.clone());
+            }
+            if tracked.delta == Delta::Resolved {
+                tracked.resolved_ms = self.now_ms;
             }
         }
         tracked.into_iter().map(|(tracked, _)| tracked).collect()
     }
 
     /// Derived, so that triage still applies when the rounds before have expired.
-    fn new_id(&self, finding: &Finding, taken: &mut HashSet<String>) -> String {
-        let mut id = finding.mark();
+    fn new_id(&self, finding: &Finding, taken: &mut HashSet<String>, tries: &mut HashMap<String, u32>) -> String {
+        let mark = finding.mark();
+        let tries = tries.entry(mark.clone()).or_default();
         loop {
-            id = digest([self.change, &id])[..10].to_owned();
+            *tries += 1;
+            let id = digest([self.change, &mark, &tries.to_string()])[..10].to_owned();
             if taken.insert(id.clone()) {
                 return id;
             }
@@ -76,12 +84,12 @@ impl Round<'_> {
 /// What becomes of an earlier finding that nothing in this round repeats.
 fn unrepeated(Prior { mut tracked, fate }: Prior, statuses: &HashMap<&str, FileStatus>) -> Option<Tracked> {
     let resolution = match (fate, statuses.get(tracked.finding.path.as_str())) {
+        // A person has reopened it since, and only a person closes it again.
+        _ if tracked.finding.standing.status() == Status::Resolved => None,
         _ if tracked.finding.is_check() => Some("The check no longer finds it."),
-        (Fate::FileLeft, _) if tracked.outside_hunks => {
-            Some("The code that led to it has changed, and a new reading does not repeat it.")
-        }
-        (Fate::FileLeft, _) | (_, None) => Some("Its file is no longer part of the change."),
         (Fate::Intact, _) | (Fate::CodeChanged, Some(FileStatus::Unreviewed)) => None,
+        (_, None) if tracked.outside_hunks => Some("The file that led to it is no longer part of the change."),
+        (Fate::FileLeft, _) | (_, None) => Some("Its file is no longer part of the change."),
         (Fate::CodeChanged, Some(FileStatus::Skipped)) => Some("Its code has changed, and its file is now skipped."),
         (Fate::CodeChanged, Some(_)) => Some("Its code has changed, and a new reading does not repeat it."),
     };
@@ -97,11 +105,21 @@ fn unrepeated(Prior { mut tracked, fate }: Prior, statuses: &HashMap<&str, FileS
 /// For each finding, the earlier one that it repeats. The surest pairs are made first.
 fn pair_up(findings: &[Finding], priors: &[Prior]) -> Vec<Option<usize>> {
     let mut by_path: HashMap<&str, Vec<(usize, Words)>> = HashMap::new();
-    for (at, prior) in priors.iter().enumerate() {
-        by_path.entry(&prior.tracked.finding.path).or_default().push((at, Words::of(&prior.tracked.finding)));
+    let mut checked: HashMap<String, Vec<usize>> = HashMap::new();
+    for (at, old) in priors.iter().map(|prior| &prior.tracked.finding).enumerate().rev() {
+        if old.is_check() {
+            checked.entry(old.mark()).or_default().push(at);
+        } else {
+            by_path.entry(&old.path).or_default().push((at, Words::of(old)));
+        }
     }
     let mut pairs = Vec::new();
     for (at, finding) in findings.iter().enumerate() {
+        // Another secret must not inherit a dismissal, so a check's finding repeats only its exact self.
+        if finding.is_check() {
+            pairs.extend(checked.get_mut(&finding.mark()).and_then(Vec::pop).map(|prior| (2.0, 0, at, prior)));
+            continue;
+        }
         let Some(candidates) = by_path.get(finding.path.as_str()) else { continue };
         let words = Words::of(finding);
         for (prior, old_words) in candidates {
@@ -112,7 +130,7 @@ fn pair_up(findings: &[Finding], priors: &[Prior]) -> Vec<Option<usize>> {
             );
         }
     }
-    pairs.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    pairs.sort_by(|a: &(f64, u32, usize, usize), b| b.0.total_cmp(&a.0).then((a.1, a.2, a.3).cmp(&(b.1, b.2, b.3))));
     let (mut matches, mut used) = (vec![None; findings.len()], HashSet::new());
     for (_, _, finding, prior) in pairs {
         if matches[finding].is_none() && used.insert(prior) {
@@ -128,13 +146,11 @@ fn sameness(finding: &Finding, prior: &Prior, likeness: impl FnOnce() -> f64) ->
     let intact = prior.fate == Fate::Intact;
     let overlap = matches!((&finding.anchor, &old.anchor), (Some(new), Some(old)) if new.distance(old) == Some(0));
     let unplaced = finding.anchor.is_none() || old.anchor.is_none();
-    if finding.is_check() != old.is_check() || finding.unstructured {
+    if finding.unstructured {
         return None;
     }
     if finding.plain_title() == old.plain_title() {
-        // Another line of the same credential check is another secret, and must not inherit a dismissal.
-        let same_code = || finding.mark() == old.mark();
-        return (if intact { overlap || unplaced } else { !finding.is_check() || same_code() }).then_some(2.0);
+        return (!intact || overlap || unplaced).then_some(2.0);
     }
     // The earlier finding is replaced, so a weaker one in other words may not take its place.
     let as_strong = finding.priority() <= old.priority() && (finding.is_live() || !old.is_live());
@@ -143,6 +159,6 @@ fn sameness(finding: &Finding, prior: &Prior, likeness: impl FnOnce() -> f64) ->
         (false, false) => VERY_ALIKE,
         (true, false) => return None,
     };
-    let comparable = !finding.is_check() && (as_strong || !intact) && !wording::name_different_things(finding, old);
+    let comparable = (as_strong || !intact) && !wording::name_different_things(finding, old);
     comparable.then(likeness).filter(|likeness| *likeness >= bar)
 }

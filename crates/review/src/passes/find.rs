@@ -115,9 +115,13 @@ impl Finder<'_> {
         let (pieces, files): (Vec<usize>, Vec<&FileDiff>) = own.chain(related).chain(looked_up).unzip();
         let flag = |item: &Value| (answer::prose(&item["path"], 1_000), answer::line_of_prose(&item["why"], 300));
         let (findings, malformed) = place::findings(answer, self.reviewer, &files);
+        let with_cause = |(at, finding): (usize, Finding)| {
+            let cause = portions.iter().find(|(piece, _)| at >= portions.len() && *piece == pieces[at]);
+            (pieces[at], Finding { cause: cause.map(|(_, diff)| diff.path.clone()), ..finding })
+        };
         let note = format!("{} near {} could not be read.", text::counted(malformed, "finding"), files[0].path);
         Read {
-            findings: findings.into_iter().map(|(at, finding)| (pieces[at], finding)).collect(),
+            findings: findings.into_iter().map(with_cause).collect(),
             flagged: answer::items(&answer["reread"]).map(flag).collect(),
             notes: (malformed > 0).then_some(note).into_iter().collect(),
             ..Read::default()

@@ -12,7 +12,7 @@ use super::{Ask, lookups};
 use crate::answer::{self, Ruling, Shape};
 use crate::cost::ModelSpec;
 use crate::finding::Finding;
-use crate::partial::Partial;
+use crate::partial::{Fix, Partial};
 use crate::plan::Chunk;
 use crate::prompt::{self, Prompt};
 use crate::status::{Confirmation, Move};
@@ -46,7 +46,7 @@ impl Verifier<'_> {
                 Some(ruling) if ruling.confirmed => {
                     Confirmation::by_verifier(finding).record(&ruling.reasoning).is_ok()
                 }
-                Some(ruling) if !ruling.quote.is_empty() => {
+                Some(ruling) if ruling.evidence_in.is_some() => {
                     finding.standing.make(Move::Refute, &evidence(ruling)).is_ok()
                 }
                 _ => false,
@@ -68,21 +68,20 @@ impl Verifier<'_> {
     pub async fn recheck(&self, ask: &dyn Ask, earlier: &[&(String, Finding)], partial: &mut Partial) {
         let rulings = self.rulings(ask, &earlier.iter().map(|(_, finding)| finding).collect::<Vec<_>>(), partial).await;
         for ((id, _), ruling) in earlier.iter().zip(rulings) {
-            if let Some(ruling) = ruling.filter(|ruling| !ruling.confirmed && !ruling.quote.is_empty()) {
-                partial.fixed.insert(id.clone(), evidence(&ruling));
+            if let Some((ruling, path)) = ruling.as_ref().and_then(|ruling| Some((ruling, ruling.evidence_in.clone()?)))
+            {
+                partial.fixed.insert(id.clone(), Fix { path, quote: ruling.quote.clone(), why: evidence(ruling) });
             }
         }
     }
 
-    /// A ruling keeps its quote only if that is real code, so a refutation without one counts for nothing.
+    /// A refutation counts only if its quote is real code.
     fn checked(&self, mut ruling: Ruling, looked_up: &[FileDiff]) -> Ruling {
         let mut code =
             self.code.iter().copied().chain(self.chunk.context.iter().map(|aside| &aside.code)).chain(looked_up);
-        let is_evidence = !ruling.confirmed
-            && ruling.quote.chars().filter(|c| !c.is_whitespace()).count() >= MIN_EVIDENCE_CHARS
-            && code.any(|file| Lines::of(file).find(&ruling.quote, None).is_some());
-        if !is_evidence {
-            ruling.quote.clear();
+        if !ruling.confirmed && ruling.quote.chars().filter(|c| !c.is_whitespace()).count() >= MIN_EVIDENCE_CHARS {
+            ruling.evidence_in =
+                code.find(|file| Lines::of(file).find(&ruling.quote, None).is_some()).map(|file| file.path.clone());
         }
         ruling
     }

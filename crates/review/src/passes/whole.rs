@@ -12,7 +12,7 @@ use super::{Ask, place};
 use crate::answer::{self, Shape};
 use crate::cost::ModelSpec;
 use crate::finding::{Author, Finding, Priority, Role};
-use crate::partial::{Overview, Partial, Synthesis};
+use crate::partial::{Overview, Partial, Reading, Synthesis};
 use crate::plan::{Briefing, Chunk, Reviewer, Sample, SynthesisTask};
 use crate::prompt::{self, Prompt};
 use crate::{text, wording};
@@ -79,6 +79,10 @@ pub async fn synthesis(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, ta
         insights: answer::items(&answer["insights"]).filter_map(insight).collect(),
     };
     let duplicates = answer::items(&answer["duplicates"]).map(group).collect();
+    for (path, key) in &task.keys {
+        let findings: Vec<Finding> = findings.extract_if(.., |finding| finding.path == *path).collect();
+        partial.readings.extend((!findings.is_empty()).then(|| Reading { key: key.clone(), findings, gap: None }));
+    }
     Partial { synthesis: Some(Synthesis { overview, findings, duplicates }), ..partial }
 }
 

@@ -32,6 +32,7 @@ fn added_credential(credential: &Credential, lines: &Lines) -> Finding {
     Finding {
         opinion: Opinion { author: Author::new("secrets", Role::Check), priority, confidence, ..Opinion::default() },
         category: Category::Security,
+        tag: credential.tag,
         path: credential.path.clone(),
         quote: anchor.iter().flat_map(|anchor| anchor.quoted()).collect(),
         anchor,

@@ -35,6 +35,8 @@ pub struct Draft<'a> {
     pub(super) repeats: Repeats,
     /// By lane, then by cohort, then in reading order.
     pub(super) parts: Vec<Part>,
+    /// For each member, the coverage key of what a synthesis finds in it.
+    pub(super) spanning_keys: Vec<String>,
     /// A lane, a member, and another member in which that lane reads some of its hunks.
     pub(super) stand_ins: Vec<(usize, usize, usize)>,
 }
@@ -71,6 +73,7 @@ impl<'a> Draft<'a> {
             model: models.main.as_ref(),
             repeats: Repeats::default(),
             parts: Vec::new(),
+            spanning_keys: Vec::new(),
             stand_ins: Vec::new(),
             change,
             policy,
@@ -95,6 +98,13 @@ impl<'a> Draft<'a> {
         self.repeats =
             Repeats::find(by_risk.into_iter().map(|member| (member, self.diff(member), rules[member].as_str())));
 
+        // A file is read again when a changed file that it depends on changes once more.
+        let hash = |member: usize| &self.files[self.positions[member]].patch_hash;
+        let used: Vec<String> =
+            self.members.iter().map(|member| digest(member.uses.iter().map(|&used| hash(used)))).collect();
+        let spanning_key = |(at, member): (usize, &Member)| digest(["synthesis", member.path, hash(at), &used[at]]);
+        self.spanning_keys = self.members.iter().enumerate().map(spanning_key).collect();
+
         let (mut parts, mut stand_ins) = (Vec::new(), Vec::new());
         for (lane, route) in self.routes.iter().enumerate() {
             let readers = self.repeats.readers(|member| route.reads(self.members[member].path));
@@ -102,16 +112,13 @@ impl<'a> Draft<'a> {
                 for &member in files.iter().filter(|&&member| route.reads(self.members[member].path)) {
                     let (own, others) = self.own_hunks(member, &readers);
                     stand_ins.extend(others.into_iter().map(|other| (lane, member, other)));
-                    // A file is read again when a changed file that it depends on changes once more.
-                    let used = digest(
-                        self.members[member].uses.iter().map(|&used| &self.files[self.positions[used]].patch_hash),
-                    );
+
                     let pieces = if own.hunks.is_empty() { Vec::new() } else { own.split(route.chunk_bytes) };
                     for (number, diff) in pieces.into_iter().enumerate() {
                         let key = digest([
                             &route.recipe,
                             &rules[member],
-                            &used,
+                            &used[member],
                             &diff.path,
                             &diff.patch_hash(),
                             &number.to_string(),
@@ -153,7 +160,11 @@ impl<'a> Draft<'a> {
     }
 
     pub fn coverage_keys(&self) -> Vec<&str> {
-        self.parts.iter().map(|part| part.piece.key.as_str()).collect()
+        self.parts
+            .iter()
+            .map(|part| part.piece.key.as_str())
+            .chain(self.spanning_keys.iter().map(String::as_str))
+            .collect()
     }
 }
 

@@ -25,21 +25,24 @@ impl Draft<'_> {
     /// `change` is the name of the change in its scope.
     pub fn plan(mut self, change: &str, now_ms: i64, mut earlier: Earlier) -> Planned {
         let mut outcome = earlier.outcome.take().unwrap_or_default();
-        let (fixed, overview) = (std::mem::take(&mut outcome.fixed), std::mem::take(&mut outcome.overview));
+        let (mut fixed, overview) = (std::mem::take(&mut outcome.fixed), std::mem::take(&mut outcome.overview));
         let mut flagged = std::mem::take(&mut outcome.flagged);
         cohort::keep_keys(&mut self.cohorts, &self.members, &outcome.cohorts);
         let unchanged = priors::unchanged_files(&outcome, &self.files);
         let mut code = Code::of(self.change);
-        let priors = priors::relocate(outcome, &mut code);
+        let priors = priors::relocate(outcome, &earlier.triage, &mut code);
+        fixed.retain(|_, fix| code.holds(fix));
 
         let leads = self.take_flags(&mut flagged, &earlier);
         let (mut reused, mut fresh) = (Vec::new(), Vec::new());
         for part in std::mem::take(&mut self.parts) {
             match earlier.coverage.remove(&part.piece.key).filter(|_| !leads.contains_key(&part.piece.diff.path)) {
-                Some(findings) => reused.extend(code.reuse(findings, &part.piece.diff, &fixed)),
+                Some(findings) => reused.extend(code.reuse(findings, Some(&part.piece.diff), &fixed)),
                 None => fresh.push(part),
             }
         }
+        let spanning = self.spanning_keys.iter().filter_map(|key| earlier.coverage.remove(key)).flatten().collect();
+        reused.extend(code.reuse(spanning, None, &fixed));
         self.mark_needs(&fresh);
 
         let (mut chunks, homes) = self.chunks(fresh, &earlier, &leads);
@@ -185,7 +188,15 @@ impl Draft<'_> {
         judge::apply_triage(&mut triaged, &earlier.triage);
         for (prior, triaged) in priors.iter().zip(triaged) {
             let finding = &prior.tracked.finding;
-            let Some(home) = homes.get(finding.path.as_str()) else { continue };
+            let Some(home) = finding
+                .cause
+                .iter()
+                .chain([&finding.path])
+                .rev()
+                .find_map(|path| homes.get(path.as_str()).filter(|home| !home.is_empty()))
+            else {
+                continue;
+            };
             let shows = |piece: &Piece| {
                 piece.diff.path == finding.path
                     && finding.line().is_none_or(|n| piece.diff.numbered().any(|l| l.number() == n))
@@ -228,8 +239,12 @@ impl Draft<'_> {
         };
         let earlier_summary: Vec<&str> =
             [&overview.summary].into_iter().chain(&overview.walkthrough).map(String::as_str).collect();
+        let sample = sample(&cohorts);
+        let shown: HashSet<&str> = sample.files.iter().map(|file| file.path.as_str()).collect();
+        let keys = self.members.iter().zip(&self.spanning_keys).filter(|(member, _)| shown.contains(member.path));
         let synthesis = Job::Synthesis(SynthesisTask {
-            sample: sample(&cohorts),
+            keys: keys.map(|(member, key)| (member.path.to_owned(), key.clone())).collect(),
+            sample,
             cohorts: cohorts.iter().take(LEADING_COHORTS).map(note).collect(),
             earlier_summary: earlier_summary.join("\n- "),
             known: Vec::new(),

@@ -1,5 +1,7 @@
 //! What a worker is given.
 
+use std::collections::BTreeMap;
+
 use reviewfleet_diff::FileDiff;
 use serde::{Deserialize, Serialize};
 
@@ -85,6 +87,8 @@ pub struct SynthesisTask {
     pub sample: Sample,
     pub cohorts: Vec<CohortNote>,
     pub earlier_summary: String,
+    /// By path, the coverage key under which its findings in that file are kept.
+    pub keys: BTreeMap<String, String>,
     /// The findings so far, the most serious first. The merger fills this in once the chunks are done.
     pub known: Vec<Finding>,
 }

@@ -17,7 +17,7 @@ mod repeats;
 mod rules;
 mod sample;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 pub use draft::Draft;
@@ -25,14 +25,14 @@ pub use estimate::Step;
 pub use job::{Aside, Briefing, Chunk, CohortNote, Job, Piece, Sample, Stage, SynthesisTask};
 pub use lanes::{Lane, Reviewer};
 pub use priors::{Fate, Prior};
-pub use repeats::Repeat;
+pub use repeats::{Occurrence, Repeat};
 pub use rules::{RULE_FILES, RuleFile};
 use serde::{Deserialize, Serialize};
 
 use crate::axis::Comparison;
 use crate::finding::Finding;
 use crate::judge::Outcome;
-use crate::partial::Overview;
+use crate::partial::{Fix, Overview};
 use crate::report;
 use crate::triage::{Dismissal, Event};
 
@@ -74,8 +74,8 @@ pub struct Plan {
     /// From coverage, at their present lines.
     pub reused: Vec<Finding>,
     pub priors: Vec<Prior>,
-    /// Marks of findings whose fix a verifier has shown, and that coverage must not bring back.
-    pub fixed: BTreeSet<String>,
+    /// By mark, findings whose fix a verifier has shown. Coverage does not bring them back while the fix is there.
+    pub fixed: BTreeMap<String, Fix>,
     /// Covered files that a reviewer wants read again and that this round does not read, with the reason.
     pub flagged: BTreeMap<String, String>,
     pub overview: Overview,

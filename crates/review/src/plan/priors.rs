@@ -1,6 +1,6 @@
-//! Finds the last round's findings in this round's diff.
+//! Finds the last round's findings, and those of coverage, in this round's code.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use reviewfleet_diff::{Anchor, Change, FileDiff, LineKind, Lines};
 use serde::{Deserialize, Serialize};
@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::PlannedFile;
 use crate::change::{Gathered, Passage};
 use crate::finding::Finding;
-use crate::judge::{Outcome, Tracked};
+use crate::judge::{self, Outcome, Tracked};
+use crate::partial::Fix;
 use crate::report::ChunkState;
 use crate::status::Status;
+use crate::triage::Event;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prior {
@@ -45,46 +47,85 @@ impl<'a> Code<'a> {
         Self { change, by_path, lines: HashMap::new(), passages }
     }
 
+    /// Whether the line that showed a fix is still there.
+    pub fn holds(&mut self, fix: &Fix) -> bool {
+        self.diff_of(&fix.path).is_some_and(|lines| lines.find(&fix.quote, None).is_some())
+            || Lines::of(&self.around(&fix.path)).find(&fix.quote, None).is_some()
+    }
+
     /// The findings of a covered piece, at their present lines.
-    pub fn reuse(&self, mut findings: Vec<Finding>, piece: &FileDiff, fixed: &BTreeSet<String>) -> Vec<Finding> {
-        let lines = (!findings.is_empty()).then(|| Lines::of(piece));
+    pub fn reuse(
+        &mut self,
+        mut findings: Vec<Finding>,
+        piece: Option<&FileDiff>,
+        fixed: &BTreeMap<String, Fix>,
+    ) -> Vec<Finding> {
+        let piece = piece.filter(|_| !findings.is_empty()).map(|piece| (&piece.path, Lines::of(piece)));
         findings.retain_mut(|finding| {
-            if fixed.contains(&finding.mark()) {
-                false
-            } else if finding.anchor.is_some() && self.by_path.contains_key(finding.path.as_str()) {
-                // The piece cannot vouch for a finding on other changed code. That one is carried as a prior.
-                finding.path == piece.path && lines.as_ref().is_some_and(|lines| follow(finding, lines))
-            } else {
-                self.follow_outside(finding);
-                true
-            }
+            let is_in_piece = |finding: &mut Finding| {
+                piece.as_ref().is_some_and(|(path, lines)| **path == finding.path && follow(finding, lines))
+            };
+            // The piece is unchanged, but other code that a finding sits on may not be.
+            !fixed.contains_key(&finding.mark())
+                && (finding.anchor.is_none()
+                    || is_in_piece(finding)
+                    || self.follow_in_diff(finding)
+                    || self.follow_outside(finding)
+                    || !self.by_path.contains_key(finding.path.as_str()))
         });
         findings
     }
 
     /// Moves a finding with its code, and says whether that code is still there.
-    fn follow(&mut self, tracked: &mut Tracked, file: &'a FileDiff) -> bool {
-        let lines = self.lines.entry(&file.path).or_insert_with(|| Lines::of(file));
-        if follow(&mut tracked.finding, lines) {
+    fn follow(&mut self, tracked: &mut Tracked) -> bool {
+        if self.follow_in_diff(&mut tracked.finding) {
             return true;
         }
         // Code outside the hunks is absent from the diff for as long as nobody touches it.
         let removed = tracked.finding.anchor.clone().map(|anchor| Anchor { kind: LineKind::Removed, ..anchor });
-        let is_untouched = tracked.outside_hunks && removed.is_some_and(|removed| lines.follow(&removed).is_none());
+        let is_removed = self
+            .diff_of(&tracked.finding.path)
+            .zip(removed)
+            .is_some_and(|(lines, removed)| lines.follow(&removed).is_some());
+        let is_untouched = tracked.outside_hunks && !is_removed;
         if is_untouched {
             self.follow_outside(&mut tracked.finding);
         }
         is_untouched
     }
 
-    fn follow_outside(&self, finding: &mut Finding) {
-        let passages = self.passages.get(finding.path.as_str()).into_iter().flatten();
-        let hunks = passages.flat_map(|passage| passage.as_diff("", |_| true).hunks).collect();
-        follow(finding, &Lines::of(&FileDiff { hunks, ..FileDiff::default() }));
+    /// A repeated edit is still there while any of its copies is.
+    fn follow_to_a_copy(&mut self, tracked: &mut Tracked) -> bool {
+        let moved = tracked.also_at.iter().find_map(|place| {
+            let mut copy = Finding { path: place.path.clone(), ..tracked.finding.clone() };
+            self.follow_in_diff(&mut copy).then_some(copy)
+        });
+        moved.map(|copy| tracked.finding = copy).is_some()
+    }
+
+    fn follow_in_diff(&mut self, finding: &mut Finding) -> bool {
+        self.diff_of(&finding.path).is_some_and(|lines| follow(finding, lines))
+    }
+
+    fn follow_outside(&self, finding: &mut Finding) -> bool {
+        follow(finding, &Lines::of(&self.around(&finding.path)))
+    }
+
+    fn diff_of(&mut self, path: &str) -> Option<&Lines<'a>> {
+        let file = *self.by_path.get(path)?;
+        Some(self.lines.entry(&file.path).or_insert_with(|| Lines::of(file)))
+    }
+
+    fn around(&self, path: &str) -> FileDiff {
+        let passages = self.passages.get(path).into_iter().flatten();
+        FileDiff {
+            hunks: passages.flat_map(|passage| passage.as_diff("", |_| true).hunks).collect(),
+            ..FileDiff::default()
+        }
     }
 }
 
-pub fn relocate(earlier: Outcome, code: &mut Code) -> Vec<Prior> {
+pub fn relocate(earlier: Outcome, triage: &[Event], code: &mut Code) -> Vec<Prior> {
     let (files, by_path) = (&code.change.files, code.by_path.clone());
     let renamed = files.iter().filter(|file| file.change == Change::Renamed);
     let by_old_path: HashMap<&str, &FileDiff> =
@@ -98,32 +139,42 @@ pub fn relocate(earlier: Outcome, code: &mut Code) -> Vec<Prior> {
     // A file that the change adds and later renames is, against the base, simply a new file.
     let arrivals = files.iter().filter(|file| file.change == Change::Added && !earlier_files.contains_key(&*file.path));
     let arrivals: HashMap<String, &FileDiff> = arrivals.map(|file| (file.patch_hash(), file)).collect();
+    let file_now = |path: &str| {
+        let was = earlier_files.get(path);
+        let base_path = was.and_then(|(file, _)| file.old_path.as_deref()).unwrap_or(path);
+        (by_path.get(path).or_else(|| by_old_path.get(base_path)))
+            .or_else(|| by_path.get(base_path))
+            .or_else(|| arrivals.get(was?.1))
+            .copied()
+    };
 
+    let mut triaged = earlier.findings.clone();
+    judge::apply_triage(&mut triaged, triage);
     let mut priors = Vec::new();
-    for mut tracked in earlier.findings {
-        let finding = &mut tracked.finding;
-        if finding.unstructured || finding.standing.status() == Status::Resolved {
+    for (mut tracked, triaged) in earlier.findings.into_iter().zip(triaged) {
+        let is_closed = tracked.finding.standing.status() == Status::Resolved && !triaged.finding.is_live();
+        if tracked.finding.unstructured || is_closed {
             continue;
         }
-        let was = earlier_files.get(finding.path.as_str());
-        let base_path = was.and_then(|(file, _)| file.old_path.as_deref()).unwrap_or(&finding.path);
-        let now = (by_path.get(finding.path.as_str()).or_else(|| by_old_path.get(base_path)))
-            .or_else(|| by_path.get(base_path))
-            .or_else(|| arrivals.get(was?.1));
-        let fate = match now {
-            None => {
-                code.follow_outside(finding);
-                Fate::FileLeft
-            }
-            Some(file) => {
-                finding.path.clone_from(&file.path);
-                let intact = if finding.anchor.is_some() {
-                    code.follow(&mut tracked, file)
-                } else {
-                    was.is_some_and(|(_, hash)| **hash == file.patch_hash()) && !tracked.awaits_reading
-                };
-                if intact { Fate::Intact } else { Fate::CodeChanged }
-            }
+        let was = earlier_files.get(tracked.finding.path.as_str());
+        let cause = tracked.finding.cause.as_deref().and_then(file_now);
+        let file = file_now(&tracked.finding.path);
+        tracked.finding.cause = cause.map(|file| file.path.clone());
+        tracked.finding.path = file.map_or(tracked.finding.path, |file| file.path.clone());
+
+        let is_intact = match (file, tracked.finding.anchor.is_some()) {
+            // A check runs afresh in every round.
+            _ if tracked.finding.is_check() => false,
+            (Some(file), false) => was.is_some_and(|(_, hash)| **hash == file.patch_hash()) && !tracked.awaits_reading,
+            (None, false) => false,
+            // A finding on a file that is not in the change stands while the file that led to it is.
+            (None, true) if cause.is_none() => code.follow_to_a_copy(&mut tracked),
+            (_, true) => code.follow(&mut tracked) || code.follow_to_a_copy(&mut tracked),
+        };
+        let fate = match file {
+            _ if is_intact => Fate::Intact,
+            Some(_) => Fate::CodeChanged,
+            None => Fate::FileLeft,
         };
         priors.push(Prior { tracked, fate });
     }

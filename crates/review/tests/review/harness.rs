@@ -165,7 +165,8 @@ impl World {
 
     pub fn triage(&mut self, action: Action, id: &str) -> Report {
         let (by, reason) = ("lead".to_owned(), "Intended".to_owned());
-        self.triage.push(Event { findings: vec![id.to_owned()], action, by, reason, at_ms: self.clock });
+        let priority = self.report().findings.iter().find(|finding| finding.id == id).unwrap().priority;
+        self.triage.push(Event { findings: vec![id.to_owned()], action, priority, by, reason, at_ms: self.clock });
         self.report()
     }
 }

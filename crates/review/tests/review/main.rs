@@ -16,6 +16,7 @@ mod prompts;
 mod reviewers;
 mod rounds;
 mod script;
+mod second_thoughts;
 mod triage;
 mod ultra;
 mod verdict;

@@ -111,6 +111,7 @@ fn a_finding_on_a_caller_follows_it_and_goes_when_it_is_mended() {
     let elsewhere = world.push([cart(), file("shop/checkout.py", "+import os")]).round(silence);
     assert_eq!(elsewhere.only().status, Status::Confirmed, "an edit elsewhere in its file mends nothing");
     let mended = file("shop/checkout.py", "-    return average(cart.prices)\n+    return average(cart.prices or [0])");
+    world.change.facts[0].context[0].passage.text = CALLER.replace("prices", "prices or [0]");
     assert_eq!(world.push([cart(), mended]).round(silence).only().status, Status::Resolved);
 }
 
@@ -193,4 +194,52 @@ fn code_that_fifty_files_depend_on_opens_the_ultra_tier() {
         world.change.facts = vec![uses(CART, &[], dependants)];
         assert_eq!(world.round(silence).passes().contains("ultra-bugs"), runs);
     }
+}
+
+fn on_a_caller() -> World {
+    let mut world = with_context(vec![related(Relation::Caller, "shop/checkout.py", 7, CALLER)]);
+    let on_caller = with(division("P0"), json!({"path": "shop/checkout.py", "quote": "return average(cart.prices)"}));
+    world.round(by_pass([("engineer", finds([on_caller]))]));
+    world
+}
+
+#[test]
+fn silence_resolves_no_finding_on_a_caller_but_a_fix_in_the_callee_does() {
+    let mut world = on_a_caller();
+    let guarded = file(CART, &format!("{CART_LINES}\n+    require_items(prices)"));
+    assert_eq!(world.push([guarded.clone()]).round(silence).only().status, Status::Confirmed);
+    let sees_fix = |call: &Call| call.rules(false, "require_items(prices)", None).filter(|_| call.pass == "recheck");
+    assert_eq!(on_a_caller().push([guarded]).round(sees_fix).only().status, Status::Resolved);
+    assert_eq!(on_a_caller().push([filler("other.py", 1)]).round(silence).only().status, Status::Resolved);
+}
+
+#[test]
+fn coverage_alone_brings_back_what_was_found_outside_the_hunks_and_by_the_synthesis() {
+    let rest = related(Relation::Enclosing, CART, 6, "    unreachable()\n");
+    let mut first = with_context(vec![rest.clone()]);
+    let outside =
+        with(division("P1"), json!({"quote": "unreachable()", "title": "Dead code", "body": "It never runs."}));
+    let synthesis = says(json!({"summary": "It averages.", "findings": [division("P1")]}));
+    first.round(by_pass([("engineer", finds([outside])), ("synthesis", synthesis)]));
+
+    let mut other_track = with_context(vec![rest]);
+    other_track.coverage = first.coverage;
+    let round = other_track.round(silence);
+    assert_eq!((round.each(|finding| finding.line), round.calls.len()), (vec![Some(4), Some(6)], 0));
+}
+
+#[test]
+fn a_finding_on_a_repeated_edit_lives_in_whichever_copy_is_left() {
+    let copies = |paths: &[&str]| paths.iter().map(|path| file(path, CART_LINES)).collect::<Vec<_>>();
+    let mut world = World::new("", copies(&[CART, "web/copy.py"]));
+    let id = world.round(by_pass([("engineer", finds([division("P1")]))])).only().id.clone();
+    let in_first = with(division("P1"), json!({"path": "app/first.py"}));
+    let joined =
+        world.push(copies(&["app/first.py", CART, "web/copy.py"])).round(by_pass([("engineer", finds([in_first]))]));
+    assert_eq!((&joined.only().id, joined.only().also_at.len()), (&id, 2));
+    let left = world.push(copies(&["web/copy.py"])).round(silence);
+    assert_eq!(
+        (&left.only().id, left.only().path.as_str(), left.only().status),
+        (&id, "web/copy.py", Status::Confirmed)
+    );
 }

@@ -108,7 +108,7 @@ fn an_added_credential_is_a_finding_even_without_a_model() {
         (secret("vendor/a.py"), true, None, Verdict::Incomplete),
     ];
     for (diff, certain, priority, verdict) in cases {
-        let credential = Credential { path: diff.path.clone(), line: 1, kind: "token".into(), certain };
+        let credential = Credential { path: diff.path.clone(), line: 1, kind: "token".into(), certain, tag: 0 };
         let mut world = World::new("exclude = ['vendor']", [diff, cart()]);
         (world.change.credentials, world.models.main) = (vec![credential], None);
         let round = world.round(silence);

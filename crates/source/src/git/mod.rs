@@ -9,6 +9,7 @@ mod compare;
 mod error;
 mod history;
 mod marks;
+mod mentions;
 mod messages;
 mod mirror;
 mod objects;

@@ -29,6 +29,8 @@ pub struct Credential {
     pub kind: &'static str,
     /// Known by its format, as against guessed from its surroundings.
     pub certain: bool,
+    /// Sixteen bits of a hash of the line as it was.
+    pub tag: u16,
 }
 
 /// What a secret is reported as.
@@ -54,13 +56,22 @@ pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
         let syntax = Syntax::of(path);
         for hunk in hunks {
             let mut labels = Labels::new();
+            let tag = |line: &reviewfleet_diff::Line| xxhash_rust::xxh3::xxh3_64(line.text.trim().as_bytes()) as u16;
+            let tags: Vec<u16> = hunk.lines.iter().map(tag).collect();
             settle(|| redact_hunk(hunk, path, syntax, &mut labels));
             if labels.is_empty() {
                 continue;
             }
             for (index, line) in hunk.numbered().enumerate().filter(|(_, line)| line.kind == LineKind::Added) {
                 if let Some(&Label { kind, certain }) = labels.get(&index) {
-                    credentials.push(Credential { path: path.clone(), line: line.new, kind, certain });
+                    // A private key's first line is the same in every key.
+                    let tag = tags[index]
+                        ^ if kind == private_keys::KIND {
+                            tags.iter().skip(index + 1).take(8).fold(0, |all, tag| all ^ tag)
+                        } else {
+                            0
+                        };
+                    credentials.push(Credential { path: path.clone(), line: line.new, kind, certain, tag });
                 }
             }
         }

@@ -92,8 +92,12 @@ fn by_name(review: &Review, sources: &Sources) -> Result<(Submission, Settings, 
     if !review.lint.is_empty() {
         return Err(Error::config("`--lint` works only where the change is gathered from a checkout"));
     }
-    let mut settings = sources.resolve()?;
-    let range = review.repository.clone().map(|repository| v1::GitRange {
+    let mut settings = Settings { policy_keys: sources.above_the_base().resolve()?.policy_keys, ..sources.resolve()? };
+    // Git runs in the mirror's folder, where a relative path means something else.
+    let absolute =
+        |url: &String| Path::new(url).canonicalize().map_or_else(|_| url.clone(), |path| path.display().to_string());
+    let repository = review.repository.as_ref().map(absolute);
+    let range = repository.clone().map(|repository| v1::GitRange {
         repository,
         base: review.base.clone().unwrap_or_default(),
         head: review.head.clone().unwrap_or_default(),
@@ -101,9 +105,14 @@ fn by_name(review: &Review, sources: &Sources) -> Result<(Submission, Settings, 
     // An embedded coordinator has no other operator than whoever typed the URL.
     if settings.server.is_none() {
         let pull = review.pr.as_deref().map(|url| settings.forges()?.pull(url)).transpose()?;
-        settings.repositories.splice(..0, review.repository.clone().or(pull.map(|pull| pull.clone_url())));
+        settings.repositories.splice(..0, repository.or(pull.map(|pull| pull.clone_url())));
     }
-    let change = Gathered { paths: review.paths.clone(), labels: review.labels.clone(), ..Gathered::default() };
+    let paths = review
+        .paths
+        .iter()
+        .map(|typed| if matches!(&**typed, "." | "./") { "**".into() } else { typed.clone() })
+        .collect();
+    let change = Gathered { paths, labels: review.labels.clone(), ..Gathered::default() };
     let pull_request = review.pr.clone().unwrap_or_default();
     Ok((Submission { range, ..submission(Gathered { pull_request, ..change }, review, &settings) }, settings, None))
 }

@@ -88,7 +88,13 @@ impl Settings {
 
     pub fn state_dir(&self) -> Result<PathBuf> {
         let own = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("reviewfleet"));
-        self.state_dir.clone().or_else(own).ok_or_else(|| Error::config("there is no home folder; set `state_dir`"))
+        let at_home = |path: &PathBuf| {
+            path.strip_prefix("~").map_or(Some(path.clone()), |rest| Some(dirs::home_dir()?.join(rest)))
+        };
+        self.state_dir
+            .as_ref()
+            .map_or_else(own, at_home)
+            .ok_or_else(|| Error::config("there is no home folder; set `state_dir`"))
     }
 
     pub fn coordinator_options(&self) -> Result<reviewfleet_coordinator::Options> {

@@ -132,7 +132,10 @@ impl ModelSettings {
     ) -> std::result::Result<Option<Resolved>, String> {
         let by_key =
             || VENDORS.iter().find(|(_, variable, _)| vendor_keys.contains_key(*variable)).map(|vendor| vendor.0);
-        let Some(provider) = self.provider.or((!self.command.is_empty()).then_some(Provider::Command)).or_else(by_key)
+        let Some(provider) = self
+            .provider
+            .or((!self.command.is_empty()).then_some(Provider::Command))
+            .or_else(|| by_key().filter(|_| self.api_key.is_none()))
         else {
             let is_meant = alias.is_some() || self.base_url.is_some() || self.api_key.is_some();
             return if is_meant {
@@ -149,7 +152,12 @@ impl ModelSettings {
         let is_own_server = self.base_url.is_some() && self.provider == Some(Provider::OpenAi);
         let usual_name =
             vendor.map(|vendor| vendor.2).filter(|_| !is_own_server).or(self.command.first().map(String::as_str));
-        let name = self.name.as_deref().or(usual_name).ok_or("`model.name` is missing; set it to the model's name")?;
+        let name = self
+            .name
+            .as_deref()
+            .filter(|name| !name.trim().is_empty())
+            .or(usual_name)
+            .ok_or("`model.name` is missing; set it to the model's name")?;
 
         let context_window = self.context_window.map_or(DEFAULT_WINDOW, NonZeroU32::get);
         let spec = ModelSpec {
@@ -236,6 +244,7 @@ mod tests {
         }
         let elsewhere = models("model.base_url = 'https://gateway.example/v1'", &[("OPENAI_API_KEY", "k")]).unwrap();
         assert_eq!(elsewhere[0].endpoint.api_key, None);
+        assert!(models("model.api_key = 'whose?'", &[("ANTHROPIC_API_KEY", "k")]).is_err());
         let own_server = "[model]\nprovider = 'openai'\nname = 'coder'\nbase_url = 'http://127.0.0.1:1/v1'";
         let model = models(own_server, &[("OPENAI_API_KEY", "k")]).unwrap().remove(0);
         assert_eq!((model.endpoint.api_key, model.spec.prices), (None, None));

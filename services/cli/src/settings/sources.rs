@@ -108,6 +108,11 @@ impl Sources {
         Ok(Self { base: toml_layer(POLICY_FILE, file)?, ..self })
     }
 
+    /// What outranks a base's policy, for a coordinator that reads that policy itself.
+    pub fn above_the_base(&self) -> Self {
+        Self { file: Layer::new(), base: Layer::new(), ..self.clone() }
+    }
+
     /// The value that wins for each key that is set.
     pub(super) fn values(&self) -> Layer {
         let layers = [&self.file, &self.base, &self.environment, &self.flags];
@@ -165,7 +170,7 @@ fn variable(name: &str, text: &str) -> Option<Result<(String, Value)>> {
         }
         _ if text.starts_with('[') => serde_json::from_str(text).ok(),
         "command" => shlex::split(text),
-        _ => Some(text.split(',').map(|word| word.trim().to_owned()).collect()),
+        _ => Some(text.split(',').map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect()),
     };
     let invalid = || Error::config(format!(r#"{name} is not a list; write it like ["one", "two"]"#));
     Some(words.map(|words: Vec<String>| (key, Value::new(Some(&name.to_owned()), words))).ok_or_else(invalid))
