@@ -100,6 +100,9 @@ def provide_model(servers: Servers) -> tuple[dict[str, str], str]:
         "--parallel": 1,
         "--timeout": TIMEOUT_MINUTES * 60,
     }
+    if model.file.stem == SMALL_NAME:
+        # Its layers are so small that threads spend their time waiting for each other.
+        options["--threads"] = 1
     command = ["llama-server", *(str(word) for option in options.items() for word in option)]
     servers.start("llama-server", command, lambda: answers_ok(port, "/health"))
 
@@ -116,8 +119,11 @@ def provide_model(servers: Servers) -> tuple[dict[str, str], str]:
         settings["REVIEWFLEET_MODEL__BOUNDED_SCHEMA"] = "true"
     notice = f"Model: {model.file.stem}, served by llama.cpp on this machine. Expect minutes for a review."
     if model.file.stem == SMALL_NAME:
+        # More reviewers would only take longer. Flags still override these.
+        settings |= {"REVIEWFLEET_LEVEL": "light", "REVIEWFLEET_DEPTH": "1"}
         notice += (
             "\nThis model is too small to review code: it only shows the machinery, so do not trust its findings."
+            "\nIt reads once, at level light and depth 1."
             "\nFor a real review set ANTHROPIC_API_KEY or OPENAI_API_KEY, or LOCAL_MODEL to a larger GGUF file."
         )
     return settings, notice

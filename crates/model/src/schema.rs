@@ -3,12 +3,19 @@
 use serde_json::Value;
 
 const MAX_ITEMS: u32 = 3;
-const MAX_LENGTH: u32 = 200;
+const MAX_LENGTH: u32 = 120;
+/// Such a model fills every list, and each item of these would cost further calls.
+const KEPT_EMPTY: [&str; 2] = ["lookups", "reread"];
 
 /// The schema as it is sent: with limits on its arrays and free strings if `bounded`, else as it is.
 pub(crate) fn outgoing(schema: &Value, bounded: bool) -> Value {
     let mut schema = schema.clone();
     if bounded {
+        for name in KEPT_EMPTY {
+            if let Some(list) = schema.pointer_mut(&format!("/properties/{name}")) {
+                list["maxItems"] = 0.into();
+            }
+        }
         bound(&mut schema);
     }
     schema
@@ -50,12 +57,14 @@ mod tests {
             "items": {"type": "array", "items": {"type": ["string", "null"]}},
             "fix": {"anyOf": [{"type": "string"}, {"type": "null"}]},
             "line": {"type": "integer"},
+            "lookups": {"type": "array"},
         }});
         let bounded = json!({"type": "object", "properties": {
             "type": {"type": "string", "enum": ["bug"]},
-            "items": {"type": "array", "items": {"type": ["string", "null"], "maxLength": 200}, "maxItems": 3},
-            "fix": {"anyOf": [{"type": "string", "maxLength": 200}, {"type": "null"}]},
+            "items": {"type": "array", "items": {"type": ["string", "null"], "maxLength": 120}, "maxItems": 3},
+            "fix": {"anyOf": [{"type": "string", "maxLength": 120}, {"type": "null"}]},
             "line": {"type": "integer"},
+            "lookups": {"type": "array", "maxItems": 0},
         }});
         assert_eq!(outgoing(&schema, true), bounded);
         assert_eq!(outgoing(&schema, false), schema);
