@@ -101,8 +101,10 @@ def provide_model(servers: Servers) -> tuple[dict[str, str], str]:
         "--timeout": TIMEOUT_MINUTES * 60,
     }
     if model.file.stem == SMALL_NAME:
-        # Its layers are so small that threads spend their time waiting for each other.
-        options["--threads"] = 1
+        # For one token at a time, its layers are so small that threads only wait for each other.
+        options |= {"--threads": 1, "--threads-batch": os.cpu_count() or 1}
+        # Whole floats, for the same reason as its weights.
+        options |= {"--cache-type-k": "f32", "--cache-type-v": "f32", "--flash-attn": "off"}
     command = ["llama-server", *(str(word) for option in options.items() for word in option)]
     servers.start("llama-server", command, lambda: answers_ok(port, "/health"))
 

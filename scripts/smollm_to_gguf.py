@@ -58,7 +58,8 @@ def add_tensors(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -
         if gguf_name is None:
             sys.exit(f"error: {name} is not a tensor of the Llama architecture")
         # llama.cpp wants the norms, which are the one-dimensional tensors, at full precision.
-        writer.add_tensor(gguf_name, weights.astype(np.float32 if weights.ndim == 1 else np.float16))
+        # A portable build of llama.cpp converts half floats in software, which is several times slower.
+        writer.add_tensor(gguf_name, weights.astype(np.float32))
 
 
 def convert(folder: Path, output: Path) -> None:
