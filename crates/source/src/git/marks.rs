@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use bstr::ByteSlice;
+use reviewfleet_review::kinds::folders_above;
 
 use super::changes::FILE;
 use super::scratch::Scratch;
-use super::trees::{folders_above, join};
+use super::trees::join;
 use super::{Error, Repository};
 
 /// The first that a file has decides.

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use bstr::ByteSlice;
+use reviewfleet_review::kinds::folders_above;
 
 use super::objects::Objects;
 use super::{BlobId, Error, Repository};
@@ -118,11 +119,6 @@ impl Repository {
         }
         Ok(())
     }
-}
-
-/// From the nearest to the root.
-pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain([""])
 }
 
 pub fn join(folder: &str, name: &[u8]) -> String {
