@@ -1,6 +1,7 @@
 //! The one binary: the client commands, and the three services.
 
 mod args;
+mod backends;
 mod client;
 mod commands;
 mod embedded;

@@ -1,17 +1,14 @@
 //! Runs one service of a fleet, over Redis and RabbitMQ.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 
-use reviewfleet_backend::{RabbitQueue, RedisStore};
 use reviewfleet_coordinator::{Access, Coordinator};
 use reviewfleet_merger::Charge;
 use reviewfleet_review::{Error, Result};
-use reviewfleet_state::{Clock, State};
 use tokio::net::TcpListener;
 
 use crate::settings::Settings;
-use crate::{health, signals};
+use crate::{backends, health, signals};
 
 const MIN_TOKEN_CHARS: usize = 16;
 
@@ -25,7 +22,7 @@ pub enum Role {
 
 pub async fn run(role: Role, settings: Settings) -> Result<()> {
     let stop = signals::stop_token()?;
-    let state = connect(&settings)?;
+    let state = backends::connect(&settings).await?;
     let service: futures::future::BoxFuture<Result<()>> = match role {
         Role::Coordinator => {
             let (access, options) = (access(&settings)?, settings.coordinator_options()?);
@@ -62,17 +59,6 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
     service.await?;
     tracing::info!("the {role} has stopped");
     Ok(())
-}
-
-fn connect(settings: &Settings) -> Result<State> {
-    let needed = |key: &str, url: &Option<String>| {
-        url.clone().ok_or_else(|| {
-            Error::config(format!("a fleet's service needs `{key}`; set REVIEWFLEET_{}", key.to_uppercase()))
-        })
-    };
-    let store = RedisStore::connect(&needed("redis_url", &settings.redis_url)?).map_err(Error::config)?;
-    let queue = RabbitQueue::connect(&needed("amqp_url", &settings.amqp_url)?).map_err(Error::config)?;
-    Ok(State::new(Arc::new(store), Arc::new(queue), Clock::system()))
 }
 
 fn access(settings: &Settings) -> Result<Access> {

@@ -3,6 +3,7 @@
 mod explain;
 mod models;
 mod sources;
+mod tls;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -18,6 +19,7 @@ use reviewfleet_review::{Error, Result};
 use reviewfleet_source::{Mirrors, Tree};
 use serde::Deserialize;
 pub use sources::Sources;
+pub use tls::{TlsSettings, read_pem};
 
 /// It holds secrets, so it has no `Debug`.
 #[derive(Deserialize)]
@@ -34,11 +36,15 @@ pub struct Settings {
     pub server: Option<String>,
     pub token: Option<String>,
     pub redis_url: Option<String>,
+    pub redis_sentinels: Vec<String>,
+    pub redis_may_lose_data: bool,
     pub amqp_url: Option<String>,
+    pub tls: TlsSettings,
     pub listen: SocketAddr,
     pub http_listen: Option<SocketAddr>,
     pub otlp_endpoint: Option<String>,
     pub log: Option<String>,
+    pub log_format: LogFormat,
 
     #[serde(skip)]
     pub policy: Policy,
@@ -48,6 +54,14 @@ pub struct Settings {
     /// `ANTHROPIC_API_KEY` and `OPENAI_API_KEY`, where they are set.
     #[serde(skip)]
     pub vendor_keys: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 impl Default for Settings {
@@ -64,11 +78,15 @@ impl Default for Settings {
             server: None,
             token: None,
             redis_url: None,
+            redis_sentinels: Vec::new(),
+            redis_may_lose_data: false,
             amqp_url: None,
+            tls: TlsSettings::default(),
             listen: ([127, 0, 0, 1], 7420).into(),
             http_listen: None,
             otlp_endpoint: None,
             log: None,
+            log_format: LogFormat::default(),
             policy: Policy::default(),
             policy_keys: toml::Table::new(),
             vendor_keys: BTreeMap::new(),

@@ -25,6 +25,22 @@ const OPERATOR_KEYS: &[&str] = &[
     "http_listen",
     "otlp_endpoint",
     "log",
+    "log_format",
+    "redis_sentinels",
+    "redis_may_lose_data",
+    "tenants_file",
+    "tls.certificate",
+    "tls.key",
+    "tls.client_ca",
+    "tls.server_ca",
+    "tls.client_certificate",
+    "tls.client_key",
+    "tls.redis_ca",
+    "tls.amqp_ca",
+    "limits.patch_bytes",
+    "limits.submissions_per_minute",
+    "limits.backlog_jobs",
+    "limits.store_memory",
 ];
 const MODEL_KEYS: &[&str] = &[
     "provider",
@@ -48,8 +64,16 @@ const MODEL_KEYS: &[&str] = &[
 ];
 const FORGE_KEYS: &[&str] = &["kind", "url", "api_url", "token", "app_id", "app_private_key"];
 /// In the environment these are a JSON array, or words between commas.
-const LIST_KEYS: &[&str] =
-    &["required_axes", "include", "repositories", "reviewers", "exclude", "critical_paths", "command_env"];
+const LIST_KEYS: &[&str] = &[
+    "required_axes",
+    "include",
+    "repositories",
+    "reviewers",
+    "exclude",
+    "critical_paths",
+    "command_env",
+    "redis_sentinels",
+];
 
 /// Values by dotted key. Each carries the name of its source.
 type Layer = BTreeMap<String, Value>;
