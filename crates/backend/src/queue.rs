@@ -16,6 +16,11 @@ pub trait Queue: Send + Sync {
 
     /// Whether the queue can be reached now.
     async fn ping(&self) -> Result<()>;
+
+    /// How many dead letters are kept for the operator.
+    async fn dead_letters(&self) -> Result<u64> {
+        Ok(0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -17,6 +17,11 @@ pub trait Store: Send + Sync {
 
     /// Applies all the writes in order if every guard holds, and otherwise none.
     async fn commit(&self, transaction: &Transaction) -> Result<Commit>;
+
+    /// The share of its memory limit that the store has used. From 1 it refuses writes. `None` without a limit.
+    async fn fullness(&self) -> Result<Option<f64>> {
+        Ok(None)
+    }
 }
 
 pub type Record = BTreeMap<String, Vec<u8>>;

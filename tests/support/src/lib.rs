@@ -1,6 +1,7 @@
 //! Private servers and doubles for the tests.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test at once")]
 
+pub mod certificates;
 pub mod forge_double;
 pub mod gitea;
 pub mod memory;
