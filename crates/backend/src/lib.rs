@@ -1,5 +1,6 @@
 //! The Queue and the Store: RabbitMQ with Redis, and embedded. Neither knows what a review is.
 
+mod endpoint;
 mod link;
 mod local_queue;
 mod prefetch;
@@ -12,8 +13,8 @@ mod store;
 
 pub use local_queue::LocalQueue;
 pub use queue::{Delivery, Message, Queue, Receipt, Settlement, Subscription, Topic};
-pub use rabbit::RabbitQueue;
-pub use redis_store::RedisStore;
+pub use rabbit::{DeadLetter, RabbitQueue};
+pub use redis_store::{RedisOptions, RedisStore};
 pub use sqlite::SqliteStore;
 pub use store::{Cell, Commit, Guard, Key, Record, Store, Transaction, Write};
 

@@ -41,19 +41,21 @@ impl<C> Link<C> {
     }
 }
 
-/// Logs the start and the end of an outage, however many tries fail in between.
+/// Logs the start and the end of an outage, however many tries fail in between, and its first refusal.
 pub(crate) struct OutageLog {
     activity: String,
     failing: AtomicBool,
+    refused: AtomicBool,
 }
 
 impl OutageLog {
     pub(crate) fn new(activity: impl Into<String>) -> Self {
-        Self { activity: activity.into(), failing: AtomicBool::new(false) }
+        Self { activity: activity.into(), failing: AtomicBool::new(false), refused: AtomicBool::new(false) }
     }
 
     pub(crate) fn failed(&self, error: &Error) {
-        if !self.failing.swap(true, Ordering::Relaxed) {
+        let is_first_refusal = matches!(error, Error::Refused(_)) && !self.refused.swap(true, Ordering::Relaxed);
+        if !self.failing.swap(true, Ordering::Relaxed) || is_first_refusal {
             tracing::warn!("{} is interrupted: {error}", self.activity);
         }
     }
@@ -61,7 +63,10 @@ impl OutageLog {
     pub(crate) fn note<T>(&self, outcome: Result<T>) -> Result<T> {
         match &outcome {
             Err(error) => self.failed(error),
-            Ok(_) if self.failing.swap(false, Ordering::Relaxed) => tracing::info!("{} works again", self.activity),
+            Ok(_) if self.failing.swap(false, Ordering::Relaxed) => {
+                self.refused.store(false, Ordering::Relaxed);
+                tracing::info!("{} works again", self.activity);
+            }
             Ok(_) => {}
         }
         outcome

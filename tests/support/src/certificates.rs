@@ -1,5 +1,7 @@
 //! A private certificate authority, made anew for each test.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rcgen::{
@@ -41,6 +43,33 @@ impl Authority {
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate().unwrap();
         Identity { certificate: params.signed_by(&key, &self.0).unwrap().pem(), key: key.serialize_pem() }
+    }
+}
+
+/// What a server needs for TLS, from an authority of its own.
+pub struct TlsFiles {
+    pub ca: PathBuf,
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+impl TlsFiles {
+    pub fn write(folder: &Path) -> Self {
+        let authority = Authority::new();
+        let Identity { certificate, key } = authority.issue("server");
+        let write = |name: &str, pem: String| {
+            fs::write(folder.join(name), pem).unwrap();
+            folder.join(name)
+        };
+        Self {
+            ca: write("ca.pem", authority.pem()),
+            certificate: write("certificate.pem", certificate),
+            key: write("key.pem", key),
+        }
+    }
+
+    pub fn ca_pem(&self) -> String {
+        fs::read_to_string(&self.ca).unwrap()
     }
 }
 

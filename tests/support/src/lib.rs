@@ -6,4 +6,5 @@ pub mod forge_double;
 pub mod gitea;
 pub mod memory;
 pub mod model_double;
+pub mod sentinels;
 pub mod servers;

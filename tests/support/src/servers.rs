@@ -1,4 +1,6 @@
 //! Private Redis and RabbitMQ servers on loopback, which end when they are dropped.
+//!
+//! `REDIS_SERVER` and `RABBITMQ_SERVER` name other programs to run than the installed ones.
 
 use std::env;
 use std::fs::{self, File};
@@ -13,10 +15,12 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+use crate::certificates::TlsFiles;
+
 /// Kills its process group once its input closes, so the server ends even if the test is killed.
 pub(crate) const SUPERVISE: &str = r#"("$@" </dev/null; kill -s KILL -- -$$) & read -r _; kill -s KILL -- -$$"#;
-const LONGEST_START: Duration = Duration::from_secs(180);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+pub(crate) const LONGEST_START: Duration = Duration::from_secs(180);
+pub(crate) const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
 /// A loopback port that nothing listens on. It lies below the range that the kernel hands out, so no outgoing
 /// connection takes it while its server restarts.
@@ -30,22 +34,54 @@ pub fn free_port() -> u16 {
     }
 }
 
-/// Syncs every write to its append-only file.
+/// Syncs every write to its append-only file, unless it is told otherwise.
 pub struct Redis {
     process: Option<Process>,
     port: u16,
     folder: TempDir,
+    is_sentinel: bool,
+    password: Option<&'static str>,
 }
 
 impl Redis {
     pub async fn start() -> Self {
-        let mut redis = Self { process: None, port: free_port(), folder: TempDir::new().unwrap() };
+        Self::start_with("").await
+    }
+
+    /// With more lines of redis.conf.
+    pub async fn start_with(lines: &str) -> Self {
+        Self::launch(lines, None, false).await
+    }
+
+    pub(crate) async fn launch(lines: &str, password: Option<&'static str>, is_sentinel: bool) -> Self {
+        let (port, folder) = (free_port(), TempDir::new().unwrap());
+        let saving = if is_sentinel { "" } else { "appendonly yes\nappendfsync always\nsave ''" };
+        let login = password.map(|password| format!("requirepass {password}")).unwrap_or_default();
+        let config = format!("bind 127.0.0.1\nport {port}\n{saving}\n{login}\n{lines}\n");
+        fs::write(folder.path().join("redis.conf"), config).unwrap();
+        let mut redis = Self { process: None, port, folder, is_sentinel, password };
         redis.restart().await;
         redis
     }
 
+    /// The lines of redis.conf that add a port with TLS.
+    pub fn tls_lines(port: u16, TlsFiles { ca, certificate, key }: &TlsFiles) -> String {
+        format!(
+            "tls-port {port}\ntls-cert-file {certificate:?}\ntls-key-file {key:?}\ntls-ca-cert-file {ca:?}\n\
+             tls-auth-clients no\ntls-replication yes\n"
+        )
+    }
+
     pub fn url(&self) -> String {
-        format!("redis://127.0.0.1:{}", self.port)
+        let login = self.password.map(|password| format!(":{password}@")).unwrap_or_default();
+        format!("redis://{login}127.0.0.1:{}", self.port)
+    }
+
+    /// With SIGSTOP: its connections stay open, and nothing answers on them.
+    pub async fn freeze(&self) {
+        let info = self.command(&["INFO", "server"]).await;
+        let id = info.lines().find_map(|line| line.strip_prefix("process_id:")).unwrap();
+        assert!(Command::new("sh").args(["-c", &format!("kill -s STOP {id}")]).status().unwrap().success());
     }
 
     /// With SIGKILL.
@@ -56,13 +92,13 @@ impl Redis {
     /// Kills the server if it runs, and returns once a new one on the same port has loaded the same data.
     pub async fn restart(&mut self) {
         self.kill();
-        let mut command = Process::command(&installed("redis-server"), self.folder.path());
-        command.args(["--bind", "127.0.0.1", "--port", &self.port.to_string()]);
-        command.args(["--appendonly", "yes", "--appendfsync", "always", "--save", ""]);
+        let program = named_by("REDIS_SERVER").unwrap_or_else(|| installed("redis-server"));
+        let mut command = Process::command(&program, self.folder.path());
+        command.arg(self.folder.path().join("redis.conf")).args(self.is_sentinel.then_some("--sentinel"));
         self.process = Some(Process::start(command, self.port, &self.folder.path().join("redis.log")).await);
 
         let started = Instant::now();
-        while let Err(error) = self.try_command(&["DBSIZE"]).await {
+        while let Err(error) = self.try_command(&[if self.is_sentinel { "PING" } else { "DBSIZE" }]).await {
             assert!(started.elapsed() < LONGEST_START, "Redis does not answer: {error}");
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
@@ -95,13 +131,22 @@ pub struct RabbitMq {
     process: Option<Process>,
     epmd: Process,
     port: u16,
+    tls_port: u16,
+    pub tls: TlsFiles,
     folder: TempDir,
 }
 
 impl RabbitMq {
     pub async fn start() -> Self {
         let (folder, port, epmd_port) = (TempDir::new().unwrap(), free_port(), free_port());
-        fs::write(folder.path().join("rabbitmq.conf"), format!("listeners.tcp.1 = 127.0.0.1:{port}\n")).unwrap();
+        let (tls_port, tls) = (free_port(), TlsFiles::write(folder.path()));
+        let config = format!(
+            "listeners.tcp.1 = 127.0.0.1:{port}\nlisteners.ssl.1 = 127.0.0.1:{tls_port}\n\
+             ssl_options.certfile = {}\nssl_options.keyfile = {}\nssl_options.verify = verify_none\n",
+            tls.certificate.display(),
+            tls.key.display()
+        );
+        fs::write(folder.path().join("rabbitmq.conf"), config).unwrap();
         fs::write(folder.path().join("plugins"), "[].\n").unwrap();
         fs::write(folder.path().join("env.conf"), "").unwrap();
 
@@ -110,13 +155,17 @@ impl RabbitMq {
         command.args(["-address", "127.0.0.1", "-port", &epmd_port.to_string()]);
         let epmd = Process::start(command, epmd_port, &folder.path().join("epmd.log")).await;
 
-        let mut rabbitmq = Self { process: None, epmd, port, folder };
+        let mut rabbitmq = Self { process: None, epmd, port, tls_port, tls, folder };
         rabbitmq.restart().await;
         rabbitmq
     }
 
     pub fn url(&self) -> String {
         format!("amqp://guest:guest@127.0.0.1:{}/%2f", self.port)
+    }
+
+    pub fn tls_url(&self) -> String {
+        format!("amqps://guest:guest@127.0.0.1:{}/%2f", self.tls_port)
     }
 
     /// With SIGKILL.
@@ -130,6 +179,11 @@ impl RabbitMq {
         let mut command = Process::command(&rabbitmq_server(), self.folder.path());
         self.configure(&mut command);
         self.process = Some(Process::start(command, self.port, &self.folder.path().join("rabbitmq.log")).await);
+        let started = Instant::now();
+        while TcpStream::connect((Ipv4Addr::LOCALHOST, self.tls_port)).is_err() {
+            assert!(started.elapsed() < LONGEST_START, "RabbitMQ does not listen for TLS");
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+        }
     }
 
     /// Like `restart`, but without its queues and messages.
@@ -171,12 +225,14 @@ impl RabbitMq {
 fn rabbitmq_server() -> PathBuf {
     // The script that Debian puts on PATH switches to the system's user and folders.
     let debian = Path::new("/usr/lib/rabbitmq/bin/rabbitmq-server");
-    match env::var_os("RABBITMQ_SERVER").map(PathBuf::from) {
-        Some(named) if named.is_file() => named,
-        Some(named) => panic!("RABBITMQ_SERVER names {named:?}, which is missing; unset it: `make test` installs one"),
-        None if debian.is_file() => debian.to_owned(),
-        None => installed("rabbitmq-server"),
-    }
+    named_by("RABBITMQ_SERVER")
+        .unwrap_or_else(|| if debian.is_file() { debian.to_owned() } else { installed("rabbitmq-server") })
+}
+
+fn named_by(variable: &str) -> Option<PathBuf> {
+    let named = PathBuf::from(env::var_os(variable)?);
+    assert!(named.is_file(), "{variable} names {named:?}, which is missing; unset it: `make test` installs one");
+    Some(named)
 }
 
 fn installed(program: &str) -> PathBuf {

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use lapin::options::QueueDeclareOptions;
 use lapin::protocol::{AMQPErrorKind, AMQPHardError, AMQPSoftError};
+use lapin::tcp::OwnedTLSConfig;
 use lapin::types::{AMQPValue, FieldTable};
-use lapin::uri::AMQPUri;
+use lapin::uri::{AMQPScheme, AMQPUri};
 use lapin::{Connection, ConnectionProperties, ErrorKind};
 
-use crate::{Error, Result, Topic};
+use crate::{Error, Result, Topic, endpoint};
 
 pub(super) const DEAD_LETTERS: &str = "reviewfleet.dead";
 const DEAD_LETTER_LIFETIME_MS: i64 = 14 * 24 * 60 * 60 * 1000;
@@ -23,24 +24,28 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub(super) struct Broker {
     uri: AMQPUri,
+    ca: Option<String>,
 }
 
 impl Broker {
-    pub(super) fn new(url: &str) -> Result<Self> {
-        // The parser's message may quote a part of the URL, and with it the password.
-        let mut uri: AMQPUri = url.parse().map_err(|_| {
-            Error::Refused("`amqp_url` is not valid; write it as amqp://USER:PASSWORD@HOST:5672/%2f".into())
-        })?;
+    pub(super) fn new(url: &str, ca: Option<String>) -> Result<Self> {
+        let uri = url.parse::<AMQPUri>().ok().filter(|_| !endpoint::spills_password(url));
+        let mut uri = uri.ok_or_else(|| endpoint::invalid("amqp_url", "amqp://USER:PASSWORD@HOST:5672/%2f"))?;
+        if ca.is_some() && uri.scheme != AMQPScheme::AMQPS {
+            return Err(Error::Refused("`tls.amqp_ca` is set, but `amqp_url` does not start with amqps://".into()));
+        }
         uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
         // Without it, lapin's thread goes on dialling after we have stopped waiting.
         uri.query.connection_timeout.get_or_insert(LONGEST_WAIT.as_secs() * 1000);
-        Ok(Self { uri })
+        Ok(Self { uri, ca })
     }
 
     /// Declares the queues every time, since the broker may have come back empty. lapin sets TCP_NODELAY itself.
     pub(super) async fn connect(&self, purpose: &str) -> lapin::Result<Connection> {
         let properties = ConnectionProperties::default().with_connection_name(format!("reviewfleet {purpose}").into());
-        let connection = Connection::connect_uri(self.uri.clone(), properties).await?;
+        let tls = OwnedTLSConfig { identity: None, cert_chain: self.ca.clone() };
+        let runtime = lapin::runtime::default_runtime()?;
+        let connection = Connection::connect_uri_with_config(self.uri.clone(), properties, tls, runtime).await?;
         let channel = connection.create_channel().await?;
 
         let expiring = [("x-message-ttl", AMQPValue::LongLongInt(DEAD_LETTER_LIFETIME_MS))];
@@ -62,6 +67,11 @@ impl Broker {
         tokio::time::timeout(LONGEST_WAIT, work).await.map_err(|_| self.unavailable("it does not answer"))?
     }
 
+    /// With a deadline, and with its error explained.
+    pub(super) async fn ask<T>(&self, work: impl Future<Output = lapin::Result<T>>) -> Result<T> {
+        self.in_time(async { work.await.map_err(|error| self.explain(&error)) }).await
+    }
+
     pub(super) fn unavailable(&self, cause: impl Display) -> Error {
         Error::Unavailable(format!("{self} is unavailable: {cause}"))
     }
@@ -71,6 +81,12 @@ impl Broker {
     }
 
     pub(super) fn explain(&self, error: &lapin::Error) -> Error {
+        if endpoint::is_untrusted(error) {
+            return Error::Refused(format!(
+                "{self} is not trusted ({error}); name its authority in `tls.amqp_ca`, and reach it by a name that \
+                 its certificate holds"
+            ));
+        }
         let ErrorKind::ProtocolError(answer) = error.kind() else { return self.unavailable(error) };
         let remedy = match answer.kind() {
             AMQPErrorKind::Soft(AMQPSoftError::ACCESSREFUSED) | AMQPErrorKind::Hard(AMQPHardError::NOTALLOWED) => {

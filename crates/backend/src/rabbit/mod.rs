@@ -2,6 +2,7 @@
 //! broker that is short of memory or disk stops reading from connections that publish.
 
 mod broker;
+mod dead_letters;
 mod subscription;
 
 use async_trait::async_trait;
@@ -10,11 +11,15 @@ use lapin::types::{FieldTable, ShortString};
 use lapin::{BasicProperties, Channel, Confirmation, Connection};
 
 use self::broker::Broker;
+pub use self::dead_letters::DeadLetter;
 use self::subscription::RabbitSubscription;
 use crate::link::{Link, OutageLog};
 use crate::{Error, Message, Queue, Result, Subscription, Topic};
 
 const PERSISTENT: u8 = 2;
+/// Seven days, in milliseconds: the longest that a job's plan is kept. It is set on each message, since the arguments
+/// of a queue that exists cannot change.
+const MESSAGE_LIFETIME: &str = "604800000";
 
 pub struct RabbitQueue {
     broker: Broker,
@@ -23,15 +28,30 @@ pub struct RabbitQueue {
 }
 
 impl RabbitQueue {
-    /// Only checks the URL. Each call connects if it has to.
     pub fn connect(url: &str) -> Result<Self> {
-        Ok(Self { broker: Broker::new(url)?, link: Link::new(), outages: OutageLog::new("publishing to RabbitMQ") })
+        Self::connect_with(url, None)
+    }
+
+    /// Only checks the URL. Each call connects if it has to. `ca` is the PEM of authorities to trust beside the
+    /// system's.
+    pub fn connect_with(url: &str, ca: Option<String>) -> Result<Self> {
+        Ok(Self { broker: Broker::new(url, ca)?, link: Link::new(), outages: OutageLog::new("publishing to RabbitMQ") })
+    }
+
+    /// The oldest dead letters, which stay where they are, and the number of all.
+    pub async fn read_dead_letters(&self, most: usize) -> Result<(Vec<DeadLetter>, u64)> {
+        self.broker.ask(dead_letters::read(&self.broker, most)).await
+    }
+
+    /// Returns how many were deleted.
+    pub async fn purge_dead_letters(&self) -> Result<u64> {
+        self.broker.ask(dead_letters::purge(&self.broker)).await
     }
 
     /// After a failure the next call connects anew, which declares the queues again.
-    async fn on_channel<F>(&self, topic: Topic, work: impl FnOnce(Channel) -> F) -> Result<()>
+    async fn on_channel<T, F>(&self, topic: Topic, work: impl FnOnce(Channel) -> F) -> Result<T>
     where
-        F: Future<Output = Result<()>>,
+        F: Future<Output = Result<T>>,
     {
         self.link.forget_if(|publisher| !publisher.channel(topic).status().connected());
         let open = async { Publisher::open(&self.broker).await.map_err(|error| self.broker.explain(&error)) };
@@ -51,7 +71,10 @@ impl RabbitQueue {
 #[async_trait]
 impl Queue for RabbitQueue {
     async fn publish(&self, topic: Topic, message: &Message) -> Result<()> {
-        let properties = BasicProperties::default().with_delivery_mode(PERSISTENT).with_headers(headers(message)?);
+        let properties = BasicProperties::default()
+            .with_delivery_mode(PERSISTENT)
+            .with_expiration(MESSAGE_LIFETIME.into())
+            .with_headers(headers(message)?);
         // The broker confirms a message for a missing queue too; only a mandatory one is returned first.
         let options = BasicPublishOptions { mandatory: true, immediate: false };
         let published = self.on_channel(topic, async |channel| {
@@ -79,6 +102,13 @@ impl Queue for RabbitQueue {
             channel.basic_qos(1, BasicQosOptions::default()).await.map_err(|error| self.broker.explain(&error))
         });
         self.outages.note(answered.await)
+    }
+
+    async fn dead_letters(&self) -> Result<u64> {
+        let counted = self.on_channel(Topic::Jobs, async |channel| {
+            dead_letters::count(&channel).await.map_err(|error| self.broker.explain(&error))
+        });
+        self.outages.note(counted.await)
     }
 }
 

@@ -85,8 +85,7 @@ impl Subscriber {
         let feed = match &mut self.feed {
             Some(feed) => feed,
             closed => {
-                let opening = Feed::open(&self.broker, self.topic, self.prefetch.limit);
-                let opened = self.broker.in_time(async { opening.await.map_err(|error| self.broker.explain(&error)) });
+                let opened = self.broker.ask(Feed::open(&self.broker, self.topic, self.prefetch.limit));
                 closed.insert(self.outages.note(opened.await)?)
             }
         };

@@ -1,30 +1,45 @@
 //! The Store in Redis 7 or Valkey: one hash for each record.
 
+mod replication;
+mod sentinels;
+mod server;
 mod settings;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use redis::aio::MultiplexedConnection;
-use redis::io::tcp::TcpSettings;
-use redis::{
-    AsyncCommands, AsyncConnectionConfig, Client, ErrorKind, IntoConnectionInfo, RedisError, RedisResult, Script,
-    ScriptInvocation, ToRedisArgs,
-};
+use redis::{AsyncCommands, InfoDict, RedisResult, Script, ScriptInvocation, ToRedisArgs};
 use tokio::time::timeout;
 
+use self::replication::Replication;
+use self::sentinels::Sentinels;
+use self::server::{Kind, Server, unless_hidden};
+use self::settings::Risks;
 use crate::link::{Link, OutageLog};
 use crate::{Cell, Commit, Error, Guard, Key, Record, Result, Store, Transaction, Write};
 
 const LONGEST_CONNECT: Duration = Duration::from_secs(3);
-/// Time enough for values of tens of MB. Only a silent server uses it up: a closed connection fails at once.
-const LONGEST_REPLY: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Default)]
+pub struct RedisOptions {
+    /// Their URLs. With any, the host in the store's URL is the master's name.
+    pub sentinels: Vec<String>,
+    /// The PEM of the authorities to trust instead of the system's.
+    pub ca: Option<String>,
+    /// Use a server even if its settings can lose paid work.
+    pub may_lose_data: bool,
+}
 
 pub struct RedisStore {
-    client: Client,
-    link: Link<MultiplexedConnection>,
-    inspected: AtomicBool,
+    /// With Sentinels, its host is only a name.
+    named: Server,
+    sentinels: Option<Arc<Sentinels>>,
+    may_lose_data: bool,
+    has_warned: AtomicBool,
+    link: Link<Session>,
     get: Script,
     commit: Script,
     /// Apart, since a full Redis answers reads throughout.
@@ -32,20 +47,43 @@ pub struct RedisStore {
     writing: OutageLog,
 }
 
+/// A connection to the server that takes the writes.
+struct Session {
+    server: Server,
+    connection: MultiplexedConnection,
+    risks: Risks,
+    /// With Sentinels.
+    replication: Option<Arc<Replication>>,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Some(replication) = &self.replication {
+            replication.left.cancel();
+        }
+    }
+}
+
 impl RedisStore {
-    /// Only checks the URL. Each call connects if it has to.
     pub fn connect(url: &str) -> Result<Self> {
-        // The parser's message may quote the URL, and with it the password.
-        let client = url
-            .into_connection_info()
-            .and_then(|info| Client::open(info.set_tcp_settings(TcpSettings::default().set_nodelay(true))))
-            .map_err(|_| {
-                Error::Refused("`redis_url` is not valid; write it as redis://:PASSWORD@HOST:6379/0".into())
-            })?;
+        Self::connect_with(url, &RedisOptions::default())
+    }
+
+    /// Only checks the URLs and the certificates. Each call connects if it has to.
+    pub fn connect_with(url: &str, options: &RedisOptions) -> Result<Self> {
+        let ca = options.ca.as_deref();
+        let sentinels = options.sentinels.iter().map(|url| Server::new(Kind::Sentinel, url, ca));
+        let sentinels = sentinels.collect::<Result<Vec<_>>>()?;
+        let named = Server::new(if sentinels.is_empty() { Kind::Fixed } else { Kind::Elected }, url, ca)?;
+        if ca.is_some() && !named.has_tls() && !sentinels.iter().any(Server::has_tls) {
+            return Err(Error::Refused("`tls.redis_ca` is set, but `redis_url` does not start with rediss://".into()));
+        }
         Ok(Self {
-            client,
+            sentinels: if sentinels.is_empty() { None } else { Some(Sentinels::new(named.host()?, sentinels).into()) },
+            named,
+            may_lose_data: options.may_lose_data,
+            has_warned: AtomicBool::new(false),
             link: Link::new(),
-            inspected: AtomicBool::new(false),
             get: Script::new(include_str!("get.lua")),
             commit: Script::new(include_str!("commit.lua")),
             reading: OutageLog::new("reading from Redis"),
@@ -53,58 +91,88 @@ impl RedisStore {
         })
     }
 
-    async fn open(&self) -> Result<MultiplexedConnection> {
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(Some(LONGEST_REPLY));
-        let connecting = self.client.get_multiplexed_async_connection_with_config(&config);
-        let mut connection = connecting.await.map_err(|error| self.explain(&error))?;
-        if !self.inspected.swap(true, Ordering::Relaxed) {
-            settings::warn_of_risks(&mut connection).await;
+    /// Fails only if the server answers now and its settings can lose paid work. One that cannot be reached is judged
+    /// when it can, as it is on every new connection.
+    pub async fn check_settings(&self) -> Result<()> {
+        match timeout(LONGEST_CONNECT, self.open()).await {
+            Ok(Ok(session)) => self.judge(&session),
+            _ => Ok(()),
         }
-        Ok(connection)
     }
 
-    /// Sends a request once. Whether it is safe to send again is for the caller to know.
+    async fn open(&self) -> Result<Session> {
+        let (server, election) = match &self.sentinels {
+            None => (self.named.clone(), None),
+            Some(sentinels) => {
+                let view = sentinels.view().await?;
+                let server = self.named.moved_to(&view.address)?;
+                if view.is_being_replaced {
+                    return Err(server.unavailable("the Sentinels are replacing it"));
+                }
+                (server, Some((sentinels.clone(), view)))
+            }
+        };
+        let mut connection = server.dial().await?;
+        let risks = settings::inspect(&server, &mut connection).await?;
+        let mut session = Session { server: server.clone(), connection: connection.clone(), risks, replication: None };
+        if let Some((sentinels, view)) = election {
+            session.replication = Some(Replication::begin(server, connection, sentinels, view).await?);
+        }
+        Ok(session)
+    }
+
+    fn judge(&self, Session { server, risks, .. }: &Session) -> Result<()> {
+        let (unmet, unknown) = (risks.unmet.join(" and "), risks.unknown.join(" and "));
+        if !unmet.is_empty() && !self.may_lose_data {
+            return Err(Error::Refused(format!(
+                "{server} can lose paid answers and forget what was spent; give it {unmet}, or accept that with \
+                 `redis_may_lose_data = true`"
+            )));
+        }
+        if *risks != Risks::default() && !self.has_warned.swap(true, Ordering::Relaxed) {
+            if !unmet.is_empty() {
+                tracing::warn!("{server} can lose paid answers and forget what was spent, since it lacks {unmet}");
+            }
+            if !unknown.is_empty() {
+                tracing::warn!("{server} hides some of its settings; make sure that it has {unknown}");
+            }
+        }
+        Ok(())
+    }
+
+    async fn session(&self) -> Result<Arc<Session>> {
+        self.link.forget_if(|session| session.replication.as_ref().is_some_and(|it| it.left.is_cancelled()));
+        let opening = self.link.get_or_open(async {
+            let session = self.open().await?;
+            self.judge(&session).map(|()| session)
+        });
+        timeout(LONGEST_CONNECT, opening).await.map_err(|_| self.named.unavailable("it does not answer"))?
+    }
+
     async fn call<T, F>(&self, request: impl FnOnce(MultiplexedConnection) -> F) -> Result<T>
     where
         F: Future<Output = RedisResult<T>>,
     {
-        let connection = timeout(LONGEST_CONNECT, self.link.get_or_open(self.open()))
-            .await
-            .map_err(|_| self.unavailable(&"it does not answer"))??;
-        request(MultiplexedConnection::clone(&connection)).await.map_err(|error| {
+        self.call_on(&self.session().await?, request).await
+    }
+
+    /// Sends a request once. Whether it is safe to send again is for the caller to know.
+    async fn call_on<T, F>(&self, session: &Arc<Session>, request: impl FnOnce(MultiplexedConnection) -> F) -> Result<T>
+    where
+        F: Future<Output = RedisResult<T>>,
+    {
+        let request = request(session.connection.clone());
+        let reply = match &session.replication {
+            Some(replication) => replication.unless_left(request).await?,
+            None => request.await,
+        };
+        reply.map_err(|error| {
             // After a failover, a new connection may reach the new primary.
             if matches!(error.code(), None | Some("READONLY" | "MASTERDOWN" | "NOAUTH")) {
-                self.link.forget(&connection);
+                self.link.forget(session);
             }
-            self.explain(&error)
+            session.server.explain(&error)
         })
-    }
-
-    fn unavailable(&self, cause: &dyn std::fmt::Display) -> Error {
-        Error::Unavailable(format!("Redis at {} (`redis_url`) is unavailable: {cause}", self.address()))
-    }
-
-    fn explain(&self, error: &RedisError) -> Error {
-        let code = if error.kind() == ErrorKind::AuthenticationFailed { Some("WRONGPASS") } else { error.code() };
-        let remedy = match code {
-            _ if error.to_string().contains("max number of clients") => return self.unavailable(error),
-            None | Some("LOADING" | "BUSY" | "MASTERDOWN" | "NOREPLICAS" | "NOSCRIPT") => {
-                return self.unavailable(error);
-            }
-            Some("OOM") => "it is out of memory, so raise its `maxmemory`",
-            Some("MISCONF") => "it cannot save, so free some space on its disk and read its log",
-            Some("READONLY") => "it is a replica, so point `redis_url` at the primary",
-            Some("WRONGPASS" | "NOAUTH") => "correct the user and password in `redis_url`",
-            Some("NOPERM") => "let the user in `redis_url` run scripts and hash commands on the keys `reviewfleet:*`",
-            Some("NOTACOUNTER" | "WRONGTYPE") => "let nothing else write to the keys `reviewfleet:*`",
-            Some(_) => "`redis_url` must name a database of Redis 7 or later, or of Valkey, that is not a cluster",
-        };
-        Error::Refused(format!("Redis at {} refused ({error}); {remedy}", self.address()))
-    }
-
-    fn address(&self) -> &redis::ConnectionAddr {
-        self.client.get_connection_info().addr()
     }
 }
 
@@ -148,8 +216,24 @@ impl Store for RedisStore {
                 Write::Keep(key) => step(&mut script, "keep", &key.cell(""), ""),
             }
         }
-        let reply = self.call(async |mut connection| script.invoke_async::<i64>(&mut connection).await).await;
-        Ok(usize::try_from(self.writing.note(reply)?).map_or(Commit::Applied, Commit::Blocked))
+        let reply = async {
+            let session = self.session().await?;
+            let reply: i64 =
+                self.call_on(&session, async |mut connection| script.invoke_async(&mut connection).await).await?;
+            // A blocked commit waits too, since what blocked it may be its own first try.
+            if let Some(replication) = &session.replication {
+                replication.confirm().await?;
+            }
+            Ok(reply)
+        };
+        Ok(usize::try_from(self.writing.note(reply.await)?).map_or(Commit::Applied, Commit::Blocked))
+    }
+
+    async fn fullness(&self) -> Result<Option<f64>> {
+        let info = self.call(async |mut connection| {
+            unless_hidden(redis::cmd("INFO").arg("memory").query_async::<InfoDict>(&mut connection).await)
+        });
+        Ok(self.reading.note(info.await)?.as_ref().and_then(settings::fullness))
     }
 }
 

@@ -1,45 +1,59 @@
-//! Warns of server settings under which Redis loses what it has acknowledged.
+//! Finds server settings under which Redis loses what it has acknowledged.
+
+use std::collections::HashMap;
 
 use redis::InfoDict;
 use redis::aio::MultiplexedConnection;
 
-/// Only warns, since what is lost can be paid for again. A server that hides `INFO` gets the benefit of the doubt.
-pub(super) async fn warn_of_risks(connection: &mut MultiplexedConnection) {
-    if let Ok(info) = redis::cmd("INFO").query_async(connection).await {
-        for risk in risks(&info) {
-            tracing::warn!("Redis {risk}");
-        }
-    }
+use super::server::{Server, unless_hidden};
+use crate::Result;
+
+/// Each is written as the line of redis.conf that is needed.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Risks {
+    pub unmet: Vec<&'static str>,
+    /// What a managed server does not show.
+    pub unknown: Vec<&'static str>,
 }
 
-fn risks(info: &InfoDict) -> impl Iterator<Item = &'static str> {
-    let differs = |name, safe| info.get::<String>(name).is_some_and(|value| value != safe);
-    let evicts = differs("maxmemory", "0") && differs("maxmemory_policy", "noeviction");
-    let forgets = differs("aof_enabled", "1");
-    [
-        evicts.then_some("may evict paid answers and spending totals; set `maxmemory-policy noeviction`"),
-        forgets.then_some("loses recent answers if it crashes; set `appendonly yes` and `appendfsync always`"),
-    ]
-    .into_iter()
-    .flatten()
+pub(super) async fn inspect(server: &Server, connection: &mut MultiplexedConnection) -> Result<Risks> {
+    let explain = |error| server.explain(&error);
+    let info: Option<InfoDict> = unless_hidden(redis::cmd("INFO").query_async(connection).await).map_err(explain)?;
+    let info = info.unwrap_or_else(|| InfoDict::new(""));
+    // While it loads its data, Redis turns the append-only file off.
+    if info.get("loading") == Some(1) {
+        return Err(server.unavailable("it is loading its data"));
+    }
+    let names = ["appendonly", "appendfsync", "maxmemory", "maxmemory-policy"];
+    let config = unless_hidden(redis::cmd("CONFIG").arg("GET").arg(&names).query_async(connection).await);
+    Ok(risks(&info, &config.map_err(explain)?.unwrap_or_default()))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_settings_that_lose_data_are_risks() {
-        for (info, remedy) in [
-            ("", None),
-            ("maxmemory:9\r\nmaxmemory_policy:noeviction\r\naof_enabled:1", None),
-            ("maxmemory:0\r\nmaxmemory_policy:volatile-lru", None),
-            ("maxmemory:9\r\nmaxmemory_policy:volatile-lru", Some("`maxmemory-policy noeviction`")),
-            ("aof_enabled:0", Some("`appendonly yes`")),
-        ] {
-            let found: Vec<_> = risks(&InfoDict::new(info)).collect();
-            assert_eq!(found.len(), remedy.iter().len(), "{info}");
-            assert!(remedy.is_none_or(|remedy| found[0].contains(remedy)), "{info}");
+fn risks(info: &InfoDict, config: &HashMap<String, String>) -> Risks {
+    let is = |name: &str, safe: &str| {
+        let value = config.get(name).cloned().or_else(|| info.get(&name.replace('-', "_")));
+        value.map(|value| value == safe)
+    };
+    let appends = is("appendonly", "yes").or_else(|| is("aof_enabled", "1"));
+    let keeps_keys = if is("maxmemory", "0") == Some(true) { Some(true) } else { is("maxmemory-policy", "noeviction") };
+    let mut risks = Risks::default();
+    for (is_met, line) in [
+        (appends, "`appendonly yes`"),
+        (is("appendfsync", "always"), "`appendfsync always`"),
+        (keeps_keys, "`maxmemory-policy noeviction`"),
+    ] {
+        match is_met {
+            Some(true) => {}
+            Some(false) => risks.unmet.push(line),
+            None => risks.unknown.push(line),
         }
     }
+    risks
+}
+
+/// Redis leaves the buffers of its replicas and its append-only file out of what it holds against `maxmemory`.
+pub(super) fn fullness(info: &InfoDict) -> Option<f64> {
+    let limit = info.get::<f64>("maxmemory").filter(|limit| *limit > 0.0)?;
+    let counted = info.get::<f64>("used_memory")? - info.get::<f64>("mem_not_counted_for_evict").unwrap_or(0.0);
+    Some(counted.max(0.0) / limit)
 }

@@ -4,6 +4,8 @@
 mod queue_suite;
 mod rabbitmq;
 mod redis_faults;
+mod redis_settings;
+mod sentinel;
 mod sqlite_file;
 mod store_suite;
 

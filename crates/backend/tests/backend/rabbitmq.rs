@@ -1,14 +1,15 @@
 //! The RabbitMQ queue, through everything that can happen to one broker.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures::{FutureExt, StreamExt};
-use lapin::options::{BasicConsumeOptions, QueueDeclareOptions, QueueDeleteOptions};
+use lapin::options::{BasicConsumeOptions, BasicGetOptions, QueueDeclareOptions, QueueDeleteOptions};
 use lapin::types::FieldTable;
 use lapin::{Channel, Connection, ConnectionProperties};
 use reviewfleet_backend::Settlement::{DeadLetter, Done, Requeue};
 use reviewfleet_backend::Topic::{self, Jobs};
 use reviewfleet_backend::{Error, Queue, RabbitQueue};
+use reviewfleet_test_support::certificates::Authority;
 use reviewfleet_test_support::servers::RabbitMq;
 use tokio::time::timeout;
 
@@ -17,7 +18,9 @@ use crate::{assert_refused, assert_unavailable, eventually, silent_server, withi
 
 #[test]
 fn a_bad_url_is_refused_without_its_password() {
-    for url in ["", "hunter2", "http://u:hunter2@127.0.0.1", "amqp://u:hunter2@127.0.0.1:port"] {
+    for url in
+        ["", "hunter2", "http://u:hunter2@127.0.0.1", "amqp://u:hunter2@127.0.0.1:port", "amqp://u:p@hunter2/x@h"]
+    {
         assert!(!assert_refused(RabbitQueue::connect(url), &["`amqp_url`"]).contains("hunter2"));
     }
 }
@@ -35,7 +38,10 @@ async fn it_conforms_and_outlasts_faults() {
     let queue = RabbitQueue::connect(&server.url()).unwrap();
     refuses_a_wrong_login(&server).await;
     refuses_a_queue_of_another_kind(&server, &queue).await;
+    verifies_tls(&server).await;
+    shows_and_purges_dead_letters(&queue).await;
     keeps_dead_letters(&server, &queue).await;
+    gives_messages_a_lifetime(&server, &queue).await;
     queue_suite::run(&queue).await;
     declares_a_deleted_queue_again(&server, &queue).await;
     consumes_through_an_alarm(&server, &queue).await;
@@ -56,6 +62,47 @@ async fn refuses_a_wrong_login(server: &RabbitMq) {
         let outcome = RabbitQueue::connect(&url).unwrap().ping().await;
         assert!(!assert_refused(outcome, &["password and virtual host in `amqp_url`"]).contains("hunter2"));
     }
+}
+
+async fn verifies_tls(server: &RabbitMq) {
+    for ca in [None, Some(Authority::new().pem())] {
+        let outcome = RabbitQueue::connect_with(&server.tls_url(), ca).unwrap().ping().await;
+        assert!(!assert_refused(outcome, &["not trusted", "`tls.amqp_ca`"]).contains("guest"));
+    }
+    assert_refused(RabbitQueue::connect_with(&server.url(), Some(server.tls.ca_pem())), &["`tls.amqp_ca`", "amqps://"]);
+
+    let queue = RabbitQueue::connect_with(&server.tls_url(), Some(server.tls.ca_pem())).unwrap();
+    let mut subscription = queue.subscribe(Jobs, 1);
+    publish(&queue, &["private"]).await;
+    finish(&mut *subscription, "private").await;
+    assert_drained(&queue, subscription).await;
+}
+
+async fn shows_and_purges_dead_letters(queue: &RabbitQueue) {
+    let (mut subscription, began) = (queue.subscribe(Jobs, 1), SystemTime::now() - Duration::from_secs(1));
+    for (number, body) in (1..).zip(["first", "second", "third"]) {
+        publish(queue, &[body]).await;
+        take(&mut *subscription, body).await.receipt.settle(DeadLetter).await;
+        eventually(async || queue.dead_letters().await == Ok(number)).await;
+    }
+    for _ in 0..2 {
+        let (letters, total) = queue.read_dead_letters(2).await.unwrap();
+        assert_eq!(letters.iter().map(|letter| &*letter.body).collect::<Vec<_>>(), [&b"first"[..], b"second"]);
+        assert_eq!((letters[0].queue.as_deref(), letters[0].reason.as_deref()), (Some(Jobs.name()), Some("rejected")));
+        assert!((began..=SystemTime::now()).contains(&letters[0].at.unwrap()));
+        assert_eq!(total, 3);
+        eventually(async || queue.dead_letters().await == Ok(3)).await;
+    }
+    assert_eq!(queue.purge_dead_letters().await, Ok(3));
+    assert_eq!(queue.read_dead_letters(2).await, Ok((Vec::new(), 0)));
+    assert_drained(queue, subscription).await;
+}
+
+async fn gives_messages_a_lifetime(server: &RabbitMq, queue: &RabbitQueue) {
+    queue.publish(Topic::Done, &message("unheeded")).await.unwrap();
+    let got = operator(server).await.basic_get(Topic::Done.name().into(), BasicGetOptions { no_ack: true }).await;
+    let lifetime = got.unwrap().unwrap().delivery.properties.expiration().clone().unwrap();
+    assert_eq!(lifetime.as_str().parse(), Ok(7 * 24 * 60 * 60 * 1000));
 }
 
 async fn refuses_a_queue_of_another_kind(server: &RabbitMq, queue: &RabbitQueue) {

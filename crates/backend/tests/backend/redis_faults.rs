@@ -1,7 +1,8 @@
 //! The Redis store when its server is away or says no.
 
 use reviewfleet_backend::Write::{Add, Remove};
-use reviewfleet_backend::{RedisStore, Store};
+use reviewfleet_backend::{RedisOptions, RedisStore, Store};
+use reviewfleet_test_support::certificates::{Authority, TlsFiles};
 use reviewfleet_test_support::servers::{Redis, free_port};
 
 use crate::store_suite::{assert_record, key, put, unguarded, write};
@@ -27,6 +28,49 @@ fn a_bad_url_is_refused_without_its_password() {
     for url in ["", "hunter2", "http://:hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1:port", "redis://u:/hunter2@h"] {
         assert!(!assert_refused(RedisStore::connect(url), &["`redis_url`"]).contains("hunter2"));
     }
+}
+
+#[test]
+fn a_password_that_would_be_taken_for_a_host_is_refused() {
+    let text = assert_refused(RedisStore::connect("redis://:p@hunter2#x@127.0.0.1"), &["percent-encode"]);
+    assert!(!text.contains("hunter2"));
+}
+
+#[tokio::test]
+async fn tls_is_verified() {
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+    let tls = TlsFiles::write(folder.path());
+    let server = Redis::start_with(&Redis::tls_lines(port, &tls)).await;
+    server.command(&["CONFIG", "SET", "requirepass", "hunter2"]).await;
+    let url = format!("rediss://:hunter2@127.0.0.1:{port}");
+    let store = |url: &str, ca| RedisStore::connect_with(url, &RedisOptions { ca, ..RedisOptions::default() });
+
+    for ca in [None, Some(Authority::new().pem())] {
+        let outcome = store(&url, ca).unwrap().record(&key("record")).await;
+        assert!(!assert_refused(outcome, &["not trusted", "`tls.redis_ca`"]).contains("hunter2"));
+    }
+    assert_refused(store(&format!("{url}#insecure"), None), &["always verified"]);
+    assert_refused(store(&server.url(), Some(tls.ca_pem())), &["`tls.redis_ca`", "rediss://"]);
+
+    let store = store(&url, Some(tls.ca_pem())).unwrap();
+    write(&store, [Add(key("record").cell("count"), 1)]).await;
+    assert_record(&store, &key("record"), &[("count", "1")]).await;
+}
+
+#[tokio::test]
+async fn fullness_nears_one_as_writes_are_refused() {
+    let (server, store) = server_with_a_record().await;
+    assert_eq!(store.fullness().await, Ok(None));
+    server.command(&["CONFIG", "SET", "maxmemory", "20mb"]).await;
+    assert!(store.fullness().await.unwrap().unwrap() < 0.5);
+    let filler = "x".repeat(1 << 20);
+    let mut written = 0;
+    while store.commit(&unguarded([put(key("filler").cell(written.to_string()), &filler)])).await.is_ok() {
+        written += 1;
+    }
+    // The refused request took some of the memory too.
+    let fullness = store.fullness().await.unwrap().unwrap();
+    assert!((0.8..1.2).contains(&fullness), "{fullness}");
 }
 
 #[tokio::test]
@@ -66,6 +110,10 @@ async fn a_loading_server_is_unavailable() {
     server.command(&["REPLICAOF", "127.0.0.1", primary.url().rsplit(':').next().unwrap()]).await;
     eventually(async || server.command(&["INFO", "persistence"]).await.contains("\nloading:1")).await;
     assert_unavailable(store.record(&key("record")).await, "loading");
+    // Its append-only file is off meanwhile, which is no reason to refuse it.
+    let newcomer = RedisStore::connect(&server.url()).unwrap();
+    assert_eq!(newcomer.check_settings().await, Ok(()));
+    assert_unavailable(newcomer.record(&key("record")).await, "loading");
 }
 
 #[tokio::test]
