@@ -5,6 +5,7 @@ mod documented;
 mod faults;
 mod grpc;
 mod mirrors;
+mod sentinel;
 mod traces;
 
 use crate::harness::fleet::Fleet;
