@@ -112,6 +112,12 @@ pub enum Command {
     Init,
     /// Show each setting with its source, and try git, the model (with one small call), the servers and the forges
     Doctor,
+    /// Show the messages that a fleet's RabbitMQ has given up on (needs `amqp_url`)
+    DeadLetters {
+        /// Delete them all instead
+        #[arg(long)]
+        purge: bool,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Serve the gRPC API of a fleet

@@ -70,6 +70,7 @@ async fn client_command(command: Command, sources: Sources, format: Format) -> R
         Command::Review(review) => commands::review::run(*review, sources, format).await,
         Command::Init => commands::init::run(format).map(|()| Exit::Success),
         Command::Doctor => commands::doctor::run(sources, format).await,
+        Command::DeadLetters { purge } => commands::dead_letters::run(&sources.resolve()?, purge, format).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "reviewfleet", &mut script);

@@ -1,5 +1,6 @@
 //! The client commands that concern reviews which exist already.
 
+pub mod dead_letters;
 pub mod doctor;
 mod gates;
 pub mod init;
