@@ -6,7 +6,7 @@ mod status;
 mod submission;
 
 pub use convert::{from_wire, to_wire, word_from_wire, word_to_wire};
-pub use parts::{Assembly, join_report, report_parts, submission_parts, without_lists};
+pub use parts::{join_report, join_submission, report_parts, submission_parts, without_lists};
 pub use status::{from_status, to_status};
 pub use submission::Submission;
 

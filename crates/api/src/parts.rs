@@ -3,13 +3,10 @@
 use std::mem::take;
 
 use prost::Message;
-use reviewfleet_review::{Error, Result};
 
 use crate::v1::{Report, Submission};
 
 const PART_BYTES: usize = 1 << 20;
-/// The patch at its limit, and as much again for all that goes with it.
-const MAX_SUBMISSION_BYTES: usize = 2 * reviewfleet_diff::MAX_BYTES;
 
 /// Moves the named lists of `$whole` into further parts, and gives those.
 macro_rules! list_parts {
@@ -48,23 +45,10 @@ pub fn submission_parts(mut whole: Submission) -> Vec<Submission> {
     parts
 }
 
-/// A submission as its parts arrive.
-#[derive(Default)]
-pub struct Assembly {
-    pub whole: Submission,
-    bytes: usize,
-}
-
-impl Assembly {
-    pub fn add(&mut self, mut part: Submission) -> Result<()> {
-        self.bytes += part.encoded_len();
-        self.whole.patch.append(&mut part.patch);
-        if self.whole.patch.len() > reviewfleet_diff::MAX_BYTES || self.bytes > MAX_SUBMISSION_BYTES {
-            return Err(Error::input(reviewfleet_diff::ParseError::TooLarge));
-        }
-        merge(&mut self.whole, &part);
-        Ok(())
-    }
+/// Merges the next part into a submission. Patches are joined, where protobuf would keep the last.
+pub fn join_submission(whole: &mut Submission, mut part: Submission) {
+    whole.patch.append(&mut part.patch);
+    merge(whole, &part);
 }
 
 pub fn report_parts(mut whole: Report) -> Vec<Report> {
@@ -98,12 +82,12 @@ mod tests {
             max_cost: Some(0.0),
             ..Submission::default()
         };
-        let mut assembly = Assembly::default();
+        let mut whole = Submission::default();
         for part in submission_parts(submission.clone()) {
             assert!(part.encoded_len() < 2 << 20);
-            assembly.add(part).unwrap();
+            join_submission(&mut whole, part);
         }
-        assert!(assembly.whole == submission);
+        assert!(whole == submission);
 
         let files = (0..50_000).map(|n| File { path: format!("{n:0100}"), ..File::default() }).collect();
         let report = Report { id: "a".into(), files, ..Report::default() };

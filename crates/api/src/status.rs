@@ -11,11 +11,12 @@ const MAX_MESSAGE_BYTES: usize = 1_500;
 pub fn to_status(error: Error) -> Status {
     let code = match error.kind {
         ErrorKind::Auth => Code::Unauthenticated,
+        ErrorKind::Permission => Code::PermissionDenied,
         ErrorKind::Input => Code::InvalidArgument,
         ErrorKind::Config | ErrorKind::Credit => Code::FailedPrecondition,
         ErrorKind::NotFound => Code::NotFound,
         ErrorKind::Unavailable => Code::Unavailable,
-        ErrorKind::Storage => Code::ResourceExhausted,
+        ErrorKind::Storage | ErrorKind::Limit => Code::ResourceExhausted,
         ErrorKind::Internal => Code::Internal,
     };
     let retryable = [("retryable".to_owned(), error.retryable.to_string())];
@@ -38,6 +39,10 @@ pub fn from_status(status: Status, address: &str) -> Error {
     };
     let cause = std::iter::successors(std::error::Error::source(&status), |error| error.source()).last();
     let cause = cause.map_or_else(|| format!("{} {}", status.code(), status.message()), ToString::to_string);
+    if cause.to_lowercase().contains("certificate") || cause.contains("UnknownCA") {
+        let advice = "check `tls.server_ca`, and `tls.client_certificate` if the coordinator asks for one";
+        return Error::new(ErrorKind::Auth, format!("TLS with {address} failed ({}); {advice}", cause.trim()));
+    }
     Error::new(kind, format!("no reviewfleet coordinator answers at {address} ({}); check `--server`", cause.trim()))
 }
 

@@ -1,8 +1,9 @@
 //! A submission in the review crate's terms.
 
+use reviewfleet_diff::ParseError;
 use reviewfleet_review::change::Gathered;
 use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::{Error, Result};
+use reviewfleet_review::{Error, ErrorKind, Result};
 
 use crate::{from_wire, to_wire, v1};
 
@@ -48,7 +49,7 @@ impl TryFrom<v1::Submission> for Submission {
 
     fn try_from(wire: v1::Submission) -> Result<Self> {
         let change = Gathered {
-            files: reviewfleet_diff::parse(&wire.patch).map_err(Error::input)?,
+            files: reviewfleet_diff::parse(&wire.patch).map_err(unreadable)?,
             origin: from_wire(&wire.origin.unwrap_or_default())?,
             pull_request: wire.pull_request,
             title: wire.title,
@@ -65,4 +66,9 @@ impl TryFrom<v1::Submission> for Submission {
         let caps = AskedCaps { max_cost: wire.max_cost, max_tokens: wire.max_tokens };
         Ok(Self { change, policy: wire.policy, caps, full: wire.full, no_model: wire.no_model, range: wire.range })
     }
+}
+
+fn unreadable(error: ParseError) -> Error {
+    let is_too_large = matches!(error, ParseError::TooLarge | ParseError::TooManyFiles);
+    Error::new(if is_too_large { ErrorKind::Limit } else { ErrorKind::Input }, error)
 }

@@ -17,6 +17,7 @@ mod snippet;
 mod style;
 mod text;
 mod units;
+mod usage;
 
 pub use ci::{gitlab, rdjson, sarif};
 pub use escape::{inert, json};
@@ -24,3 +25,4 @@ pub use list::list;
 pub use memory::memory;
 pub use schema::{policy_schema, report_schema};
 pub use text::{TextOptions, text};
+pub use usage::{TenantUsage, usage};

@@ -3,7 +3,7 @@
 use reviewfleet_review::report::{Report, Verdict};
 
 use crate::page::{Lead, Page, Span, span};
-use crate::style::{self, LINK, PLAIN, QUIET, STRONG};
+use crate::style::{self, LINK, PLAIN, QUIET};
 use crate::units::{age, dollars};
 
 const HEADINGS: [&str; 8] = ["ID", "AGE", "STATE", "VERDICT", "CHANGE", "ROUND", "TITLE", "COST"];
@@ -18,14 +18,7 @@ pub fn list(reports: &[Report], now_ms: i64) -> String {
         page.line(&Lead::new(PLAIN, "No reviews yet. Start one with"), &[span(LINK, "reviewfleet review")]);
         return page.finish();
     }
-    let mut rows = vec![(Lead::new(PLAIN, " "), HEADINGS.map(|heading| span(STRONG, heading)))];
-    rows.extend(reports.iter().map(|report| (mark(report), cells(report, now_ms))));
-    let widths: [usize; HEADINGS.len()] =
-        std::array::from_fn(|column| rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0));
-    for (lead, cells) in rows {
-        let cells: Vec<Span> = cells.into_iter().zip(widths).map(|(cell, width)| cell.padded(width + 1)).collect();
-        page.line(&lead, &cells);
-    }
+    page.table(HEADINGS, reports.iter().map(|report| (mark(report), cells(report, now_ms))));
     page.finish()
 }
 

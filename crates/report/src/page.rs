@@ -118,6 +118,17 @@ impl Page {
         self.width.saturating_sub(display_width(&lead.first))
     }
 
+    pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl Iterator<Item = (Lead, [Span; N])>) {
+        let headings = (Lead::new(PLAIN, " "), headings.map(|heading| span(STRONG, heading)));
+        let rows: Vec<_> = [headings].into_iter().chain(rows).collect();
+        let widths: [usize; N] =
+            std::array::from_fn(|column| rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0));
+        for (lead, cells) in rows {
+            let cells: Vec<Span> = cells.into_iter().zip(widths).map(|(cell, width)| cell.padded(width + 1)).collect();
+            self.line(&lead, &cells);
+        }
+    }
+
     pub fn gap(&mut self) {
         if !self.text.is_empty() {
             self.text.push('\n');

@@ -156,6 +156,11 @@ impl AskedCaps {
         Ok(self.clamped(ceiling.clamped(Self::HIGHEST, Self::DEFAULT), Self::HIGHEST))
     }
 
+    /// As a cap by themselves, where what is not set is not limited.
+    pub fn alone(self) -> Option<Spend> {
+        (self != Self::default()).then(|| self.clamped(Self::HIGHEST, Self::HIGHEST))
+    }
+
     fn clamped(self, highest: Spend, otherwise: Spend) -> Spend {
         let tokens = self.max_tokens.map(|tokens| i64::try_from(tokens).unwrap_or(i64::MAX));
         Spend {

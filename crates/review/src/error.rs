@@ -20,6 +20,10 @@ pub struct Error {
 #[strum(serialize_all = "snake_case")]
 pub enum ErrorKind {
     Auth,
+    /// The token is known, but may not do this.
+    Permission,
+    /// A submission is past one of the coordinator's limits.
+    Limit,
     Credit,
     Input,
     Config,

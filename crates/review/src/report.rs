@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::axis::AxisStatus;
+use crate::cost::Spend;
 use crate::finding::{Category, Effort, Kind, Priority, Severity, words};
 use crate::policy::Level;
 use crate::status::Status;
@@ -323,6 +324,18 @@ impl Degradation {
 impl Stop {
     pub fn new(cause: StopCause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), error: None }
+    }
+
+    pub fn at_daily_cap(cause: StopCause, cap: Spend) -> Self {
+        let (cap, key) = match cause {
+            StopCause::CostCap => (cap.cost.to_string(), "daily_cost"),
+            _ => (format!("{} tokens", cap.tokens), "daily_tokens"),
+        };
+        let remedy = format!("Run it again after 00:00 UTC, or once an operator has raised `{key}`");
+        Self::new(
+            cause,
+            format!("The next call could pass the tenant's daily cap of {cap}. {remedy}; nothing is paid for twice."),
+        )
     }
 
     pub fn state(&self) -> ReviewState {

@@ -20,6 +20,11 @@ pub struct AuditEntry {
     pub detail: String,
 }
 
+impl AuditEntry {
+    /// The action of starting or resuming a review.
+    pub const SUBMIT: &str = "submit";
+}
+
 /// Who is publishing to a pull request, and what was last published there.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Turn {
@@ -31,7 +36,8 @@ pub struct Turn {
 
 impl State {
     pub async fn audit(&self, tenant: &str, entry: &AuditEntry) -> Result<()> {
-        let cell = keys::audit(tenant, keys::day_of(entry.at_ms)).cell(format!("{}:{}", entry.at_ms, digest_of(entry)));
+        let log = if entry.action == AuditEntry::SUBMIT { keys::audit_of_submissions } else { keys::audit };
+        let cell = log(tenant, keys::day_of(entry.at_ms)).cell(format!("{}:{}", entry.at_ms, digest_of(entry)));
         self.applies(Txn::new().put(cell, entry)).await.map(drop)
     }
 
@@ -41,8 +47,13 @@ impl State {
         let newest = before.split(':').next().and_then(|time_ms| time_ms.parse().ok()).map_or(today, keys::day_of);
         let mut entries = Vec::new();
         for day in (today - i64::from(keys::TRIAGE_DAYS)..=newest.min(today)).rev() {
-            let record = self.record(&keys::audit(tenant, day)).await?.into_iter().rev();
-            for (token, bytes) in record.filter(|(token, _)| before.is_empty() || token.as_str() < before) {
+            let mut record = self.record(&keys::audit(tenant, day)).await?;
+            if today - day <= i64::from(keys::PAID_WORK_DAYS) {
+                record.extend(self.record(&keys::audit_of_submissions(tenant, day)).await?);
+            }
+            for (token, bytes) in
+                record.into_iter().rev().filter(|(token, _)| before.is_empty() || token.as_str() < before)
+            {
                 entries.push((token, codec::decode(&bytes)?));
                 if entries.len() == limit {
                     return Ok(entries);

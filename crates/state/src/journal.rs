@@ -7,6 +7,7 @@ use reviewfleet_review::passes::Reply;
 use reviewfleet_review::report::StopCause;
 use serde::{Deserialize, Serialize};
 
+use crate::accounts::{Account, room_for};
 use crate::codec::{self, Txn};
 use crate::{Lease, ReviewRef, State, Stored, keys};
 
@@ -51,6 +52,8 @@ pub struct Claim {
     /// What it counts against the model's tokens per minute until its usage is known.
     pub expected_tokens: i64,
     pub claimed_ms: i64,
+    /// Whose line of the tenant's account it goes on. A claim without one holds nothing of the daily cap.
+    pub repository: Option<String>,
 }
 
 /// A model's limits for the whole fleet.
@@ -67,6 +70,8 @@ pub enum Obstacle {
     Stopped,
     /// What is already spent leaves no room, so waiting cannot help.
     Cap(StopCause),
+    /// The same for the tenant's day, with its cap.
+    DailyCap(StopCause, Spend),
     /// The reservations of other calls are in the way.
     Reserved,
     /// A cooldown or one of the model's limits.
@@ -90,8 +95,19 @@ impl Claim {
         keys::sent_tokens(&self.model, self.claimed_ms / SLICE_MS - slices_back)
     }
 
-    fn released(&self, transaction: Txn, bill: Bill) -> Txn {
-        let record = keys::review(&self.review);
+    fn account(&self) -> Account {
+        Account::at(&self.review.tenant, self.claimed_ms)
+    }
+
+    /// Adds to what the review and the tenant's day hold against their caps.
+    fn holding(&self, transaction: Txn, cost: i64, tokens: i64) -> Txn {
+        let day = self.repository.as_ref().map(|_| self.account().key().clone());
+        [keys::review(&self.review)].into_iter().chain(day).fold(transaction, |transaction, record| {
+            transaction.add(record.cell("held_cost"), cost).add(record.cell("held_tokens"), tokens)
+        })
+    }
+
+    fn released(&self, transaction: Txn, bill: Bill, is_answered: bool) -> Txn {
         let count = |tokens: u64| i64::try_from(tokens).unwrap_or(i64::MAX).min(1 << 40);
         let (tokens, charged, sent) = match bill {
             Bill::Nothing => (Tokens::default(), Spend::default(), 0),
@@ -100,18 +116,27 @@ impl Claim {
             }
             Bill::Unknown => (Tokens::default(), self.reserved, self.expected_tokens),
         };
-        transaction
+        let counts = [
+            ("spent_cost", charged.cost.0),
+            ("spent_tokens", charged.tokens),
+            ("calls", is_answered.into()),
+            ("unmetered_calls", (bill == Bill::Unknown).into()),
+            ("input_tokens", count(tokens.input)),
+            ("cached_tokens", count(tokens.cache_read)),
+            ("output_tokens", count(tokens.output)),
+        ];
+        let (record, account) = (keys::review(&self.review), self.account());
+        let mut cells: Vec<(Cell, i64)> = counts.map(|(counter, amount)| (record.cell(counter), amount)).into();
+        if let Some(repository) = &self.repository {
+            cells.extend(counts.map(|(counter, amount)| (account.of_repository(repository, counter), amount)));
+            cells.extend(account.spent().into_iter().zip([charged.cost.0, charged.tokens]));
+        }
+        let freed = self
+            .holding(transaction, charged.cost.0 - self.reserved.cost.0, charged.tokens - self.reserved.tokens)
             .remove(self.entry.claim())
             .add(self.in_flight(), -1)
-            .add(self.sent_tokens(0), sent.min(1 << 40) - self.expected_tokens)
-            .add(record.cell("held_cost"), charged.cost.0 - self.reserved.cost.0)
-            .add(record.cell("held_tokens"), charged.tokens - self.reserved.tokens)
-            .add(record.cell("spent_cost"), charged.cost.0)
-            .add(record.cell("spent_tokens"), charged.tokens)
-            .add(record.cell("unmetered_calls"), (bill == Bill::Unknown).into())
-            .add(record.cell("input_tokens"), count(tokens.input))
-            .add(record.cell("cached_tokens"), count(tokens.cache_read))
-            .add(record.cell("output_tokens"), count(tokens.output))
+            .add(self.sent_tokens(0), sent.min(1 << 40) - self.expected_tokens);
+        cells.into_iter().fold(freed, |transaction, (cell, amount)| transaction.add(cell, amount))
     }
 }
 
@@ -134,11 +159,14 @@ impl State {
         let (entry, record) = (&claim.entry, keys::review(&claim.review));
         let mut cells = vec![entry.claim(), keys::presence().cell(&claim.holder.worker)];
         cells.extend(["stop", "caps", "spent_cost", "spent_tokens"].map(|field| record.cell(field)));
+        cells.extend([keys::daily_cap(&claim.review.tenant)].into_iter().chain(claim.account().spent()));
         cells.extend(
             limits.tokens_per_minute.iter().flat_map(|_| 1..=EARLIER_SLICES).map(|back| claim.sent_tokens(back)),
         );
         let values = self.get(&cells).await?;
-        let [holder, presence, None, Some(caps), spent_cost, spent_tokens, slices @ ..] = &values[..] else {
+        let [holder, presence, None, Some(caps), cost, tokens, daily_cap, day_cost, day_tokens, slices @ ..] =
+            &values[..]
+        else {
             // A claim of ours whose answer was lost must be used or settled, even after a stop.
             return Ok(if values[0] == Some(codec::encode(claim)) { Ok(()) } else { Err(Obstacle::Stopped) });
         };
@@ -150,20 +178,20 @@ impl State {
             return Ok(Err(Obstacle::Throttled));
         }
         let caps: Stored<Spend> = Stored::read(caps.clone())?;
-        let (cost_room, token_room) = (caps.cost.0 - claim.reserved.cost.0, caps.tokens - claim.reserved.tokens);
-        let at_cap = [(spent_cost, cost_room, StopCause::CostCap), (spent_tokens, token_room, StopCause::TokenCap)];
-        let at_cap = at_cap.into_iter().find(|(spent, room, _)| codec::counter(spent.as_ref()) > *room);
-        let no_room = at_cap.map_or(Obstacle::Reserved, |(.., cause)| Obstacle::Cap(cause));
 
         let mut guards = vec![
             (Guard::Is(entry.claim(), None), Obstacle::Claimed),
             (Guard::Is(entry.answer(), None), Obstacle::Claimed),
             (Guard::Is(record.cell("stop"), None), Obstacle::Stopped),
             (Guard::Is(record.cell("caps"), values[3].clone()), Obstacle::Reserved),
-            (Guard::AtMost(record.cell("held_cost"), cost_room), no_room),
-            (Guard::AtMost(record.cell("held_tokens"), token_room), no_room),
-            (Guard::AtMost(cooldown(&claim.model), claim.claimed_ms), Obstacle::Throttled),
+            (Guard::Is(keys::daily_cap(&claim.review.tenant), daily_cap.clone()), Obstacle::Reserved),
         ];
+        guards.extend(room_for(claim.reserved, &record, *caps, [cost, tokens], Obstacle::Cap));
+        if let Some(cap) = daily_cap.as_deref().map(codec::decode).transpose()? {
+            let at_cap = |cause| Obstacle::DailyCap(cause, cap);
+            guards.extend(room_for(claim.reserved, claim.account().key(), cap, [day_cost, day_tokens], at_cap));
+        }
+        guards.push((Guard::AtMost(cooldown(&claim.model), claim.claimed_ms), Obstacle::Throttled));
         if let Some(limit) = limits.in_flight {
             guards.push((Guard::AtMost(claim.in_flight(), i64::from(limit) - 1), Obstacle::Throttled));
         }
@@ -179,10 +207,8 @@ impl State {
             .fold(Txn::new(), Txn::guard)
             .put(entry.claim(), claim)
             .add(claim.in_flight(), 1)
-            .add(claim.sent_tokens(0), claim.expected_tokens)
-            .add(record.cell("held_cost"), claim.reserved.cost.0)
-            .add(record.cell("held_tokens"), claim.reserved.tokens);
-        Ok(match self.commit(transaction).await? {
+            .add(claim.sent_tokens(0), claim.expected_tokens);
+        Ok(match self.commit(claim.holding(transaction, claim.reserved.cost.0, claim.reserved.tokens)).await? {
             Commit::Applied => Ok(()),
             Commit::Blocked(guard) => Err(obstacles.get(guard).copied().unwrap_or(Obstacle::Claimed)),
         })
@@ -194,7 +220,7 @@ impl State {
         let released = || {
             let answered = reply.is_some() && bill != Bill::Nothing;
             let ours = Txn::new().if_still(entry.claim(), &Stored::new(claim.clone()));
-            claim.released(ours, bill).add(keys::review(&claim.review).cell("calls"), answered.into())
+            claim.released(ours, bill, answered)
         };
         let recorded = |transaction: Txn| match reply {
             Some(reply) => transaction.if_absent(entry.answer()).put(entry.answer(), reply),
@@ -223,7 +249,7 @@ impl State {
         for claim in claims.iter().filter(|claim| !is_present(&claim.holder.worker)) {
             let gone =
                 Txn::new().if_still(claim.entry.claim(), claim).if_absent(keys::presence().cell(&claim.holder.worker));
-            self.applies(claim.released(gone, Bill::Unknown)).await?;
+            self.applies(claim.released(gone, Bill::Unknown, false)).await?;
         }
         Ok(())
     }

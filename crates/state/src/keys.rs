@@ -62,6 +62,28 @@ pub fn day_of(time_ms: i64) -> i64 {
     time_ms / DAY.as_millis() as i64
 }
 
+pub fn start_of(day: i64) -> i64 {
+    day * DAY.as_millis() as i64
+}
+
+/// What a tenant spent on one day: in all, and by repository.
+pub fn usage(tenant: &str, day: i64) -> Key {
+    of_tenant(tenant, "usage", &day.to_string(), TRIAGE)
+}
+
+pub fn daily_cap(tenant: &str) -> Cell {
+    of_tenant(tenant, "limits", "daily", TRIAGE).cell("cap")
+}
+
+/// How many jobs a tenant has ever added to its backlog.
+pub fn admitted(tenant: &str) -> Cell {
+    of_tenant(tenant, "limits", "backlog", PAID_WORK).cell("admitted")
+}
+
+pub fn submissions(tenant: &str, minute: i64) -> Cell {
+    of_tenant(tenant, "limits", &format!("minute:{minute}"), Duration::from_secs(120)).cell("submissions")
+}
+
 /// The answers to one request, by attempt.
 pub fn journal(tenant: &str, request: &str) -> Key {
     of_tenant(tenant, "journal", request, PAID_WORK)
@@ -89,6 +111,11 @@ pub fn results(tenant: &str, repository: &str, commit: &str) -> Key {
 
 pub fn audit(tenant: &str, day: i64) -> Key {
     of_tenant(tenant, "audit", &day.to_string(), TRIAGE)
+}
+
+/// Submissions far outnumber all else in the log, so they are kept only as long as their reviews.
+pub fn audit_of_submissions(tenant: &str, day: i64) -> Key {
+    of_tenant(tenant, "submissions", &day.to_string(), PAID_WORK)
 }
 
 pub fn publishing(tenant: &str, pull_request: &str) -> Cell {

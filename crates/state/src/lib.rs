@@ -3,6 +3,8 @@
 //! Every write is one guarded transaction, and may be repeated when its answer was lost. A call tries once;
 //! [`persist`] repeats it through an outage.
 
+mod accounts;
+mod admission;
 mod audit;
 mod changes;
 mod clock;
@@ -20,6 +22,8 @@ mod work;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+pub use accounts::DayOfUse;
+pub use admission::{Place, Waiting};
 pub use audit::{AuditEntry, PUBLISHING_TURN};
 pub use changes::{Latest, Track};
 pub use clock::Clock;
@@ -30,7 +34,7 @@ pub use presence::Presence;
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_backend::{Cell, Commit, Key, Queue, Record, Store};
 use reviewfleet_review::{Error, ErrorKind, Result};
-pub use reviews::{Head, Ledger, Progress, ReviewRef, Snapshot, Source};
+pub use reviews::{Backlog, Head, Ledger, Progress, ReviewRef, Run, Snapshot, Source, no_such_review};
 pub use tickets::{Advance, Landing, Lease, Phase, Ticket};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Notify;

@@ -17,6 +17,8 @@ pub struct Presence {
     pub slots: u32,
     pub models: Vec<String>,
     pub prompt_version: u32,
+    /// False for a release that would spend past one.
+    pub keeps_daily_caps: bool,
 }
 
 impl Presence {

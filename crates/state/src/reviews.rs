@@ -10,8 +10,9 @@ use reviewfleet_review::report::{Degradation, ReviewState, Stop};
 use reviewfleet_review::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::accounts::Account;
 use crate::codec::{self, Txn};
-use crate::{Carrier, Latest, State, Stored, Ticket, Track, keys};
+use crate::{Carrier, Latest, Phase, Place, State, Stored, Ticket, Track, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ReviewRef {
@@ -90,6 +91,11 @@ impl Progress {
         self.again.iter().copied().chain(self.next..self.jobs)
     }
 
+    /// How many jobs [`Self::undispatched`] gives.
+    pub fn waiting(&self) -> u64 {
+        self.again.len() as u64 + u64::from(self.jobs.saturating_sub(self.next))
+    }
+
     pub fn is_resumable(&self) -> bool {
         self.undispatched().next().is_some() || !self.unfinished.is_empty()
     }
@@ -105,6 +111,23 @@ impl Progress {
     }
 }
 
+/// How a review starts, or starts again.
+pub struct Run {
+    pub caps: Spend,
+    pub progress: Progress,
+    /// Where the backlog has a limit.
+    pub place: Option<Place>,
+}
+
+impl Run {
+    fn begun(&self, transaction: Txn, at: &ReviewRef) -> Txn {
+        Place::taken(self.place.as_ref(), transaction)
+            .put(keys::review(at).cell("caps"), &self.caps)
+            .put(keys::review(at).cell("progress"), &self.progress)
+            .put(keys::active(at), at)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ledger {
     pub spent: Spend,
@@ -116,6 +139,30 @@ pub struct Ledger {
     pub input_tokens: i64,
     pub cached_tokens: i64,
     pub output_tokens: i64,
+}
+
+impl Ledger {
+    pub(crate) fn read(record: &Record) -> Self {
+        let count = |field: &str| codec::counter(record.get(field));
+        Self {
+            spent: Spend { cost: Money(count("spent_cost")), tokens: count("spent_tokens") },
+            held: Spend { cost: Money(count("held_cost")), tokens: count("held_tokens") },
+            calls: count("calls"),
+            replayed_calls: count("replayed_calls"),
+            unmetered_calls: count("unmetered_calls"),
+            input_tokens: count("input_tokens"),
+            cached_tokens: count("cached_tokens"),
+            output_tokens: count("output_tokens"),
+        }
+    }
+}
+
+/// A review's jobs that are not done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Backlog {
+    pub running: u64,
+    pub queued: u64,
+    pub undispatched: u64,
 }
 
 /// A review's record at one instant.
@@ -142,17 +189,7 @@ impl Snapshot {
         else {
             return Ok(None);
         };
-        let count = |field: &str| codec::counter(record.get(field));
-        let ledger = Ledger {
-            spent: Spend { cost: Money(count("spent_cost")), tokens: count("spent_tokens") },
-            held: Spend { cost: Money(count("held_cost")), tokens: count("held_tokens") },
-            calls: count("calls"),
-            replayed_calls: count("replayed_calls"),
-            unmetered_calls: count("unmetered_calls"),
-            input_tokens: count("input_tokens"),
-            cached_tokens: count("cached_tokens"),
-            output_tokens: count("output_tokens"),
-        };
+        let ledger = Ledger::read(&record);
         let stop = record.get("stop").map(|bytes| codec::decode(bytes)).transpose()?;
         let published_run = record.get("published_run").map(|bytes| codec::decode(bytes)).transpose()?;
         let progress: Stored<Progress> = Stored::read(progress)?;
@@ -187,10 +224,26 @@ impl Snapshot {
         !self.progress.ended && (self.stop.is_some() || self.superseded)
     }
 
+    pub fn backlog(&self) -> Backlog {
+        let count = |is: fn(&Phase) -> bool| self.tickets.values().filter(|ticket| is(&ticket.phase)).count() as u64;
+        let goes_on = !self.progress.ended && !self.is_winding_down();
+        Backlog {
+            running: count(|phase| matches!(phase, Phase::Leased(_))),
+            queued: count(|phase| *phase == Phase::Queued),
+            undispatched: if goes_on { self.progress.waiting() } else { 0 },
+        }
+    }
+
     pub fn jobs_done(&self) -> u32 {
         let open = self.progress.again.len() + self.tickets.len();
         self.progress.next.saturating_sub(open as u32)
     }
+}
+
+pub fn no_such_review(id: &str) -> Error {
+    let (id, days) = (reviewfleet_review::text::one_line(id, 64), keys::PAID_WORK_DAYS);
+    let message = format!("there is no review `{id}`; `reviewfleet list` shows those of the last {days} days");
+    Error::new(ErrorKind::NotFound, message)
 }
 
 impl State {
@@ -203,11 +256,7 @@ impl State {
         let at = ReviewRef { tenant: tenant.to_owned(), id: id.to_owned() };
         let is_id = id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let found = if is_id { self.snapshot(&at).await? } else { None };
-        found.ok_or_else(|| {
-            let (id, days) = (reviewfleet_review::text::one_line(id, 64), keys::PAID_WORK_DAYS);
-            let message = format!("there is no review `{id}`; `reviewfleet list` shows those of the last {days} days");
-            Error::new(ErrorKind::NotFound, message)
-        })
+        found.ok_or_else(|| no_such_review(id))
     }
 
     /// Starts a review whose work is stored, unless the track has moved since it was read.
@@ -215,18 +264,15 @@ impl State {
         &self,
         at: &ReviewRef,
         head: &Head,
-        caps: Spend,
-        progress: &Progress,
+        run: &Run,
         track: &Track,
         latest: Option<&Latest>,
     ) -> Result<bool> {
         let record = keys::review(at);
-        let transaction = track
-            .moved(&at.id, latest)
+        let transaction = run
+            .begun(track.moved(&at.id, latest), at)
             .put(record.cell("head"), head)
-            .put(record.cell("caps"), &caps)
-            .put(record.cell("progress"), progress)
-            .put(keys::active(at), at)
+            .add(Account::at(&at.tenant, head.created_ms).of_repository(&head.origin.repository, "reviews"), 1)
             .put(keys::listing(&at.tenant, keys::day_of(head.created_ms)).cell(&at.id), &head.created_ms)
             .keep(keys::coverage(&head.scope))
             .keep(keys::triage(&head.scope))
@@ -234,11 +280,11 @@ impl State {
         self.applies(transaction).await
     }
 
-    /// Takes up a review that has ended. With `run`, it runs again under those caps.
+    /// Takes up a review that has ended. With `run`, it runs again.
     pub async fn revisit(
         &self,
         review: &Snapshot,
-        run: Option<(Spend, Progress)>,
+        run: Option<&Run>,
         track: &Track,
         latest: Option<&Latest>,
     ) -> Result<bool> {
@@ -246,13 +292,11 @@ impl State {
         let mut transaction = track.moved(&at.id, latest).if_still(record.cell("progress"), &review.progress);
         transaction =
             transaction.keep(record.clone()).keep(keys::outcome(at).key).keep(keys::coverage(&review.head.scope));
-        if let Some((caps, progress)) = run {
-            transaction = transaction
-                .put(record.cell("caps"), &caps)
-                .put(record.cell("progress"), &progress)
+        if let Some(run) = run {
+            transaction = run
+                .begun(transaction, at)
                 .remove(record.cell("stop"))
                 .remove(record.cell("superseded"))
-                .put(keys::active(at), at)
                 .keep(keys::found(at))
                 .keep(keys::work(at));
         }

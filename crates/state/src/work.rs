@@ -82,8 +82,13 @@ impl State {
         let so_far = if review.progress.ended { None } else { self.fold(&review.at, review.progress.jobs).await? };
         match so_far {
             Some(outcome) => Ok(outcome),
-            None => Ok(self.read(keys::outcome(&review.at)).await?.unwrap_or_default()),
+            None => Ok(self.last_outcome(&review.at).await?.unwrap_or_default()),
         }
+    }
+
+    /// What the last run that ended came to.
+    pub async fn last_outcome(&self, at: &ReviewRef) -> Result<Option<Outcome>> {
+        self.read(keys::outcome(at)).await
     }
 }
 

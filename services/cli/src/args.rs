@@ -17,8 +17,9 @@ const EXIT_CODES: &str = "Exit codes:
 
 const SERVICE_SETTINGS: &str = "Settings, from --config or as REVIEWFLEET_REDIS_URL and so on:
   redis_url, amqp_url  the fleet's Redis and RabbitMQ
-  http_listen          where /healthz and /readyz answer
+  http_listen          where /healthz, /readyz and /metrics answer
   listen, token        a coordinator's gRPC address, and the token that it asks for
+  tenants_file, tls.*  its tenants with their tokens, and its certificate
   model.*              the same on coordinators and workers; only workers need its key";
 
 /// AI code review for large monorepos, on one machine or on a fleet.
@@ -93,11 +94,19 @@ pub enum Command {
     Approve(Approve),
     /// Post a review on its pull request
     Publish(Publish),
-    /// Show who has triaged, approved, cancelled or published what
+    /// Show who has submitted, triaged, approved, cancelled or published what
     Audit {
         #[arg(long, default_value_t = 50, value_name = "N")]
         limit: usize,
     },
+    /// Show what has been spent, by tenant and repository. JSON has each day
+    Usage {
+        /// How many days of UTC, today included
+        #[arg(long, default_value_t = 30, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=400))]
+        days: u32,
+    },
+    /// Print a new token, and its hash for a coordinator's tenants file
+    Token,
     /// Record a build system's result for a commit, such as that of a benchmark
     Record(Record),
     /// List the dismissals that this repository remembers

@@ -10,7 +10,7 @@ use reviewfleet_api::{from_status, from_wire, join_report, word_from_wire};
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_coordinator::{Library, Options};
 use reviewfleet_review::report::{Report, ReviewState};
-use reviewfleet_review::{Error, Result};
+use reviewfleet_review::{Error, ErrorKind, Result};
 use reviewfleet_state::current_trace;
 use tokio::time::Instant;
 use tonic::Status;
@@ -44,7 +44,7 @@ impl Client {
     /// `options` are for a coordinator in this process.
     pub fn connect(settings: &Settings, options: impl FnOnce() -> Result<(Options, Library)>) -> Result<Self> {
         let (transport, embedded) = match &settings.server {
-            Some(server) => (remote(server, settings.token())?, None),
+            Some(server) => (remote(server, settings)?, None),
             None => {
                 let (embedded, service) = Embedded::start(settings, options()?)?;
                 let service = BoxCloneSyncService::<http::Request<Body>, _, _>::new(service);
@@ -148,7 +148,7 @@ impl Outage {
     async fn wait(&mut self, error: Error, patience: Duration) -> Result<()> {
         let is_new = self.0.is_none();
         let (since, pauses) = self.0.get_or_insert_with(|| (Instant::now(), Pauses::for_outage()));
-        if !error.retryable || since.elapsed() >= patience {
+        if !error.retryable || error.kind == ErrorKind::Limit || since.elapsed() >= patience {
             return Err(error);
         }
         if is_new {
@@ -163,17 +163,23 @@ fn whole(parts: Vec<Option<v1::Report>>) -> Result<Report> {
     from_wire(&join_report(parts.into_iter().flatten()))
 }
 
-fn remote(server: &str, token: Option<&str>) -> Result<Transport> {
+fn remote(server: &str, settings: &Settings) -> Result<Transport> {
     let invalid = |why: &dyn ToString| {
         Error::config(format!("`--server` is invalid ({}); write it like http://HOST:7420", why.to_string()))
     };
     let url = if server.contains("://") { server.to_owned() } else { format!("http://{server}") };
     let mut endpoint = Endpoint::from_shared(url).map_err(|error| invalid(&error))?;
     endpoint = match endpoint.uri().scheme_str() {
+        Some("http") if settings.tls.is_set_for_client() => {
+            return Err(Error::config(
+                "`[tls]` is set, but `--server` would send the token in the clear; use https://",
+            ));
+        }
         Some("http") => endpoint,
-        Some("https") => endpoint
-            .tls_config(tonic::transport::ClientTlsConfig::new().with_native_roots())
-            .map_err(|error| invalid(&error))?,
+        Some("https") => endpoint.tls_config(settings.tls.for_client()?).map_err(|error| {
+            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+            Error::config(format!("TLS cannot be set up ({cause}); check the files of `[tls]`"))
+        })?,
         _ => return Err(invalid(&"its scheme is neither http nor https")),
     };
     let channel = endpoint
@@ -181,7 +187,7 @@ fn remote(server: &str, token: Option<&str>) -> Result<Transport> {
         .http2_keep_alive_interval(Duration::from_secs(30))
         .connect_lazy();
 
-    let bearer = token.map(|token| HeaderValue::from_str(&format!("Bearer {token}"))).transpose();
+    let bearer = settings.token().map(|token| HeaderValue::from_str(&format!("Bearer {token}"))).transpose();
     let mut bearer = bearer.map_err(|_| Error::config("`token` may hold only printable ASCII"))?;
     bearer.iter_mut().for_each(|bearer| bearer.set_sensitive(true));
     let authorised = channel.map_request(move |mut request: http::Request<Body>| {

@@ -32,7 +32,7 @@ impl Embedded {
         library.is_embedded = true;
         let end = CancellationToken::new();
         tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, end.clone()));
-        let access = Access { token: None, name: std::env::var("USER").unwrap_or_else(|_| "you".into()) };
+        let access = Access::Open(std::env::var("USER").unwrap_or_else(|_| "you".into()));
         let coordinator = Coordinator::new(state.clone(), options, end.clone()).with_library(library);
         tokio::spawn(coordinator.clone().answer_lookups());
         let service = coordinator.into_service(access);

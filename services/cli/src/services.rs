@@ -2,13 +2,14 @@
 
 use std::net::SocketAddr;
 
-use reviewfleet_coordinator::{Access, Coordinator};
+use reviewfleet_coordinator::{Access, Coordinator, Options, Tenants};
 use reviewfleet_merger::Charge;
+use reviewfleet_review::cost::Models;
 use reviewfleet_review::{Error, Result};
 use tokio::net::TcpListener;
 
 use crate::settings::Settings;
-use crate::{backends, health, signals};
+use crate::{backends, health, reload, signals};
 
 const MIN_TOKEN_CHARS: usize = 16;
 
@@ -25,14 +26,16 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
     let state = backends::connect(&settings).await?;
     let service: futures::future::BoxFuture<Result<()>> = match role {
         Role::Coordinator => {
-            let (access, options) = (access(&settings)?, settings.coordinator_options()?);
+            settings.limits.check()?;
+            let options = Options { limits: Some(settings.limits), ..settings.coordinator_options()? };
+            let (access, tls) = (access(&settings, options.models.clone())?, settings.tls.for_coordinator()?);
             // A ceiling that no review could meet should stop the service now, and not every caller later.
             options.ceiling.under(options.ceiling, options.models.main.iter())?;
             let listener = bind("listen", settings.listen).await?;
             Box::pin(
                 Coordinator::new(state.clone(), options, stop.clone())
                     .with_library(settings.library(None)?)
-                    .serve(listener, access),
+                    .serve(listener, access, tls),
             )
         }
         Role::Worker => {
@@ -61,23 +64,28 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
     Ok(())
 }
 
-fn access(settings: &Settings) -> Result<Access> {
-    let advice = "set `token` to a random text, such as the output of `openssl rand -hex 32`";
-    match settings.token() {
-        _ if settings.listen.ip().is_loopback() => {}
-        None => {
-            return Err(Error::config(format!(
-                "the coordinator does not listen beyond loopback without a token; {advice}"
-            )));
+fn access(settings: &Settings, models: Models) -> Result<Access> {
+    let advice = "set `token` to a random text, such as `reviewfleet token` prints";
+    let (token, file) = (settings.token().map(String::from), settings.tenants_file.clone());
+    match (&token, &file) {
+        (None, None) if settings.listen.ip().is_loopback() => return Ok(Access::Open("operator".into())),
+        (None, None) => {
+            let problem = "the coordinator does not listen beyond loopback without a token";
+            return Err(Error::config(format!("{problem}; {advice}, or name a `tenants_file`")));
         }
-        Some(token) if token.len() < MIN_TOKEN_CHARS => {
-            return Err(Error::config(format!(
-                "a token of under {MIN_TOKEN_CHARS} characters can be guessed; {advice}"
-            )));
+        (Some(token), _) if token.len() < MIN_TOKEN_CHARS && !settings.listen.ip().is_loopback() => {
+            let problem = format!("a token of under {MIN_TOKEN_CHARS} characters can be guessed");
+            return Err(Error::config(format!("{problem}; {advice}")));
         }
-        Some(_) => {}
+        _ => {}
     }
-    Ok(Access { token: settings.token().map(String::from), name: "operator".into() })
+    let tenants = reload::following("tenants", file.iter().cloned().collect(), move || {
+        let name = file.as_ref().map(|file| file.display().to_string()).unwrap_or_default();
+        let invalid = |why: &dyn ToString| Error::config(format!("`tenants_file` ({name}): {}", why.to_string()));
+        let text = file.as_ref().map(std::fs::read_to_string).transpose().map_err(|error| invalid(&error))?;
+        Tenants::parse(&text.unwrap_or_default(), token.as_deref(), &models).map_err(|error| invalid(&error))
+    });
+    tenants.map(Access::Tokens)
 }
 
 async fn bind(key: &str, address: SocketAddr) -> Result<TcpListener> {

@@ -1,54 +1,117 @@
-//! Who is calling.
+//! Who is calling, and what they may do.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use reviewfleet_api::to_status;
-use reviewfleet_review::{Error, ErrorKind};
-use subtle::ConstantTimeEq;
+use reviewfleet_metrics::{Refusal, refused};
+use reviewfleet_review::cost::AskedCaps;
+use reviewfleet_review::{Error, ErrorKind, Result, text};
+use reviewfleet_source::normalize_url;
+use serde::Deserialize;
+use tokio::sync::watch;
 use tonic::service::Interceptor;
 use tonic::{Request, Status};
 
-const TENANT: &str = "default";
+use crate::tenants::{Repositories, Tenants};
 
-/// Lets in whoever has the token, or everyone if there is none.
 #[derive(Clone)]
-pub struct Access {
-    pub token: Option<String>,
-    /// What triage records the caller as.
-    pub name: String,
+pub enum Access {
+    /// Everyone may do everything, under this name.
+    Open(String),
+    /// The tenants may change while the coordinator runs.
+    Tokens(watch::Receiver<Arc<Tenants>>),
 }
 
-#[derive(Clone, Debug)]
+/// Each includes `Read`, and `Admin` includes all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Permission {
+    Read,
+    Review,
+    Triage,
+    Publish,
+    Admin,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Caller {
     pub tenant: String,
+    /// What triage and the audit log record the caller as.
     pub name: String,
+    pub permissions: Vec<Permission>,
+    /// A repository must be in all of these.
+    pub repositories: Vec<Repositories>,
+    pub daily_cap: AskedCaps,
+    /// For an overseer, who has no tenant and no permission: every tenant, with its daily cap.
+    pub overseen: Option<Arc<BTreeMap<String, AskedCaps>>>,
 }
 
 impl Interceptor for Access {
-    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+    fn call(&mut self, mut request: Request<()>) -> std::result::Result<Request<()>, Status> {
         let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
         let offered =
             header.and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let refusal = match (&self.token, offered) {
-            (None, _) => None,
-            (Some(_), None) => {
-                Some("the coordinator needs a token; set REVIEWFLEET_TOKEN, or send `authorization: Bearer TOKEN`")
+        let caller = match (&*self, offered) {
+            (Self::Open(name), _) => Ok(Caller::operator(name)),
+            (Self::Tokens(_), None) => {
+                Err("the coordinator needs a token; set REVIEWFLEET_TOKEN, or send `authorization: Bearer TOKEN`")
             }
-            (Some(token), Some((_, offered))) => {
-                let matches = bool::from(token.as_bytes().ct_eq(offered.trim().as_bytes()));
-                (!matches).then_some("the coordinator refused the token; check REVIEWFLEET_TOKEN")
-            }
+            (Self::Tokens(tenants), Some((_, token))) => (tenants.borrow().caller(token.trim()).cloned())
+                .ok_or("the coordinator refused the token; check REVIEWFLEET_TOKEN"),
         };
-        if let Some(refusal) = refusal {
-            return Err(to_status(Error::new(ErrorKind::Auth, refusal)));
-        }
-        request.extensions_mut().insert(Caller { tenant: TENANT.to_owned(), name: self.name.clone() });
+        let caller = caller.inspect_err(|_| refused(Refusal::Token));
+        request.extensions_mut().insert(caller.map_err(|refusal| to_status(Error::new(ErrorKind::Auth, refusal)))?);
         Ok(request)
     }
 }
 
 impl Caller {
-    /// The caller and the message of a request that [`Access`] has let in.
-    pub fn of<T>(request: Request<T>) -> Result<(Self, T), Status> {
+    pub fn operator(name: &str) -> Self {
+        Self { tenant: "default".into(), name: name.into(), permissions: vec![Permission::Admin], ..Self::default() }
+    }
+
+    /// The caller and the message of a request that [`Access`] has let in, if the caller may make it.
+    pub fn of<T>(request: Request<T>, needed: Permission) -> std::result::Result<(Self, T), Status> {
+        let (caller, message) = Self::whoever(request)?;
+        caller.check(needed).map(|()| (caller, message)).map_err(to_status)
+    }
+
+    pub fn whoever<T>(request: Request<T>) -> std::result::Result<(Self, T), Status> {
         let caller = request.extensions().get().cloned().ok_or_else(|| Status::unauthenticated("nobody is calling"))?;
         Ok((caller, request.into_inner()))
+    }
+
+    pub fn may(&self, needed: Permission) -> bool {
+        self.permissions.iter().any(|&held| held == needed || held == Permission::Admin || needed == Permission::Read)
+    }
+
+    pub fn check(&self, needed: Permission) -> Result<()> {
+        if self.may(needed) { Ok(()) } else { Err(self.refusal(&format!("lacks the permission `{needed}`"))) }
+    }
+
+    pub fn reaches(&self, repository: &str) -> bool {
+        self.repositories.iter().all(|repositories| repositories.contain(repository))
+    }
+
+    pub fn check_reaches(&self, repository: &str) -> Result<()> {
+        match text::one_line(&normalize_url(repository), 200) {
+            _ if self.reaches(repository) => Ok(()),
+            name if name.is_empty() => Err(self.refusal("needs a change to name one of its `repositories`")),
+            name => Err(self.refusal(&format!("does not have `{name}` among its `repositories`"))),
+        }
+    }
+
+    /// The audit log and the usage cover all of a tenant's repositories.
+    pub fn check_sees_whole_tenant(&self) -> Result<()> {
+        self.check(Permission::Admin)?;
+        if self.repositories.len() > 1 { Err(self.refusal("is narrowed to some `repositories`")) } else { Ok(()) }
+    }
+
+    fn refusal(&self, why: &str) -> Error {
+        refused(Refusal::Permission);
+        tracing::warn!(tenant = self.tenant, "the token `{}` was refused: it {why}", self.name);
+        Error::new(ErrorKind::Permission, format!("the token `{}` {why}; ask the fleet's operator", self.name))
     }
 }

@@ -28,7 +28,7 @@ impl Coordinator {
         }
         let approval =
             Approval { by: caller.name.clone(), reason: checked_reason(reason)?, at_ms: self.state.clock.now_ms() };
-        let review = self.state.find(&caller.tenant, review).await?;
+        let review = self.find(caller, review).await?;
         let (report, wanted) = (self.report(&review).await?, Globs::new("paths", paths)?);
         let axes = report.axes.iter().filter(|found| axis.is_empty() || found.name == axis.replace('-', "_"));
         let items = axes.flat_map(|found| found.items.iter().map(move |item| (&found.name, item)));
@@ -58,6 +58,7 @@ impl Coordinator {
         if repository.is_empty() || !is_commit_id(commit) {
             return Err(Error::input("a result needs its repository, and the full id of its commit"));
         }
+        caller.check_reaches(repository)?;
         let (repository, commit) = (Scope::repository_named(&normalize_url(repository)), commit.to_lowercase());
         let others = self.state.recorded(&caller.tenant, &repository, &commit).await?;
         if others.iter().filter(|other| other.axis != result.axis).count() >= MAX_AXES_A_COMMIT {

@@ -1,6 +1,7 @@
 //! Gathers a change from a mirror, so that a caller need only name it.
 
 use reviewfleet_api::v1::GitRange;
+use reviewfleet_forge::PullRequest;
 use reviewfleet_review::change::Gathered;
 use reviewfleet_review::{Error, Result};
 use reviewfleet_source::{Checkout, Range, is_commit_id, normalize_url};
@@ -21,13 +22,12 @@ pub fn from_range(range: &GitRange, said: Gathered, library: &Library) -> Result
     Ok((checkout, with_wishes(change, said)))
 }
 
-pub async fn from_pull_request(url: &str, said: Gathered, library: &Library) -> Result<(Checkout, Gathered)> {
-    let pull = library.forges()?.pull(url)?;
+pub async fn from_pull_request(pull: &PullRequest, said: Gathered, library: &Library) -> Result<(Checkout, Gathered)> {
     library.mirrors.check(&pull.clone_url())?;
-    let (details, access) = futures::try_join!(pull.details(), Library::git_access(&pull))?;
+    let (details, access) = futures::try_join!(pull.details(), Library::git_access(pull))?;
     let (checkout, mut change) =
         compute(|| compare(library, &pull.clone_url(), Some(&access), [&details.base(), &details.head_commit]))?;
-    details.describe(&pull, &mut change);
+    details.describe(pull, &mut change);
     Ok((checkout, with_wishes(change, said)))
 }
 

@@ -5,12 +5,16 @@ mod access;
 mod gates;
 mod gather;
 mod library;
+mod limits;
 mod prepare;
 mod publish;
 mod reports;
+mod server;
 mod service;
 mod submit;
+mod tenants;
 mod triage;
+mod usage;
 mod watch;
 
 use std::sync::Arc;
@@ -18,23 +22,19 @@ use std::time::Duration;
 
 pub use access::Access;
 pub use library::Library;
+pub use limits::Limits;
 use reviewfleet_api::v1::review_service_server::ReviewServiceServer;
 use reviewfleet_review::cost::{AskedCaps, Models};
 use reviewfleet_review::policy::Policy;
 use reviewfleet_review::{Error, ErrorKind, Result};
-use reviewfleet_state::{AuditEntry, State};
-use tokio::net::TcpListener;
+use reviewfleet_state::{AuditEntry, Snapshot, State, no_such_review};
+pub use server::Tls;
+pub use tenants::{Tenants, hash_of};
 use tokio_util::sync::CancellationToken;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::Server;
-use tonic::transport::server::TcpIncoming;
 
 use crate::access::Caller;
-
-/// Finds clients that have vanished, and keeps proxies from closing a quiet watch.
-const KEEPALIVE: Duration = Duration::from_secs(30);
-/// How long a shutdown waits for clients that do not read or do not finish sending.
-const GRACE: Duration = Duration::from_secs(10);
+use crate::limits::Intake;
 
 /// What the operator has set.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +42,8 @@ pub struct Options {
     pub policy: Policy,
     pub models: Models,
     pub ceiling: AskedCaps,
+    /// `None` where the only caller is the operator.
+    pub limits: Option<Limits>,
 }
 
 #[derive(Clone)]
@@ -49,6 +51,7 @@ pub struct Coordinator {
     state: State,
     options: Arc<Options>,
     library: Arc<Library>,
+    intake: Arc<Intake>,
     /// Ends watches and waits, so that their clients move to another replica.
     shutdown: CancellationToken,
 }
@@ -57,7 +60,7 @@ pub type Service = InterceptedService<ReviewServiceServer<Coordinator>, Access>;
 
 impl Coordinator {
     pub fn new(state: State, options: Options, shutdown: CancellationToken) -> Self {
-        Self { state, options: options.into(), library: Arc::default(), shutdown }
+        Self { state, options: options.into(), library: Arc::default(), intake: Arc::default(), shutdown }
     }
 
     pub fn with_library(self, library: Library) -> Self {
@@ -69,34 +72,10 @@ impl Coordinator {
         InterceptedService::new(ReviewServiceServer::new(self), access)
     }
 
-    /// Serves it with health and reflection, which need no token, until the shutdown.
-    pub async fn serve(self, listener: TcpListener, access: Access) -> Result<()> {
-        let internal =
-            |error: &dyn std::error::Error| Error::new(ErrorKind::Internal, format!("the gRPC server failed: {error}"));
-        let (reporter, health) = tonic_health::server::health_reporter();
-        reporter.set_serving::<ReviewServiceServer<Self>>().await;
-        let reflection = || {
-            tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(reviewfleet_api::DESCRIPTORS)
-                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-        };
-        let shutdown = self.shutdown.clone();
-        tokio::spawn(self.clone().answer_lookups());
-        let server = Server::builder()
-            .http2_keepalive_interval(Some(KEEPALIVE))
-            .add_service(health)
-            .add_service(reflection().build_v1().map_err(|error| internal(&error))?)
-            .add_service(reflection().build_v1alpha().map_err(|error| internal(&error))?)
-            .add_service(self.into_service(access))
-            .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), shutdown.cancelled());
-        let out_of_grace = async {
-            shutdown.cancelled().await;
-            tokio::time::sleep(GRACE).await;
-        };
-        tokio::select! {
-            served = server => served.map_err(|error| internal(&error)),
-            () = out_of_grace => Ok(()),
-        }
+    /// The review that the caller names. One that is not theirs to see does not exist.
+    async fn find(&self, caller: &Caller, id: &str) -> Result<Snapshot> {
+        let review = self.state.find(&caller.tenant, id).await?;
+        if caller.reaches(&review.head.origin.repository) { Ok(review) } else { Err(no_such_review(id)) }
     }
 
     async fn audit(&self, caller: &Caller, action: &str, subject: &str, detail: String) -> Result<()> {

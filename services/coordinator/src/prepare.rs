@@ -9,6 +9,7 @@ use reviewfleet_review::report::Degradation;
 use reviewfleet_review::{Error, Result, text};
 use reviewfleet_state::{Head, Source, State, compute};
 
+use crate::access::Caller;
 use crate::{Library, Options, gather};
 
 const MAX_NAME_BYTES: usize = 1_000;
@@ -31,20 +32,27 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub async fn new(tenant: &str, wire: v1::Submission, options: &Options, library: &Library) -> Result<Self> {
+    pub async fn new(caller: &Caller, wire: v1::Submission, options: &Options, library: &Library) -> Result<Self> {
         let Submission { change: said, policy: asked, caps, full, no_model, range } = compute(|| wire.try_into())?;
         check_limits(&said, &asked)?;
         let only_names_pull = !said.pull_request.is_empty() && said.files.is_empty() && said.origin.head.is_empty();
         let (checkout, mut change) = match range {
             Some(range) => {
+                caller.check_reaches(&range.repository)?;
                 gather::from_range(&range, said, library).map(|(checkout, change)| (Some(checkout), change))?
             }
             None if only_names_pull => {
-                let (checkout, change) = gather::from_pull_request(&said.pull_request.clone(), said, library).await?;
+                let pull = library.forges()?.pull(&said.pull_request)?;
+                caller.check_reaches(&pull.clone_url())?;
+                let (checkout, change) = gather::from_pull_request(&pull, said, library).await?;
                 (Some(checkout), change)
             }
-            None => (None, said),
+            None => caller.check_reaches(&said.origin.repository).map(|()| (None, said))?,
         };
+        if let Some(limits) = options.limits.filter(|_| checkout.is_some()) {
+            let lines = change.files.iter().flat_map(|file| file.numbered());
+            limits.check_patch(lines.map(|line| line.text.len() + "+\n".len()).sum())?;
+        }
 
         let base = change.base_files.get(POLICY_FILE).map_or("", String::as_str);
         let own_policy = options.policy.overlaid(Policy::keys_in(POLICY_FILE, base)?)?;
@@ -70,7 +78,7 @@ impl Prepared {
         Ok(Self {
             source,
             covers_pull_request: source != Source::Upload && !is_narrowed,
-            scope: change.scope(tenant),
+            scope: change.scope(&caller.tenant),
             models: if no_model { Models::default() } else { options.models.clone() },
             lacks_model: !no_model && options.models.main.is_none(),
             ceiling: options.ceiling,

@@ -32,7 +32,7 @@ impl Coordinator {
     }
 
     async fn target(&self, caller: &Caller, order: Order) -> Result<(Snapshot, PullRequest, Options)> {
-        let review = self.state.find(&caller.tenant, &order.review).await?;
+        let review = self.find(caller, &order.review).await?;
         let head = &review.head;
         match review.state() {
             state if state.is_running() => {
@@ -48,6 +48,7 @@ impl Coordinator {
             .library
             .forges()?
             .pull(url.ok_or(Error::input("the review is not of a pull request; name one with `--pr URL`"))?)?;
+        caller.check_reaches(&pull.clone_url())?;
         if !head.origin.repository.is_empty()
             && !normalize_url(&pull.clone_url()).eq_ignore_ascii_case(&head.origin.repository)
         {

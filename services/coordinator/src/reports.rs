@@ -7,6 +7,7 @@ use reviewfleet_review::{Error, Result};
 use reviewfleet_state::{Head, Ledger, ReviewRef, Snapshot, compute};
 
 use crate::Coordinator;
+use crate::access::Caller;
 
 impl Coordinator {
     pub(crate) async fn report(&self, review: &Snapshot) -> Result<Report> {
@@ -23,17 +24,18 @@ impl Coordinator {
     }
 
     /// A page of reports, and the token of the next page.
-    pub(crate) async fn list(&self, tenant: &str, size: usize, token: &str) -> Result<(Vec<Report>, String)> {
+    pub(crate) async fn list(&self, caller: &Caller, size: usize, token: &str) -> Result<(Vec<Report>, String)> {
         let before = match token.split_once('-').and_then(|(time_ms, id)| Some((time_ms.parse().ok()?, id.to_owned())))
         {
             None if !token.is_empty() => return Err(Error::input("`page_token` is not one that an earlier page gave")),
             before => before,
         };
-        let listed = self.state.listing(tenant, before, size).await?;
+        let listed = self.state.listing(&caller.tenant, before, size).await?;
         let next = listed.get(size - 1).map(|(time_ms, id)| format!("{time_ms}-{id}")).unwrap_or_default();
         let mut reports = Vec::new();
         for (_, id) in listed {
-            if let Some(review) = self.state.snapshot(&ReviewRef { tenant: tenant.to_owned(), id }).await? {
+            let review = self.state.snapshot(&ReviewRef { tenant: caller.tenant.clone(), id }).await?;
+            if let Some(review) = review.filter(|review| caller.reaches(&review.head.origin.repository)) {
                 reports.push(Report { findings: Vec::new(), files: Vec::new(), ..self.report(&review).await? });
             }
         }

@@ -2,19 +2,21 @@
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
+use prost::Message;
 use reviewfleet_api::v1::review_service_server::ReviewService;
 use reviewfleet_api::v1::*;
-use reviewfleet_api::{Assembly, report_parts, to_status, to_wire, without_lists, word_from_wire};
+use reviewfleet_api::{join_submission, report_parts, to_status, to_wire, without_lists, word_from_wire};
 use reviewfleet_review::axis::Recorded;
 use reviewfleet_review::change::Scope;
 use reviewfleet_review::report::{self, Stop, StopCause};
 use reviewfleet_review::{Error, ErrorKind};
 use reviewfleet_source::normalize_url;
-use reviewfleet_state::{Carrier, compute, continue_trace};
+use reviewfleet_state::{AuditEntry, Carrier, compute, continue_trace};
 use tonic::{Request, Response, Status, Streaming};
 use tracing::{Instrument, Span};
 
-use crate::access::Caller;
+use crate::access::{Caller, Permission};
+use crate::limits::Upload;
 use crate::prepare::Prepared;
 use crate::publish::Order;
 use crate::submit::Accepted;
@@ -22,48 +24,53 @@ use crate::{Coordinator, triage};
 
 const MAX_PAGE: u32 = 100;
 const DEFAULT_REVIEWS: u32 = 20;
+const DEFAULT_DAYS: u32 = 30;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Parts<T> = BoxStream<'static, Result<T, Status>>;
+
+/// The parts of a submission as they arrive.
+trait Incoming: Stream<Item = Result<Option<Submission>, Status>> {}
+impl<T: Stream<Item = Result<Option<Submission>, Status>>> Incoming for T {}
 
 #[tonic::async_trait]
 impl ReviewService for Coordinator {
     async fn submit_review(&self, request: Request<SubmitReviewRequest>) -> Reply<SubmitReviewResponse> {
         let span = span_of(&request, "SubmitReview");
-        let (caller, request) = Caller::of(request)?;
-        let submission = request.submission.ok_or_else(no_submission)?;
-        let Accepted { at, attached, finished } = self.accept(&caller, submission).instrument(span).await?;
+        let (caller, request) = Caller::of(request, Permission::Review)?;
+        let parts = stream::iter(request.submission).map(|whole| Ok(Some(whole)));
+        let Accepted { at, attached, finished } = self.accept(&caller, parts).instrument(span).await?;
         Ok(Response::new(SubmitReviewResponse { review_id: at.id, attached, finished }))
     }
 
     async fn upload_review(&self, request: Request<Streaming<UploadReviewRequest>>) -> Reply<UploadReviewResponse> {
         let span = span_of(&request, "UploadReview");
-        let (caller, parts) = Caller::of(request)?;
-        let submission = assemble(parts.map_ok(|request| request.part)).await?;
-        let Accepted { at, attached, finished } = self.accept(&caller, submission).instrument(span).await?;
+        let (caller, parts) = Caller::of(request, Permission::Review)?;
+        let parts = parts.map_ok(|request| request.part);
+        let Accepted { at, attached, finished } = self.accept(&caller, parts).instrument(span).await?;
         Ok(Response::new(UploadReviewResponse { review_id: at.id, attached, finished }))
     }
 
     type PlanReviewStream = Parts<PlanReviewResponse>;
 
     async fn plan_review(&self, request: Request<Streaming<PlanReviewRequest>>) -> Reply<Self::PlanReviewStream> {
-        let (caller, parts) = Caller::of(request)?;
-        let submission = assemble(parts.map_ok(|request| request.part)).await?;
-        let report = self.dry_run(&self.prepare(&caller, submission).await?).await.map_err(to_status)?;
+        let (caller, parts) = Caller::of(request, Permission::Review)?;
+        let (prepared, _upload) = self.prepare(&caller, parts.map_ok(|request| request.part)).await?;
+        let report = self.dry_run(&prepared).await.map_err(to_status)?;
         Ok(in_parts(&report, |part| PlanReviewResponse { part }))
     }
 
     type WatchReviewStream = Parts<WatchReviewResponse>;
 
     async fn watch_review(&self, request: Request<WatchReviewRequest>) -> Reply<Self::WatchReviewStream> {
-        let (caller, request) = Caller::of(request)?;
-        let review = self.state.find(&caller.tenant, &request.review_id).await.map_err(to_status)?;
+        let (caller, request) = Caller::of(request, Permission::Read)?;
+        let review = self.find(&caller, &request.review_id).await.map_err(to_status)?;
         let events = self.watch(review, request.after).await.map_err(to_status)?;
         Ok(Response::new(events.map_err(to_status).boxed()))
     }
 
     async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<GetReviewResponse> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Read)?;
         let report = self.report_for(&caller, &request.review_id, "").await?;
         Ok(Response::new(GetReviewResponse { review: Some(brief(&report)) }))
     }
@@ -71,13 +78,13 @@ impl ReviewService for Coordinator {
     type StreamReportStream = Parts<StreamReportResponse>;
 
     async fn stream_report(&self, request: Request<StreamReportRequest>) -> Reply<Self::StreamReportStream> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Read)?;
         let report = self.report_for(&caller, &request.review_id, &request.owner).await?;
         Ok(in_parts(&report, |part| StreamReportResponse { part }))
     }
 
     async fn list_findings(&self, request: Request<ListFindingsRequest>) -> Reply<ListFindingsResponse> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Read)?;
         let mut findings = self.report_for(&caller, &request.review_id, &request.owner).await?.findings;
         // By id, so that triage between two pages moves nothing from one page to another.
         findings.sort_by(|a, b| a.id.cmp(&b.id));
@@ -89,16 +96,15 @@ impl ReviewService for Coordinator {
     }
 
     async fn list_reviews(&self, request: Request<ListReviewsRequest>) -> Reply<ListReviewsResponse> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Read)?;
         let size = page_size(request.page_size, DEFAULT_REVIEWS);
-        let (reports, next_page_token) =
-            self.list(&caller.tenant, size, &request.page_token).await.map_err(to_status)?;
+        let (reports, next_page_token) = self.list(&caller, size, &request.page_token).await.map_err(to_status)?;
         Ok(Response::new(ListReviewsResponse { reviews: reports.iter().map(brief).collect(), next_page_token }))
     }
 
     async fn cancel_review(&self, request: Request<CancelReviewRequest>) -> Reply<CancelReviewResponse> {
-        let (caller, request) = Caller::of(request)?;
-        let review = self.state.find(&caller.tenant, &request.review_id).await.map_err(to_status)?;
+        let (caller, request) = Caller::of(request, Permission::Review)?;
+        let review = self.find(&caller, &request.review_id).await.map_err(to_status)?;
         let (cause, what) = match request.interrupt {
             true => (StopCause::Interrupted, "It was interrupted".to_owned()),
             false => (StopCause::Cancelled, format!("It was cancelled by {}", caller.name)),
@@ -113,7 +119,7 @@ impl ReviewService for Coordinator {
     }
 
     async fn triage_finding(&self, request: Request<TriageFindingRequest>) -> Reply<TriageFindingResponse> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Triage)?;
         let triaged = async {
             let action =
                 word_from_wire::<TriageAction, _>(request.action).ok_or(Error::input("`action` is missing"))?;
@@ -125,13 +131,13 @@ impl ReviewService for Coordinator {
     }
 
     async fn approve_axis(&self, request: Request<ApproveAxisRequest>) -> Reply<ApproveAxisResponse> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Triage)?;
         let approved = self.approve(&caller, &request.review_id, &request.axis, &request.paths, &request.reason);
         Ok(Response::new(ApproveAxisResponse { review: Some(brief(&approved.await.map_err(to_status)?)) }))
     }
 
     async fn record_axis(&self, request: Request<RecordAxisRequest>) -> Reply<RecordAxisResponse> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Triage)?;
         let status = word_from_wire::<AxisStatus, _>(request.status)
             .ok_or_else(|| to_status(Error::input("`status` is missing")))?;
         let result = Recorded { axis: request.axis, status, summary: request.summary, by: String::new() };
@@ -141,7 +147,7 @@ impl ReviewService for Coordinator {
 
     async fn publish_review(&self, request: Request<PublishReviewRequest>) -> Reply<PublishReviewResponse> {
         let span = span_of(&request, "PublishReview");
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Publish)?;
         let usual = reviewfleet_forge::Options::default();
         let options = reviewfleet_forge::Options {
             selection: word_from_wire::<Selection, _>(request.selection).unwrap_or_default(),
@@ -162,7 +168,8 @@ impl ReviewService for Coordinator {
     }
 
     async fn list_audit(&self, request: Request<ListAuditRequest>) -> Reply<ListAuditResponse> {
-        let (caller, request) = Caller::of(request)?;
+        let (caller, request) = Caller::of(request, Permission::Admin)?;
+        caller.check_sees_whole_tenant().map_err(to_status)?;
         let size = page_size(request.page_size, MAX_PAGE);
         let log = self.state.audit_log(&caller.tenant, &request.page_token, size).await.map_err(to_status)?;
         let next_page_token = log.get(size - 1).map(|(token, _)| token.clone()).unwrap_or_default();
@@ -172,15 +179,22 @@ impl ReviewService for Coordinator {
         }))
     }
 
+    async fn get_usage(&self, request: Request<GetUsageRequest>) -> Reply<GetUsageResponse> {
+        let (caller, request) = Caller::whoever(request)?;
+        let days = if request.days == 0 { DEFAULT_DAYS } else { request.days };
+        Ok(Response::new(GetUsageResponse { tenants: self.usage(&caller, days).await.map_err(to_status)? }))
+    }
+
     async fn list_dismissals(&self, request: Request<ListDismissalsRequest>) -> Reply<ListDismissalsResponse> {
-        let (caller, request) = Caller::of(request)?;
-        let memory = self.state.memory(&caller.tenant, &repository(&request.repository)).await.map_err(to_status)?;
+        let (caller, request) = Caller::of(request, Permission::Read)?;
+        let memory =
+            self.state.memory(&caller.tenant, &repository(&caller, &request.repository)?).await.map_err(to_status)?;
         Ok(Response::new(ListDismissalsResponse { dismissals: to_wire(&memory) }))
     }
 
     async fn forget_dismissal(&self, request: Request<ForgetDismissalRequest>) -> Reply<ForgetDismissalResponse> {
-        let (caller, request) = Caller::of(request)?;
-        let (repository, id) = (repository(&request.repository), &request.finding_id);
+        let (caller, request) = Caller::of(request, Permission::Triage)?;
+        let (repository, id) = (repository(&caller, &request.repository)?, &request.finding_id);
         let forgotten = async {
             if self.state.memory(&caller.tenant, &repository).await?.iter().all(|dismissal| dismissal.id != *id) {
                 return Err(Error::new(
@@ -196,37 +210,40 @@ impl ReviewService for Coordinator {
 }
 
 impl Coordinator {
-    async fn prepare(&self, caller: &Caller, submission: Submission) -> Result<Prepared, Status> {
-        Prepared::new(&caller.tenant, submission, &self.options, &self.library).await.map_err(to_status)
+    async fn prepare(&self, caller: &Caller, parts: impl Incoming) -> Result<(Prepared, Upload), Status> {
+        let mut upload = self.begin_upload(caller).await.map_err(to_status)?;
+        let (mut parts, mut whole) = (std::pin::pin!(parts), None);
+        while let Some(part) = parts.try_next().await? {
+            let (part, whole) = (part.unwrap_or_default(), whole.get_or_insert_with(Submission::default));
+            upload.receive(part.encoded_len()).map_err(to_status)?;
+            join_submission(whole, part);
+            self.options.limits.unwrap_or_default().check_patch(whole.patch.len()).map_err(to_status)?;
+        }
+        let whole = whole.ok_or_else(|| to_status(Error::input("the request holds no submission")))?;
+        Ok((Prepared::new(caller, whole, &self.options, &self.library).await.map_err(to_status)?, upload))
     }
 
-    async fn accept(&self, caller: &Caller, submission: Submission) -> Result<Accepted, Status> {
-        let accepted = self.submit(&self.prepare(caller, submission).await?).await.map_err(to_status)?;
+    async fn accept(&self, caller: &Caller, parts: impl Incoming) -> Result<Accepted, Status> {
+        let (prepared, _upload) = self.prepare(caller, parts).await?;
+        self.impose_daily_cap(caller).await.map_err(to_status)?;
+        let accepted = self.submit(&prepared).await.map_err(to_status)?;
         Span::current().record("review", &accepted.at.id);
-        tracing::info!("accepted the review {}", accepted.at.id);
+        tracing::info!(tenant = caller.tenant, by = caller.name, "accepted the review {}", accepted.at.id);
+        if !accepted.finished && !self.library.is_embedded {
+            let repository = prepared.change.origin.repository.clone();
+            self.audit(caller, AuditEntry::SUBMIT, &accepted.at.id, repository).await.map_err(to_status)?;
+        }
         Ok(accepted)
     }
 
     async fn report_for(&self, caller: &Caller, id: &str, owner: &str) -> Result<report::Report, Status> {
-        let review = self.state.find(&caller.tenant, id).await.map_err(to_status)?;
+        let review = self.find(caller, id).await.map_err(to_status)?;
         let mut report = self.report(&review).await.map_err(to_status)?;
         if !owner.is_empty() {
             report.narrow_to(owner);
         }
         Ok(report)
     }
-}
-
-async fn assemble(parts: impl Stream<Item = Result<Option<Submission>, Status>>) -> Result<Submission, Status> {
-    let add = |assembly: Option<Assembly>, part: Option<Submission>| async move {
-        let mut assembly = assembly.unwrap_or_default();
-        assembly.add(part.unwrap_or_default()).map(|()| Some(assembly)).map_err(to_status)
-    };
-    parts.try_fold(None, add).await?.map(|assembly| assembly.whole).ok_or_else(no_submission)
-}
-
-fn no_submission() -> Status {
-    to_status(Error::input("the request holds no submission"))
 }
 
 fn in_parts<T: Send + 'static>(report: &report::Report, wrap: fn(Option<Report>) -> T) -> Response<Parts<T>> {
@@ -242,8 +259,8 @@ fn page_size(asked: u32, default: u32) -> usize {
     (if asked == 0 { default } else { asked.min(MAX_PAGE) }) as usize
 }
 
-fn repository(url: &str) -> String {
-    Scope::repository_named(&normalize_url(url))
+fn repository(caller: &Caller, url: &str) -> Result<String, Status> {
+    caller.check_reaches(url).map(|()| Scope::repository_named(&normalize_url(url))).map_err(to_status)
 }
 
 fn span_of<T>(request: &Request<T>, method: &str) -> Span {
@@ -251,7 +268,14 @@ fn span_of<T>(request: &Request<T>, method: &str) -> Span {
     let headers: Carrier = ["traceparent", "tracestate"].into_iter().filter_map(header).collect();
     let name = format!("reviewfleet.v1.ReviewService/{method}");
     continue_trace(
-        tracing::info_span!("rpc", otel.name = name, otel.kind = "server", review = tracing::field::Empty),
+        tracing::info_span!(
+            "rpc",
+            otel.name = name,
+            otel.kind = "server",
+            rpc.system.name = "grpc",
+            rpc.method = name,
+            review = tracing::field::Empty,
+        ),
         &headers,
     )
 }

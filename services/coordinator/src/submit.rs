@@ -7,7 +7,7 @@ use reviewfleet_review::cost::Spend;
 use reviewfleet_review::plan::{Draft, Earlier, Planned};
 use reviewfleet_review::report::{Report, ReviewState};
 use reviewfleet_review::{Result, digest_of, judge, uploaded};
-use reviewfleet_state::{Latest, Ledger, Progress, ReviewRef, Snapshot, Source, Track, compute, current_trace};
+use reviewfleet_state::{Latest, Ledger, Progress, ReviewRef, Run, Snapshot, Source, Track, compute, current_trace};
 use tokio::time::Instant;
 
 use crate::prepare::Prepared;
@@ -99,13 +99,21 @@ impl<'a> Submitter<'a> {
         let finished = same.as_ref().is_some_and(|review| !review.progress.is_resumable());
         let at = match same {
             Some(review) => {
-                let run = review.progress.is_resumable().then(|| (self.caps, review.progress.resumed(current_trace())));
+                let run = match review.progress.is_resumable() {
+                    true => Some(self.run(review.progress.resumed(current_trace())).await?),
+                    false => None,
+                };
                 let latest = self.as_latest(&standing, &review.at, review.head.round);
-                state.revisit(&review, run, &standing.track, latest.as_ref()).await?.then_some(review.at)
+                state.revisit(&review, run.as_ref(), &standing.track, latest.as_ref()).await?.then_some(review.at)
             }
             None => self.begin(&standing, draft.take().map_or_else(|| compute(|| self.prepared.draft()), Ok)?).await?,
         };
         Ok(at.map(|at| Accepted { at, attached: false, finished }))
+    }
+
+    async fn run(&self, progress: Progress) -> Result<Run> {
+        let place = self.coordinator.place_in_backlog(&self.prepared.scope.tenant, progress.waiting()).await?;
+        Ok(Run { caps: self.caps, progress, place })
     }
 
     async fn standing(&self) -> Result<Standing> {
@@ -170,14 +178,15 @@ impl<'a> Submitter<'a> {
 
         let at = ReviewRef::fresh(&head.scope.tenant);
         let progress = Progress { jobs: planned.jobs.len() as u32, trace: current_trace(), ..Progress::default() };
+        let run = self.run(progress).await?;
         if head.source == Source::Upload && !planned.jobs.is_empty() {
             state.store_uploaded(&at, &uploaded::passages(&prepared.change)).await?;
         }
         state.store_work(&at, planned).await?;
         let latest = self.as_latest(standing, &at, round);
-        if state.create(&at, &head, self.caps, &progress, &standing.track, latest.as_ref()).await? {
+        if state.create(&at, &head, &run, &standing.track, latest.as_ref()).await? {
             return Ok(Some(at));
         }
-        state.drop_work(&at, progress.jobs).await.map(|()| None)
+        state.drop_work(&at, run.progress.jobs).await.map(|()| None)
     }
 }

@@ -1,5 +1,6 @@
 //! Appends a person's word on a finding to the change's log.
 
+use reviewfleet_metrics::FindingOutcome;
 use reviewfleet_review::report::{Report, ReportedFinding};
 use reviewfleet_review::status::Status;
 use reviewfleet_review::triage::{Action, Dismissal, Event};
@@ -24,7 +25,7 @@ impl Coordinator {
             return Err(Error::input("a dismissal needs a reason, which later reviews of the repository are shown"));
         }
         let reason = checked_reason(reason)?;
-        let review = self.state.find(&caller.tenant, review).await?;
+        let review = self.find(caller, review).await?;
         loop {
             let (report, seen) = self.report_with_triage(&review).await?;
             let finding = find(&report, id)?;
@@ -51,11 +52,22 @@ impl Coordinator {
             });
             let forgotten = if action == Action::Reopen { &event.findings[..] } else { &[] };
             if self.state.append_triage(&review.head.scope, seen, &event, dismissal.as_ref(), forgotten).await? {
+                count(&caller.tenant, action);
                 self.audit(caller, &action.to_string(), &review.at.id, format!("{id} {reason}")).await?;
                 return self.report(&review).await;
             }
         }
     }
+}
+
+fn count(tenant: &str, action: Action) {
+    let outcome = match action {
+        Action::Confirm => FindingOutcome::Confirmed,
+        Action::Dismiss => FindingOutcome::Dismissed,
+        Action::Resolve => FindingOutcome::Fixed,
+        Action::Reopen => return,
+    };
+    reviewfleet_metrics::findings(tenant, outcome, 1);
 }
 
 pub fn checked_reason(reason: &str) -> Result<String> {

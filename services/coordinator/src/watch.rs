@@ -66,7 +66,10 @@ impl Watch {
     async fn obstacle(&self, review: &Snapshot) -> Result<Option<String>> {
         let state = &self.coordinator.state;
         if review.tickets.values().all(|ticket| matches!(ticket.phase, Phase::Done(_))) {
-            return Ok(Some("waiting for a merger".into()));
+            let has_rivals = review.tickets.is_empty() && state.active().await?.len() > 1;
+            return Ok(Some(
+                if has_rivals { "waiting for its turn, or for a merger" } else { "waiting for a merger" }.into(),
+            ));
         }
         let (briefing, workers) = futures::try_join!(state.briefing(&self.at), state.workers())?;
         let briefing = briefing.unwrap_or_default();

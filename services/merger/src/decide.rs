@@ -9,8 +9,8 @@ use reviewfleet_state::{Advance, Landing, Phase, Progress, Snapshot};
 /// With this many chunks failing one after another, the fault is not in the chunks.
 const MAX_FAILURES_IN_A_ROW: u32 = 16;
 
-/// `share` is how many of its jobs may wait in the queue. The caller adds what takes I/O: partials and the outcome.
-pub fn decide(review: &Snapshot, steps: &[Step], share: usize) -> Advance {
+/// `room` is how many more of its jobs may be queued. The caller adds what takes I/O: partials and the outcome.
+pub fn decide(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
     let step = |job: u32| steps.get(job as usize).copied().unwrap_or_default();
     let mut advance = Advance { progress: Progress::clone(&review.progress), ..Advance::default() };
     let progress = &mut advance.progress;
@@ -23,7 +23,6 @@ pub fn decide(review: &Snapshot, steps: &[Step], share: usize) -> Advance {
 
     let stop = why_stop(review, progress);
     let mut open: Vec<u32> = Vec::new();
-    let mut queued = 0;
     for (&job, ticket) in &review.tickets {
         match ticket.phase {
             Phase::Done(_) => {}
@@ -32,17 +31,14 @@ pub fn decide(review: &Snapshot, steps: &[Step], share: usize) -> Advance {
                 progress.halted = true;
                 advance.closed.push(job);
             }
-            Phase::Queued | Phase::Leased(_) => {
-                queued += usize::from(ticket.phase == Phase::Queued);
-                open.push(job);
-            }
+            Phase::Queued | Phase::Leased(_) => open.push(job),
         }
     }
 
     // What is under way is expected to be spent. Starting more than the cap can finish would spread it thin, when it
     // should buy whole readings of the riskiest code.
     let mut expected = review.ledger.spent + open.iter().map(|&job| step(job).expected).sum();
-    while stop.is_none() && queued < share {
+    while stop.is_none() && advance.dispatched.len() < room {
         let Some(job) = progress.undispatched().next() else { break };
         expected = expected + step(job).expected;
         let affordable = (expected + step(job).reservation).within(*review.caps);
@@ -57,11 +53,11 @@ pub fn decide(review: &Snapshot, steps: &[Step], share: usize) -> Advance {
         if step(job).stage != Stage::Synthesis || progress.read_something {
             advance.dispatched.push(job);
             open.push(job);
-            queued += 1;
         }
     }
 
-    if open.is_empty() {
+    let awaits_its_turn = stop.is_none() && progress.waiting() > 0;
+    if open.is_empty() && !awaits_its_turn {
         progress.ended = true;
         let cut_short = progress.undispatched().next().is_some() || progress.halted;
         advance.stop = stop.filter(|_| cut_short).map(|stop| with_remedy(stop, review, progress, steps));
@@ -94,8 +90,11 @@ fn why_stop(review: &Snapshot, progress: &Progress) -> Option<Stop> {
     review.stop.clone().or(superseded).or(failing)
 }
 
-/// Says what cap would finish the review.
+/// Says what cap would finish a review that met its own.
 fn with_remedy(stop: Stop, review: &Snapshot, progress: &Progress, steps: &[Step]) -> Stop {
+    if !stop.message.is_empty() {
+        return stop;
+    }
     let left: Vec<u32> = progress.undispatched().chain(progress.unfinished.iter().copied()).collect();
     let left = || left.iter().filter_map(|&job| steps.get(job as usize));
     let expected: Spend = left().map(|step| step.expected).sum();

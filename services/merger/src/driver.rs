@@ -14,8 +14,9 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::decide::decide;
-use crate::roster::{Load, Roster};
-use crate::{Charge, TICK};
+use crate::roster::{Needs, Roster};
+use crate::shares::{Load, Seat};
+use crate::{Charge, TICK, tally};
 
 /// A job that no worker has leased by then may have been lost by the broker. A second delivery does no harm.
 const OVERDUE: Duration = Duration::from_secs(15);
@@ -30,7 +31,9 @@ pub struct Driver {
     state: State,
     charge: Charge,
     roster: Arc<Roster>,
+    seat: Seat,
     at: ReviewRef,
+    needs: Needs,
     steps: Option<Vec<Step>>,
     steps_read: Instant,
     /// When each queued job is to be published next.
@@ -45,8 +48,9 @@ enum Move {
 }
 
 impl Driver {
-    pub fn new(state: State, charge: Charge, roster: Arc<Roster>, at: ReviewRef) -> Self {
-        Self { state, charge, roster, at, steps: None, steps_read: Instant::now(), due: HashMap::new() }
+    pub fn new(state: State, charge: Charge, roster: Arc<Roster>, seat: Seat, at: ReviewRef) -> Self {
+        let (needs, due) = (Needs::default(), HashMap::new());
+        Self { state, charge, roster, seat, at, needs, steps: None, steps_read: Instant::now(), due }
     }
 
     pub async fn drive(mut self, alarm: &mut watch::Receiver<()>) {
@@ -54,16 +58,21 @@ impl Driver {
         loop {
             alarm.mark_unchanged();
             match self.look().await {
-                Ok(Move::Ended) => return self.roster.forget(&self.at),
+                Ok(Move::Ended) => return,
                 Ok(Move::LookAgain) => continue,
                 Ok(Move::Wait) => last_trouble = None,
-                Err(error) if last_trouble.as_ref() == Some(&error) => {}
+                Err(error) if last_trouble.as_ref() == Some(&error) => self.seat.pass(),
                 Err(error) => {
                     tracing::warn!("cannot advance the review {}, and will keep trying: {error}", self.at.id);
                     last_trouble = Some(error);
+                    self.seat.pass();
                 }
             }
-            let _ = tokio::time::timeout(TICK, alarm.changed()).await;
+            tokio::select! {
+                biased;
+                _ = tokio::time::timeout(TICK, alarm.changed()) => {}
+                () = self.seat.turn() => {}
+            }
         }
     }
 
@@ -77,6 +86,12 @@ impl Driver {
         if self.steps.is_none() || self.roster.slots() == 0 {
             self.roster.meet_newcomers(&self.state).await?;
         }
+        if self.steps.is_none()
+            && let Some(briefing) = self.state.briefing(&self.at).await?
+        {
+            let models = briefing.models().map(|model| model.id()).collect();
+            self.needs = Needs { models, prompt_version: briefing.prompt_version };
+        }
         if self.steps.is_none() || self.steps_read.elapsed() >= STEPS_KEPT {
             (self.steps, self.steps_read) = (self.state.steps(&self.at).await?, Instant::now());
         }
@@ -85,11 +100,7 @@ impl Driver {
         }
         let Some(steps) = &self.steps else { return self.expire(&review).await };
 
-        let count = |is: fn(&Phase) -> bool| review.tickets.values().filter(|ticket| is(&ticket.phase)).count();
-        let waiting = review.progress.undispatched().any(|job| job + 1 < review.progress.jobs);
-        let hungry = waiting || count(|phase| *phase == Phase::Queued) > 0;
-        let load = Load { running: count(|phase| matches!(phase, Phase::Leased(_))), hungry };
-        let advance = decide(&review, steps, self.roster.share(&self.at, load));
+        let advance = self.next_move(&review, steps);
         if advance.progress == *review.progress && advance.closed.is_empty() {
             let overdue = self.overdue(&review, &advance);
             if !overdue.is_empty() {
@@ -101,6 +112,21 @@ impl Driver {
         }
         let span = continue_trace(tracing::info_span!("advance", review = self.at.id), &review.progress.trace);
         self.carry_out(&review, advance).instrument(span).await
+    }
+
+    /// As much of what the review could do as is its share.
+    fn next_move(&self, review: &Snapshot, steps: &[Step]) -> Advance {
+        let (capacity, backlog) = (self.roster.capacity(), review.backlog());
+        let (running, queued) = (backlog.running as usize, backlog.queued as usize);
+        let eager = decide(review, steps, capacity);
+        let room = if self.roster.can_serve(&self.needs) {
+            self.seat.take(capacity, Load { held: running + queued, wanted: eager.dispatched.len() })
+        } else {
+            // Jobs that no worker can run must not use up the room of those that one can.
+            self.seat.take(capacity, Load { held: running, wanted: 0 });
+            (capacity - self.roster.slots().min(capacity - 1)).saturating_sub(queued)
+        };
+        if room < eager.dispatched.len() { decide(review, steps, room) } else { eager }
     }
 
     async fn carry_out(&mut self, review: &Snapshot, mut advance: Advance) -> Result<Move> {
@@ -117,7 +143,9 @@ impl Driver {
             task.known = state.fold(at, number).await?.unwrap_or_default().known();
             advance.rewritten = Some((number, Job::Synthesis(task)));
         }
+        let mut earlier = None;
         if advance.progress.ended {
+            earlier = state.last_outcome(at).await?;
             advance.outcome = state.fold(at, review.progress.jobs).await?;
         }
 
@@ -129,6 +157,7 @@ impl Driver {
             return Ok(Move::LookAgain);
         }
         if advance.progress.ended {
+            tally::count_ending(review, &advance, earlier.as_ref());
             return Ok(Move::Ended);
         }
         let overdue = self.overdue(review, &advance);

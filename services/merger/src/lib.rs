@@ -6,6 +6,8 @@
 mod decide;
 mod driver;
 mod roster;
+mod shares;
+mod tally;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::driver::Driver;
 use crate::roster::Roster;
+use crate::shares::Shares;
 
 const TICK: Duration = Duration::from_secs(1);
 const PREFETCH: u16 = 64;
@@ -40,6 +43,7 @@ pub async fn run(state: State, charge: Charge, stop: CancellationToken) {
         state: state.clone(),
         charge,
         roster: Arc::clone(&roster),
+        shares: Arc::default(),
         alarms: HashMap::new(),
         drivers: JoinSet::new(),
     };
@@ -54,6 +58,7 @@ struct Reviews {
     state: State,
     charge: Charge,
     roster: Arc<Roster>,
+    shares: Arc<Shares>,
     alarms: HashMap<ReviewRef, watch::Sender<()>>,
     drivers: JoinSet<(ReviewRef, watch::Receiver<()>)>,
 }
@@ -101,7 +106,8 @@ impl Reviews {
         }
         let (sender, mut alarm) = watch::channel(());
         self.alarms.insert(at.clone(), sender);
-        let driver = Driver::new(self.state.clone(), self.charge, Arc::clone(&self.roster), at.clone());
+        let (roster, seat) = (Arc::clone(&self.roster), self.shares.seat(&at));
+        let driver = Driver::new(self.state.clone(), self.charge, roster, seat, at.clone());
         self.drivers.spawn(async move {
             driver.drive(&mut alarm).await;
             (at, alarm)

@@ -1,10 +1,10 @@
-//! The workers that are alive, and each review's share of them.
+//! The workers that are alive.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use reviewfleet_review::Result;
-use reviewfleet_state::{ReviewRef, State};
+use reviewfleet_state::{Presence, State};
 
 use crate::TICK;
 
@@ -15,26 +15,19 @@ const TICKS_TO_DEATH: u32 = 12;
 const TICKS_TO_DOUBT: u32 = 3;
 
 #[derive(Default)]
-pub struct Roster(Mutex<Known>);
+pub struct Roster(Mutex<BTreeMap<String, Seen>>);
 
+/// What a review's plan asks of workers.
 #[derive(Default)]
-struct Known {
-    workers: BTreeMap<String, Seen>,
-    loads: HashMap<ReviewRef, Load>,
+pub struct Needs {
+    pub models: Vec<String>,
+    pub prompt_version: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Seen {
-    beat: u64,
-    slots: u32,
+    presence: Presence,
     silent_ticks: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Load {
-    pub running: usize,
-    /// It has jobs that no worker has taken yet.
-    pub hungry: bool,
 }
 
 impl Roster {
@@ -43,7 +36,7 @@ impl Roster {
         loop {
             if let Err(error) = self.tick(state).await {
                 tracing::debug!("cannot check the workers: {error}");
-                self.known().workers.values_mut().for_each(|seen| seen.silent_ticks = 0);
+                self.known().values_mut().for_each(|seen| seen.silent_ticks = 0);
             }
             tokio::time::sleep(TICK).await;
         }
@@ -51,60 +44,52 @@ impl Roster {
 
     async fn tick(&self, state: &State) -> Result<()> {
         state.pulse().await?;
-        let before = self.known().workers.clone();
+        let before = self.known().clone();
         let mut now = BTreeMap::new();
         for (name, presence) in state.workers().await? {
-            let silent = before.get(&name).filter(|seen| seen.beat == presence.beat);
+            let silent = before.get(&name).filter(|seen| seen.presence.beat == presence.beat);
             let silent_ticks = silent.map_or(0, |seen| seen.silent_ticks + 1);
             if silent_ticks >= TICKS_TO_DEATH && state.evict(&name, &presence).await? {
                 tracing::info!("the worker {name} is gone, and its jobs go to others");
             } else {
-                now.insert(name, Seen { beat: presence.beat, slots: presence.slots, silent_ticks });
+                now.insert(name, Seen { presence: Presence::clone(&presence), silent_ticks });
             }
         }
-        self.known().workers = now;
+        *self.known() = now;
         state.reap_claims(|worker| self.has(worker)).await
     }
 
     /// Learns of workers that have only just started, so that a review need not wait for the next tick.
     pub async fn meet_newcomers(&self, state: &State) -> Result<()> {
         for (name, presence) in state.workers().await? {
-            self.known().workers.entry(name).or_insert(Seen {
-                beat: presence.beat,
-                slots: presence.slots,
-                silent_ticks: 0,
-            });
+            self.known().entry(name).or_insert(Seen { presence: Presence::clone(&presence), silent_ticks: 0 });
         }
         Ok(())
     }
 
     pub fn has(&self, worker: &str) -> bool {
-        self.known().workers.contains_key(worker)
+        self.known().contains_key(worker)
     }
 
     pub fn slots(&self) -> usize {
         let known = self.known();
-        known.workers.values().filter(|seen| seen.silent_ticks < TICKS_TO_DOUBT).map(|seen| seen.slots as usize).sum()
+        known.values().filter(|seen| seen.silent_ticks < TICKS_TO_DOUBT).map(|seen| seen.presence.slots as usize).sum()
     }
 
-    /// How many jobs the review may have waiting in the queue.
-    ///
-    /// The queue holds just enough to fill the free slots and a quarter more, in equal shares. It is served in order,
-    /// so a small review waits behind a few jobs of a large one and not behind all of them.
-    pub fn share(&self, at: &ReviewRef, load: Load) -> usize {
+    /// Whether every model of a plan has a worker.
+    pub fn can_serve(&self, needs: &Needs) -> bool {
+        let known = self.known();
+        let heard = || known.values().filter(|seen| seen.silent_ticks < TICKS_TO_DOUBT);
+        needs.models.iter().all(|model| heard().any(|seen| seen.presence.offers(model, needs.prompt_version)))
+    }
+
+    /// How many jobs may be out at once: enough to fill the slots, and a quarter more to wait in the queue.
+    pub fn capacity(&self) -> usize {
         let slots = self.slots();
-        let loads = &mut self.known().loads;
-        loads.insert(at.clone(), load);
-        let running: usize = loads.values().map(|load| load.running).sum();
-        let hungry = loads.values().filter(|load| load.hungry).count().max(1);
-        (slots.saturating_sub(running) + slots / 4).div_ceil(hungry).max(1)
+        slots + (slots / 4).max(1)
     }
 
-    pub fn forget(&self, at: &ReviewRef) {
-        self.known().loads.remove(at);
-    }
-
-    fn known(&self) -> MutexGuard<'_, Known> {
+    fn known(&self) -> MutexGuard<'_, BTreeMap<String, Seen>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

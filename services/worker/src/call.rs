@@ -28,6 +28,7 @@ const TRUNCATED: &str = "the server dropped part of the prompt; set `model.conte
 pub struct Call {
     pub worker: Arc<Worker>,
     pub review: ReviewRef,
+    pub repository: String,
     /// The prompt's name in the journal.
     pub request: String,
     pub prompt: Prompt,
@@ -67,6 +68,10 @@ impl Call {
                 Try::Ended(ending) => return ending,
                 Try::Blocked(Obstacle::Stopped) => return Ending::Stopped,
                 Try::Blocked(Obstacle::Cap(cause)) => return self.stop(Stop::new(cause, "")).await,
+                Try::Blocked(Obstacle::DailyCap(cause, cap)) => {
+                    reviewfleet_metrics::refused(reviewfleet_metrics::Refusal::DailyCap);
+                    return self.stop(Stop::at_daily_cap(cause, cap)).await;
+                }
                 Try::Blocked(_) => {
                     look = (look * 3 / 2).min(LONGEST_LOOK);
                     look
@@ -116,6 +121,7 @@ impl Call {
             reserved: self.prompt.model.upper_bound(bytes),
             expected_tokens: text::tokens_in(bytes) as i64 + EXPECTED_ANSWER_TOKENS,
             claimed_ms: state.clock.now_ms(),
+            repository: Some(self.repository.clone()),
         };
         let mut tries = 0;
         let claimed = persist("claim a call", || {

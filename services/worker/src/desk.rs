@@ -27,6 +27,7 @@ const LOOKUP_PATIENCE: Duration = Duration::from_secs(5 * 60);
 pub struct Desk {
     worker: Arc<Worker>,
     review: ReviewRef,
+    repository: String,
     full: bool,
     source: Source,
     is_optional: bool,
@@ -57,6 +58,7 @@ impl Desk {
         Self {
             worker,
             review,
+            repository: head.origin.repository.clone(),
             full: head.full,
             source: head.source,
             is_optional,
@@ -88,6 +90,7 @@ impl Ask for Desk {
         let call = Call {
             worker: Arc::clone(&self.worker),
             review: self.review.clone(),
+            repository: self.repository.clone(),
             request: request.clone(),
             prompt: prompt.clone(),
             begun: Mutex::new(begun),

@@ -103,6 +103,7 @@ impl Worker {
             slots: if self.drain.is_cancelled() { 0 } else { self.options.concurrency.into() },
             models: self.options.models.keys().cloned().collect(),
             prompt_version: prompt::VERSION,
+            keeps_daily_caps: true,
         };
         self.state.beat(&self.options.name, &presence).await
     }

@@ -6,6 +6,7 @@ mod faults;
 mod grpc;
 mod mirrors;
 mod sentinel;
+mod tenants;
 mod traces;
 
 use crate::harness::fleet::Fleet;

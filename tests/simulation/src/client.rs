@@ -7,18 +7,28 @@ use reviewfleet_api::v1::review_service_client::ReviewServiceClient;
 use reviewfleet_api::v1::{self, Submission, WatchReviewResponse};
 use reviewfleet_api::{from_status, from_wire, join_report};
 use reviewfleet_backend::{Key, Store};
-use reviewfleet_coordinator::{Access, Coordinator, Options, Service};
+use reviewfleet_coordinator::{Coordinator, Options, Service};
 use reviewfleet_review::cost::Models;
 use reviewfleet_review::report::Report;
 use reviewfleet_review::{Error, ErrorKind, Result};
 use tokio::time::{sleep, timeout};
-use tonic::Status;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::{Request, Status};
 
 use crate::fleet::{Role, SECOND, Sim};
 use crate::provider::model;
-use crate::wire::Wire;
 
-pub type Stub = ReviewServiceClient<Service>;
+pub type Stub = ReviewServiceClient<InterceptedService<Service, Bearer>>;
+
+pub struct Bearer(&'static str);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> std::result::Result<Request<()>, Status> {
+        request.metadata_mut().insert("authorization", format!("Bearer {}", self.0).parse().unwrap());
+        Ok(request)
+    }
+}
 
 /// A review that takes longer than this is stuck.
 const PATIENCE: Duration = Duration::from_secs(20 * 60);
@@ -30,11 +40,12 @@ impl Sim {
         F: Future<Output = std::result::Result<T, Status>>,
     {
         let gone = || Error::new(ErrorKind::Unavailable, "no coordinator answers");
-        let process = self.any(Role::Coordinator).ok_or_else(gone)?;
-        let options = Options { models: Models { main: Some(model()), ..Models::default() }, ..Options::default() };
-        let state = Wire { sim: self.clone(), process: process.clone() }.state();
-        let access = Access { token: None, name: "lead".into() };
-        let stub = Stub::new(Coordinator::new(state, options, process.drain.clone()).into_service(access));
+        let wire = self.wire(Role::Coordinator).ok_or_else(gone)?;
+        let models = Models { main: Some(model()), ..Models::default() };
+        let options = Options { models, limits: self.setup.submission_limits, ..Options::default() };
+        let (access, process) = (self.world().access.clone(), &wire.process);
+        let service = Coordinator::new(wire.state(), options, process.drain.clone()).into_service(access);
+        let stub = Stub::new(InterceptedService::new(service, Bearer(self.token)));
         process
             .dead
             .run_until_cancelled(call(stub))

@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use reviewfleet_backend::LocalQueue;
+use reviewfleet_coordinator::{Access, Tenants};
 use reviewfleet_merger::Charge;
+use reviewfleet_review::cost::Models;
 use reviewfleet_state::{Clock, Limits};
 use reviewfleet_test_support::memory::MemoryStore;
 use reviewfleet_worker::{Offer, Options};
@@ -45,6 +47,7 @@ pub struct Setup {
     pub roles: Vec<Role>,
     pub concurrency: u16,
     pub limits: Limits,
+    pub submission_limits: Option<reviewfleet_coordinator::Limits>,
     /// What a call takes, give or take a quarter.
     pub latency: Duration,
     /// The user watches only once the review has ended, which saves most of the work of simulating a long one.
@@ -54,12 +57,24 @@ pub struct Setup {
 impl Default for Setup {
     fn default() -> Self {
         let roles = vec![Role::Coordinator, Role::Merger, Role::Worker, Role::Worker];
-        Self { seed: 0, roles, concurrency: 2, limits: Limits::default(), latency: SECOND, detached: false }
+        Self {
+            seed: 0,
+            roles,
+            concurrency: 2,
+            limits: Limits::default(),
+            submission_limits: None,
+            latency: SECOND,
+            detached: false,
+        }
     }
 }
 
 #[derive(Clone)]
-pub struct Sim(Arc<Shared>);
+pub struct Sim {
+    shared: Arc<Shared>,
+    /// What its client calls with.
+    pub token: &'static str,
+}
 
 pub struct Shared {
     pub setup: Setup,
@@ -74,6 +89,7 @@ pub struct Shared {
 pub struct World {
     pub rng: fastrand::Rng,
     pub processes: Vec<Arc<Process>>,
+    pub access: Access,
     pub last_review: String,
     pub log: Vec<String>,
 
@@ -99,7 +115,7 @@ impl Deref for Sim {
     type Target = Shared;
 
     fn deref(&self) -> &Shared {
-        &self.0
+        &self.shared
     }
 }
 
@@ -108,6 +124,7 @@ impl Sim {
         let world = World {
             rng: fastrand::Rng::with_seed(setup.seed),
             processes: Vec::new(),
+            access: Access::Open("lead".into()),
             last_review: String::new(),
             log: Vec::new(),
             steps: 0,
@@ -125,7 +142,7 @@ impl Sim {
             provider_faults: Vec::new(),
             script: Box::new(|_| Act::Answer),
         };
-        let sim = Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             setup,
             store: MemoryStore::default(),
             clock: Clock::starting_at(1_800_000_000_000),
@@ -133,7 +150,8 @@ impl Sim {
             called: Notify::new(),
             broker: LocalQueue::default(),
             world: Mutex::new(world),
-        }));
+        });
+        let sim = Self { shared, token: "" };
         sim.setup.roles.iter().for_each(|&role| sim.add(role));
         sim
     }
@@ -142,8 +160,21 @@ impl Sim {
         Self::start(Setup::default())
     }
 
+    pub fn set_tenants(&self, file: &str) {
+        let tenants = Tenants::parse(file, None, &Models::default()).unwrap();
+        self.world().access = Access::Tokens(tokio::sync::watch::channel(tenants.into()).1);
+    }
+
+    pub fn with_token(&self, token: &'static str) -> Self {
+        Self { token, ..self.clone() }
+    }
+
+    pub fn wire(&self, role: Role) -> Option<Wire> {
+        self.any(role).map(|process| Wire { sim: self.clone(), process })
+    }
+
     pub fn world(&self) -> MutexGuard<'_, World> {
-        self.0.world.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.world.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Keeps one more process of that role running.

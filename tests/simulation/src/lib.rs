@@ -16,4 +16,5 @@ mod provider_faults;
 mod recovery;
 mod rounds;
 mod schedules;
+mod tenants;
 mod triage;

@@ -6,6 +6,7 @@ mod gates;
 pub mod init;
 pub mod publish;
 pub mod review;
+pub mod tenants;
 
 use std::time::Duration;
 
@@ -37,6 +38,7 @@ pub async fn run(command: Command, settings: &Settings, format: Format) -> Resul
         Command::Approve(what) => gates::approve(client, what, format).await,
         Command::Publish(what) => publish::publish(client, what, format).await,
         Command::Audit { limit } => publish::audit(client, limit, format).await,
+        Command::Usage { days } => tenants::usage(client, days, format).await,
         Command::Record(what) => gates::record(client, what, format).await,
         Command::Memory { forget } => memory(client, forget, format).await,
         _ => Err(Error::new(ErrorKind::Internal, "this command has a path of its own")),

@@ -11,7 +11,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 pub use models::ModelSettings;
-use reviewfleet_coordinator::Library;
+use reviewfleet_coordinator::{Library, Limits};
 use reviewfleet_forge::{ForgeSettings, Forges};
 use reviewfleet_review::cost::AskedCaps;
 use reviewfleet_review::policy::Policy;
@@ -35,6 +35,8 @@ pub struct Settings {
     pub forges: BTreeMap<String, ForgeSettings>,
     pub server: Option<String>,
     pub token: Option<String>,
+    pub tenants_file: Option<PathBuf>,
+    pub limits: Limits,
     pub redis_url: Option<String>,
     pub redis_sentinels: Vec<String>,
     pub redis_may_lose_data: bool,
@@ -77,6 +79,8 @@ impl Default for Settings {
             forges: BTreeMap::new(),
             server: None,
             token: None,
+            tenants_file: None,
+            limits: Limits::default(),
             redis_url: None,
             redis_sentinels: Vec::new(),
             redis_may_lose_data: false,
@@ -120,6 +124,7 @@ impl Settings {
             policy: self.policy.clone(),
             models: self.model_specs()?,
             ceiling: self.caps(),
+            limits: None,
         })
     }
 

@@ -1,0 +1,102 @@
+//! What each tenant spends in a day, by repository, and its daily cap. Days are those of UTC.
+
+use std::collections::BTreeMap;
+
+use reviewfleet_backend::{Cell, Guard, Key};
+use reviewfleet_review::Result;
+use reviewfleet_review::cost::{Money, Spend};
+use reviewfleet_review::report::StopCause;
+
+use crate::codec::{self, Txn};
+use crate::{Ledger, Obstacle, State, Stored, keys};
+
+/// What the reviews of one repository used on one day.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DayOfUse {
+    pub began_ms: i64,
+    /// Empty for changes that named none.
+    pub repository: String,
+    pub reviews: i64,
+    pub ledger: Ledger,
+}
+
+/// One tenant's record of one day.
+pub(crate) struct Account(Key);
+
+impl Account {
+    pub fn at(tenant: &str, time_ms: i64) -> Self {
+        Self(keys::usage(tenant, keys::day_of(time_ms)))
+    }
+
+    pub fn of_repository(&self, repository: &str, counter: &str) -> Cell {
+        self.0.cell(format!("{counter}:{repository}"))
+    }
+
+    pub fn spent(&self) -> [Cell; 2] {
+        ["spent_cost", "spent_tokens"].map(|field| self.0.cell(field))
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.0
+    }
+}
+
+/// Guards that keep what a record holds, with `reserved` added, within a cap. `spent` is its two counters as last read.
+pub(crate) fn room_for(
+    reserved: Spend,
+    record: &Key,
+    cap: Spend,
+    spent: [&Option<Vec<u8>>; 2],
+    at_cap: impl Fn(StopCause) -> Obstacle,
+) -> [(Guard, Obstacle); 2] {
+    let (cost_room, token_room) = (cap.cost.0 - reserved.cost.0, cap.tokens - reserved.tokens);
+    let rooms = [(cost_room, StopCause::CostCap), (token_room, StopCause::TokenCap)];
+    let passed = spent.into_iter().zip(rooms).find(|(spent, (room, _))| codec::counter(spent.as_ref()) > *room);
+    let obstacle = passed.map_or(Obstacle::Reserved, |(_, (_, cause))| at_cap(cause));
+    [("held_cost", cost_room), ("held_tokens", token_room)]
+        .map(|(field, room)| (Guard::AtMost(record.cell(field), room), obstacle))
+}
+
+impl State {
+    /// Workers read it before every call, so a new cap also holds for the reviews that are running.
+    pub async fn set_daily_cap(&self, tenant: &str, cap: Option<Spend>) -> Result<()> {
+        let cell = keys::daily_cap(tenant);
+        let transaction = match cap {
+            Some(cap) => Txn::new().put(cell, &cap),
+            None if self.read::<Spend>(cell.clone()).await?.is_none() => return Ok(()),
+            None => Txn::new().remove(cell),
+        };
+        self.applies(transaction).await.map(drop)
+    }
+
+    /// How much of the nearer of its daily caps the tenant has spent today.
+    pub async fn daily_cap_ratio(&self, tenant: &str) -> Result<Option<f64>> {
+        let [cost, tokens] = Account::at(tenant, self.clock.now_ms()).spent();
+        let values = self.get(&[keys::daily_cap(tenant), cost, tokens]).await?;
+        let [Some(cap), cost, tokens] = &values[..] else { return Ok(None) };
+        let cap: Stored<Spend> = Stored::read(cap.clone())?;
+        let spent = Spend { cost: Money(codec::counter(cost.as_ref())), tokens: codec::counter(tokens.as_ref()) };
+        let ratio = |spent: i64, cap: i64| if cap > 0 { spent as f64 / cap as f64 } else { 1.0 };
+        Ok(Some(ratio(spent.cost.0, cap.cost.0).max(ratio(spent.tokens, cap.tokens))))
+    }
+
+    /// The last `days` days, today first.
+    pub async fn usage(&self, tenant: &str, days: u32) -> Result<Vec<DayOfUse>> {
+        let (today, mut rows) = (keys::day_of(self.clock.now_ms()), Vec::new());
+        for day in (0..days.min(keys::TRIAGE_DAYS)).map(|back| today - i64::from(back)) {
+            let mut repositories: BTreeMap<String, BTreeMap<String, Vec<u8>>> = BTreeMap::new();
+            for (field, count) in self.record(&keys::usage(tenant, day)).await? {
+                if let Some((counter, repository)) = field.split_once(':') {
+                    repositories.entry(repository.to_owned()).or_default().insert(counter.to_owned(), count);
+                }
+            }
+            rows.extend(repositories.into_iter().map(|(repository, counters)| DayOfUse {
+                began_ms: keys::start_of(day),
+                repository,
+                reviews: codec::counter(counters.get("reviews")),
+                ledger: Ledger::read(&counters),
+            }));
+        }
+        Ok(rows)
+    }
+}

@@ -1,0 +1,61 @@
+//! The counts behind a tenant's limits on submissions. All coordinators share them.
+
+use reviewfleet_backend::Guard;
+use reviewfleet_review::Result;
+
+use crate::codec::{self, Txn};
+use crate::{Progress, State, keys, user_error};
+
+const MINUTE_MS: i64 = 60_000;
+
+/// How many of a tenant's jobs were waiting to be dispatched, at one moment.
+pub struct Waiting {
+    pub jobs: u64,
+    tenant: String,
+    /// All the jobs that had ever been let in by then.
+    admitted: i64,
+}
+
+/// A place in the backlog, which lapses if other submissions fill the backlog first.
+pub struct Place {
+    tenant: String,
+    jobs: i64,
+    highest_count: i64,
+}
+
+impl Waiting {
+    pub fn place_for(self, jobs: u64, limit: u64) -> Option<Place> {
+        let spare = limit.checked_sub(self.jobs + jobs)?.min(u32::MAX.into());
+        Some(Place { tenant: self.tenant, jobs: jobs as i64, highest_count: self.admitted + spare as i64 })
+    }
+}
+
+impl Place {
+    pub(crate) fn taken(place: Option<&Self>, transaction: Txn) -> Txn {
+        let Some(Self { tenant, jobs, highest_count }) = place else { return transaction };
+        transaction.guard(Guard::AtMost(keys::admitted(tenant), *highest_count)).add(keys::admitted(tenant), *jobs)
+    }
+}
+
+impl State {
+    /// Counts a submission, unless this minute of the clock has had `limit` already.
+    pub async fn count_submission(&self, tenant: &str, limit: u32) -> Result<bool> {
+        let cell = keys::submissions(tenant, self.clock.now_ms() / MINUTE_MS);
+        self.applies(Txn::new().guard(Guard::AtMost(cell.clone(), i64::from(limit) - 1)).add(cell, 1)).await
+    }
+
+    pub async fn waiting(&self, tenant: &str) -> Result<Waiting> {
+        // Read first, so that a review which begins in between counts twice and not never.
+        let admitted = codec::counter(self.get(&[keys::admitted(tenant)]).await?.pop().flatten().as_ref());
+        let running = self.active().await?.into_iter().filter(|at| at.tenant == tenant);
+        let cells: Vec<_> = running.map(|at| keys::review(&at).cell("progress")).collect();
+        let progresses = self.get(&cells).await?.into_iter().flatten();
+        let jobs = progresses.filter_map(|bytes| codec::decode(&bytes).ok()).map(|all: Progress| all.waiting()).sum();
+        Ok(Waiting { jobs, tenant: tenant.to_owned(), admitted })
+    }
+
+    /// The share of its memory that the store uses, if it has a limit.
+    pub async fn fullness(&self) -> Result<Option<f64>> {
+        self.store.fullness().await.map_err(user_error)
+    }
+}
