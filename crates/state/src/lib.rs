@@ -6,6 +6,7 @@
 mod accounts;
 mod admission;
 mod audit;
+mod census;
 mod changes;
 mod clock;
 mod codec;
@@ -39,7 +40,7 @@ pub use tickets::{Advance, Landing, Lease, Phase, Ticket};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Notify;
 use tokio::time::Instant;
-pub use wake::{Carrier, Wake, continue_trace, current_trace};
+pub use wake::{Carrier, Wake, continue_trace, current_trace, mark_failed, messaging_system, name_messaging_system};
 
 use crate::codec::Txn;
 

@@ -1,8 +1,11 @@
 //! Queue messages. One only names a review or a job: the store says what is to be done.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 
+use opentelemetry::Context;
 use opentelemetry::global::get_text_map_propagator;
+use opentelemetry::trace::{Status, TraceContextExt};
 use reviewfleet_backend::{Message, Topic};
 use reviewfleet_review::Result;
 use serde::{Deserialize, Serialize};
@@ -10,6 +13,8 @@ use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use crate::{ReviewRef, State, codec, user_error};
+
+static MESSAGING_SYSTEM: OnceLock<&str> = OnceLock::new();
 
 /// A W3C trace context, as headers.
 pub type Carrier = BTreeMap<String, String>;
@@ -25,6 +30,39 @@ impl Wake {
     pub fn read(message: &Message) -> Result<Self> {
         codec::decode(&message.body)
     }
+
+    /// The span in which to act on the message that this was read from.
+    pub fn process_span(&self, topic: Topic, message: &Message) -> Span {
+        let span = continue_trace(self.span("process", "consumer", topic), &message.headers);
+        span.add_link(context_in(&message.headers).span().span_context().clone());
+        span
+    }
+
+    fn span(&self, operation: &str, kind: &str, topic: Topic) -> Span {
+        tracing::info_span!(
+            "message",
+            otel.name = format!("{operation} {}", topic.name()),
+            otel.kind = kind,
+            messaging.system = messaging_system(),
+            messaging.operation.name = operation,
+            messaging.operation.r#type = operation,
+            messaging.destination.name = topic.name(),
+            // Messages go through the default exchange, which routes by the queue's name.
+            messaging.rabbitmq.destination.routing_key = (messaging_system() == "rabbitmq").then_some(topic.name()),
+            tenant = self.review.tenant,
+            review = self.review.id,
+            job = self.job.map(i64::from),
+        )
+    }
+}
+
+/// Tells telemetry which broker this process uses. Only the first call counts.
+pub fn name_messaging_system(name: &'static str) {
+    MESSAGING_SYSTEM.get_or_init(|| name);
+}
+
+pub fn messaging_system() -> &'static str {
+    MESSAGING_SYSTEM.get().unwrap_or(&"in_process")
 }
 
 pub fn current_trace() -> Carrier {
@@ -35,10 +73,20 @@ pub fn current_trace() -> Carrier {
 
 /// Makes a span that has not been entered yet a child of the one that wrote the headers.
 pub fn continue_trace(span: Span, headers: &Carrier) -> Span {
-    let headers: HashMap<String, String> = headers.clone().into_iter().collect();
-    // This fails only when no traces are exported.
-    let _ = span.set_parent(get_text_map_propagator(|propagator| propagator.extract(&headers)));
+    // This fails only when there are no traces.
+    let _ = span.set_parent(context_in(headers));
     span
+}
+
+/// Takes the kind of an error and never its message, which may quote code.
+pub fn mark_failed(span: &Span, kind: impl ToString) {
+    span.set_attribute("error.type", kind.to_string());
+    span.set_status(Status::error(""));
+}
+
+fn context_in(headers: &Carrier) -> Context {
+    let headers: HashMap<String, String> = headers.clone().into_iter().collect();
+    get_text_map_propagator(|propagator| propagator.extract(&headers))
 }
 
 impl State {
@@ -54,14 +102,9 @@ impl State {
     }
 
     async fn publish(&self, topic: Topic, wake: &Wake) -> Result<()> {
-        let span = tracing::info_span!(
-            "send",
-            otel.name = format!("send {}", topic.name()),
-            otel.kind = "producer",
-            messaging.operation.name = "send",
-            messaging.destination.name = topic.name(),
-        );
+        let span = wake.span("send", "producer", topic);
         let message = Message { body: codec::encode(wake), headers: span.in_scope(current_trace) };
-        self.queue.publish(topic, &message).instrument(span).await.map_err(user_error)
+        let published = self.queue.publish(topic, &message).instrument(span.clone()).await;
+        published.map_err(user_error).inspect_err(|error| mark_failed(&span, error.kind))
     }
 }

@@ -52,7 +52,12 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
 
     // Each role has its own port, so that all three can share a machine.
     let usual = SocketAddr::from(([127, 0, 0, 1], 7421 + role as u16));
-    tokio::spawn(health::serve(bind("http_listen", settings.http_listen.unwrap_or(usual)).await?, state.clone(), stop));
+    tokio::spawn(health::serve(
+        bind("http_listen", settings.http_listen.unwrap_or(usual)).await?,
+        role,
+        state.clone(),
+        stop,
+    ));
     tokio::spawn(async move {
         if let Err(error) = futures::try_join!(state.workers(), state.check_queue()) {
             tracing::warn!("not ready yet: {error}");

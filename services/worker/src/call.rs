@@ -13,11 +13,10 @@ use reviewfleet_review::report::Stop;
 use reviewfleet_review::text;
 use reviewfleet_state::{Bill, Claim, Entry, Obstacle, ReviewRef, persist};
 use tokio::time::Instant;
-use tracing::field::Empty;
-use tracing::{Instrument, Span};
+use tracing::Instrument;
 
 use crate::patience::{Next, Patience};
-use crate::{Offer, Worker};
+use crate::{Offer, Worker, telemetry};
 
 /// Between looks at whatever is in a call's way. The pause grows, since thousands may wait on a fleet.
 const FIRST_LOOK: Duration = Duration::from_millis(25);
@@ -96,6 +95,7 @@ impl Call {
         let looked_up = persist("read the journal", || state.look_up(&self.review.tenant, &self.request));
         let (entry, reply) = patience.excusing(looked_up).await;
         if let Some(reply) = reply {
+            reviewfleet_metrics::call_replayed(&self.review.tenant, &self.prompt.model.id());
             return Try::Ended(Ending::Answered { entry, reply, replayed: true });
         }
         let may_start = || !worker.drain.is_cancelled() && Instant::now() < self.deadline;
@@ -137,7 +137,11 @@ impl Call {
             return Try::Blocked(Obstacle::Throttled);
         }
 
-        let (reply, bill) = self.interpret(self.send(offer).await);
+        let sent = Instant::now();
+        let result = self.send(offer).await;
+        let failure = result.as_ref().err().map(|failure| failure.kind);
+        let (reply, bill) = self.interpret(result);
+        telemetry::count_call(&claim, &self.prompt.model, sent.elapsed(), bill, failure);
         if let Err(failure) = &reply {
             patience.excusing(self.warn_others(&claim, failure)).await;
         }
@@ -163,25 +167,14 @@ impl Call {
             schema: prompt.shape.schema(),
             max_output_tokens: prompt.model.max_output_tokens,
         };
-        let span = tracing::info_span!(
-            "chat",
-            otel.name = format!("chat {}", request.model),
-            otel.kind = "client",
-            gen_ai.operation.name = "chat",
-            gen_ai.provider.name = prompt.model.provider,
-            gen_ai.request.model = request.model,
-            gen_ai.request.max_tokens = request.max_output_tokens,
-            gen_ai.usage.input_tokens = Empty,
-            gen_ai.usage.output_tokens = Empty,
-            error.r#type = Empty,
-        );
+        let span = telemetry::call_span(&prompt.model);
         let begun = || drop(self.begun.lock().unwrap_or_else(PoisonError::into_inner).take());
         let sent = AssertUnwindSafe(offer.model.complete(&request, &begun)).catch_unwind().instrument(span.clone());
         let result = sent.await.unwrap_or_else(|_| {
             let message = "a bug in reviewfleet broke the call; see the log".to_owned();
             Err(Failure { kind: FailureKind::Rejected, charge: Charge::Unknown, message, retry_after: None })
         });
-        record(&span, &result);
+        telemetry::describe_result(&span, &result);
         result
     }
 
@@ -225,16 +218,5 @@ impl Call {
     async fn stop(&self, stop: Stop) -> Ending {
         persist("stop a review", || self.worker.state.stop(&self.review, &stop)).await;
         Ending::Stopped
-    }
-}
-
-fn record(span: &Span, result: &Result<Completion, Failure>) {
-    match result {
-        Ok(Completion { usage: Some(usage), .. }) => {
-            span.record("gen_ai.usage.input_tokens", usage.input as i64);
-            span.record("gen_ai.usage.output_tokens", usage.output as i64);
-        }
-        Ok(_) => {}
-        Err(failure) => drop(span.record("error.type", format!("{:?}", failure.kind))),
     }
 }

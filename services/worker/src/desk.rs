@@ -117,6 +117,7 @@ impl Ask for Desk {
         }
     }
 
+    #[tracing::instrument(name = "lookup", skip_all)]
     async fn look_up(&self, lookup: &Lookup) -> Result<Found, NoReply> {
         let (state, inquiry) = (&self.worker.state, Inquiry { review: self.review.clone(), lookup: lookup.clone() });
         let (asked, mut pauses) = (Instant::now(), Pauses::new(Duration::from_millis(10), Duration::from_millis(500)));

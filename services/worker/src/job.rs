@@ -7,13 +7,14 @@ use std::time::Duration;
 use futures::FutureExt;
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_backend::{Delivery, Settlement, Topic};
+use reviewfleet_metrics as metrics;
 use reviewfleet_review::partial::Partial;
 use reviewfleet_review::plan::{Briefing, Job};
 use reviewfleet_review::report::{Degradation, Stop};
 use reviewfleet_review::{Error, ErrorKind, Result, passes, prompt};
-use reviewfleet_state::{Head, ReviewRef, Wake, continue_trace, persist};
+use reviewfleet_state::{Head, ReviewRef, Wake, mark_failed, messaging_system, persist};
 use tokio::time::Instant;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use crate::Worker;
 use crate::desk::Desk;
@@ -25,22 +26,17 @@ const UPLOAD_ONLY: &str = "Reviewers could look up only what was uploaded, not t
     have the coordinator mirror the repository.";
 
 pub async fn handle(worker: Arc<Worker>, delivery: Delivery) {
-    let Ok(Wake { review, job: Some(job) }) = Wake::read(&delivery.message) else {
+    let Ok(wake @ Wake { job: Some(job), .. }) = Wake::read(&delivery.message) else {
         tracing::warn!("a message that names no job goes to the dead-letter queue");
         return delivery.receipt.settle(Settlement::DeadLetter).await;
     };
-    let span = tracing::info_span!(
-        "process",
-        otel.name = format!("process {}", Topic::Jobs.name()),
-        otel.kind = "consumer",
-        messaging.operation.name = "process",
-        messaging.destination.name = Topic::Jobs.name(),
-        review = review.id,
-        job,
-    );
-    let span = continue_trace(span, &delivery.message.headers);
+    let (span, started) = (wake.process_span(Topic::Jobs, &delivery.message), Instant::now());
     let work = async {
-        let settlement = work(&worker, &review, job).await.unwrap_or_else(|error| {
+        let worked = work(&worker, &wake.review, job).await;
+        let failure = worked.as_ref().err().map(|error| error.kind.to_string());
+        failure.iter().for_each(|kind| mark_failed(&Span::current(), kind));
+        metrics::message_processed(messaging_system(), Topic::Jobs.name(), started.elapsed(), failure.as_deref());
+        let settlement = worked.unwrap_or_else(|error| {
             // The job is still queued in the store, so the merger publishes it again.
             tracing::warn!("cannot start a job: {error}");
             Settlement::Done
@@ -78,7 +74,9 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
         return Ok(Settlement::Requeue);
     }
 
-    let (started, queued_ms) = (Instant::now(), state.clock.now_ms() - ticket.dispatched_ms);
+    let (started, queued_ms) = (Instant::now(), (state.clock.now_ms() - ticket.dispatched_ms).max(0).unsigned_abs());
+    metrics::job_waited(&at.tenant, Duration::from_millis(queued_ms));
+    metrics::expect_calls(&at.tenant, &model);
     // The ultra tier is an addition, so trouble with a model of its own must not stop the review.
     let is_optional =
         briefing.lane_of(&job).is_some_and(|lane| lane.is_ultra() && Some(&lane.model) != briefing.model.as_ref());
@@ -86,6 +84,7 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
     let partial = match AssertUnwindSafe(passes::run(&desk, &briefing, &job)).catch_unwind().await {
         Ok(partial) => partial,
         Err(_) => {
+            mark_failed(&Span::current(), ErrorKind::Internal);
             let stop =
                 Stop::from(Error::new(ErrorKind::Internal, "a bug in reviewfleet stopped the review; see the log"));
             persist("stop a review", || state.stop(at, &stop)).await;
@@ -97,10 +96,11 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
         hand_back().await;
         return Ok(Settlement::Requeue);
     }
-    let (queued_ms, flight_ms) = (queued_ms.max(0).unsigned_abs(), started.elapsed().as_millis() as u64);
+    let flight_ms = started.elapsed().as_millis() as u64;
     let mut partial = Partial { queued_ms, flight_ms, ..partial };
     partial.degradations.extend(tally.lacked_repository.then(|| Degradation::new("lookups", UPLOAD_ONLY)));
     persist("store a partial", || state.land(at, number, &ticket, &partial, &tally.discarded, tally.replayed)).await;
+    tracing::debug!(job = number, queued_ms, flight_ms, "finished a job");
     state.wake_merger(at).await;
     Ok(Settlement::Done)
 }

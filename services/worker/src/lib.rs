@@ -5,6 +5,7 @@ mod desk;
 mod job;
 mod patience;
 mod slots;
+mod telemetry;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -52,6 +53,7 @@ struct Worker {
 
 /// Works until `drain`, then stores what is in flight and returns. Dropping the future abandons those calls.
 pub async fn run(state: State, options: Options, drain: CancellationToken) {
+    options.models.keys().for_each(|model| telemetry::expect_failures(model));
     let slots = Slots::new(options.concurrency.into());
     let worker =
         Arc::new(Worker { state, options, slots, serial: AtomicU64::new(0), last_warning: Mutex::new(None), drain });
