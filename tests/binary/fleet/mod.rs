@@ -4,6 +4,7 @@ mod commands;
 mod documented;
 mod faults;
 mod grpc;
+mod metrics;
 mod mirrors;
 mod sentinel;
 mod tenants;

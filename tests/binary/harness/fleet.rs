@@ -66,6 +66,13 @@ impl Fleet {
         }
     }
 
+    /// The status and body that the oldest service of a role answers with.
+    pub async fn get(&self, role: &str, path: &str) -> (u16, String) {
+        let service = self.services.iter().find(|service| service.role == role).unwrap();
+        let response = http_client().get(format!("http://{}{path}", service.http_address)).send().await.unwrap();
+        (response.status().as_u16(), response.text().await.unwrap())
+    }
+
     /// A client that knows of no model, and prints JSON.
     pub fn client(&self, line: &str) -> Run {
         let line = format!("{line} --server http://{} --format json", self.address);
@@ -87,9 +94,13 @@ impl Drop for Fleet {
 
 impl Service {
     pub async fn wait_for(&self, path: &str, status: u16) {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let client = http_client();
         let url = format!("http://{}{path}", self.http_address);
         let answers = async || client.get(&url).send().await.is_ok_and(|response| response.status() == status);
         until(&format!("{status} from the {}'s {path}", self.role), answers).await;
     }
+}
+
+fn http_client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }

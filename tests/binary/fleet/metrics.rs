@@ -1,0 +1,212 @@
+//! What an operator sees of a fleet that has no collector: `/metrics`, `/backlog` and JSON logs.
+
+use std::collections::BTreeSet;
+
+use reviewfleet_test_support::model_double::{Call, Reply};
+use reviewfleet_test_support::servers::free_port;
+use serde_json::{Value, json};
+
+use crate::harness::changes::{chunk, patch};
+use crate::harness::fleet::{Fleet, ROLES};
+use crate::harness::{CONCURRENCY, Report, Sandbox, reviewer, until};
+
+pub const CACHED_TOKENS: u64 = 64;
+pub const OVERLOADED: &str = "overloaded while reading flaky = 1";
+const MODEL_KEY: &str = "key-of-the-model-double";
+const TENANT: &str = r#"tenant="default""#;
+const MODEL: &str = r#"model="openai/scripted""#;
+
+#[tokio::test]
+async fn a_fleet_shows_what_it_does() {
+    let environment = [
+        ("REVIEWFLEET_LOG_FORMAT", "json"),
+        ("REVIEWFLEET_LOG", "reviewfleet=debug"),
+        ("REVIEWFLEET_MODEL__API_KEY", MODEL_KEY),
+    ];
+    let environment = environment.map(|(name, value)| (name, value.to_owned())).into();
+    let mut fleet = Fleet::around(Sandbox::with_script(flaky_reviewer).await, environment).await;
+    counters_that_alerts_need_start_at_zero(&fleet).await;
+    let report = the_backlog_counts_what_is_not_yet_dispatched(&fleet).await;
+    metrics_agree_with_the_reports(&fleet, &report).await;
+    logs_follow_a_review_across_services(&fleet, &report).await;
+    logs_hold_no_password(&fleet).await;
+    what_is_not_known_is_not_served(&mut fleet).await;
+}
+
+/// The first reading of `flaky.py` meets an error, and the second the provider's cache.
+pub fn flaky_reviewer(call: &Call) -> Reply {
+    if !reviewer::files_to_read(call).iter().any(|path| path == "flaky.py") {
+        return reviewer::answer(call);
+    }
+    if call.repeat == 0 {
+        return Reply::error(503, "server_error", OVERLOADED);
+    }
+    let choice = json!({"delta": {"content": reviewer::answer_as_json(call).to_string()}, "finish_reason": "stop"});
+    let cached = json!({"cached_tokens": CACHED_TOKENS});
+    let usage = json!({"prompt_tokens": call.input_tokens(), "completion_tokens": 5, "prompt_tokens_details": cached});
+    Reply::Sse(format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [choice], "usage": usage})))
+}
+
+/// Two more chunks than a worker and its queue take at once.
+fn diff() -> String {
+    let mut files: Vec<_> = (0..2 * CONCURRENCY + 2).map(|number| chunk(&format!("seen_{number}"))).collect();
+    files.push(chunk("flaky"));
+    patch(&files)
+}
+
+struct Scrape(String);
+
+impl Scrape {
+    async fn of(fleet: &Fleet, role: &str) -> Self {
+        let (status, text) = fleet.get(role, "/metrics").await;
+        assert_eq!(status, 200, "{text}");
+        Self(text)
+    }
+
+    /// The one series of that name with at least those labels.
+    fn value(&self, name: &str, labels: &[&str]) -> Option<f64> {
+        let is_wanted = |line: &&str| {
+            line.split(['{', ' ']).next() == Some(name) && labels.iter().all(|label| line.contains(label))
+        };
+        let lines: Vec<_> = self.0.lines().filter(is_wanted).collect();
+        assert!(lines.len() <= 1, "{lines:?}");
+        Some(lines.first()?.rsplit(' ').next()?.parse().unwrap())
+    }
+
+    #[track_caller]
+    fn assert(&self, name: &str, labels: &[&str], expected: f64) {
+        let is_close = self.value(name, labels).is_some_and(|value| (value - expected).abs() < 1e-6);
+        assert!(is_close, "{name}{labels:?} is not {expected}:\n{}", self.0);
+    }
+}
+
+async fn until_gauge_is(fleet: &Fleet, role: &str, name: &str, expected: Option<f64>) {
+    let what = format!("the {role}'s {name} to be {expected:?}");
+    until(&what, async || Scrape::of(fleet, role).await.value(name, &[]) == expected).await;
+}
+
+async fn backlog(fleet: &Fleet) -> Value {
+    serde_json::from_str(&fleet.get("merger", "/backlog").await.1).unwrap_or_default()
+}
+
+async fn counters_that_alerts_need_start_at_zero(fleet: &Fleet) {
+    for role in ROLES {
+        until_gauge_is(fleet, role, "reviewfleet_ready", Some(1.0)).await;
+    }
+    Scrape::of(fleet, "coordinator").await.assert("reviewfleet_refusals_total", &[r#"reason="daily_cap""#], 0.0);
+    Scrape::of(fleet, "worker").await.assert("reviewfleet_provider_errors_total", &[MODEL, r#"kind="auth""#], 0.0);
+}
+
+async fn the_backlog_counts_what_is_not_yet_dispatched(fleet: &Fleet) -> Report {
+    let planned = fleet.client("review --diff - --dry-run").stdin(diff()).await.value();
+    let client = fleet.sandbox.start_held(fleet.client("review --diff -").stdin(diff())).await;
+    until("a full worker and a queue", async || {
+        let backlog = backlog(fleet).await;
+        backlog["running"] == CONCURRENCY && backlog["queued"].as_u64() > Some(0)
+    })
+    .await;
+    let (held, scrape) = (backlog(fleet).await, Scrape::of(fleet, "merger").await);
+    let jobs = ["running", "queued", "undispatched"].map(|state| {
+        let jobs = held[state].as_u64().unwrap();
+        scrape.assert("reviewfleet_backlog_jobs", &[TENANT, &format!(r#"state="{state}""#)], jobs as f64);
+        jobs
+    });
+    assert!(jobs[2] >= 2 && held["jobs"] == jobs.iter().sum::<u64>(), "{held}");
+    assert!(held["jobs"].as_u64() >= Some(planned["estimate"]["calls"].as_u64().unwrap()), "{held}");
+    scrape.assert("reviewfleet_reviews_running", &[TENANT], 1.0);
+    scrape.assert("reviewfleet_reviews_total", &[TENANT, r#"state="failed""#], 0.0);
+    scrape.assert("reviewfleet_workers", &[], 1.0);
+    scrape.assert("reviewfleet_worker_slots", &[], CONCURRENCY as f64);
+    scrape.assert("reviewfleet_dead_letters", &[], 0.0);
+    assert_eq!(scrape.value("reviewfleet_store_memory_ratio", &[]), None);
+    assert_eq!(fleet.get("worker", "/backlog").await.0, 404);
+
+    fleet.sandbox.model.release();
+    let report = client.finish().await.report(0);
+    until_gauge_is(fleet, "merger", "reviewfleet_reviews_running", None).await;
+    assert_eq!(backlog(fleet).await, json!({"jobs": 0, "running": 0, "queued": 0, "undispatched": 0}));
+    assert_eq!(Scrape::of(fleet, "merger").await.value("reviewfleet_backlog_jobs", &[]), None);
+    report
+}
+
+async fn metrics_agree_with_the_reports(fleet: &Fleet, first: &Report) {
+    let second = fleet.client("review --diff - --change again").stdin(diff()).await.report(0);
+    let used =
+        |field: &str| [first, &second].iter().map(|report| report["usage"][field].as_f64().unwrap()).sum::<f64>();
+    assert!(used("replayed_calls") > 0.0 && used("cached_tokens") > 0.0 && used("cost_usd") > 0.0);
+
+    let scrape = Scrape::of(fleet, "worker").await;
+    for (name, label, expected) in [
+        ("reviewfleet_calls_total", r#"outcome="answered""#, used("calls")),
+        ("reviewfleet_calls_total", r#"outcome="replayed""#, used("replayed_calls")),
+        ("reviewfleet_calls_total", r#"outcome="failed""#, 1.0),
+        ("reviewfleet_tokens_total", r#"type="input""#, used("input_tokens")),
+        ("reviewfleet_tokens_total", r#"type="cached""#, used("cached_tokens")),
+        ("reviewfleet_tokens_total", r#"type="output""#, used("output_tokens")),
+        ("reviewfleet_cost_dollars_total", "", used("cost_usd")),
+    ] {
+        scrape.assert(name, &[TENANT, MODEL, label], expected);
+    }
+    scrape.assert("reviewfleet_provider_errors_total", &[MODEL, r#"kind="transient""#], 1.0);
+    let named = r#"gen_ai_request_model="scripted""#;
+    scrape.assert("gen_ai_client_token_usage_sum", &[named, r#"gen_ai_token_type="output""#], used("output_tokens"));
+    scrape.assert("gen_ai_client_operation_duration_seconds_count", &[named, r#"error_type="transient""#], 1.0);
+    // Every chunk is a job with one call.
+    let chunks = 2.0 * first.files().len() as f64;
+    assert!(scrape.value("reviewfleet_job_wait_seconds_count", &[TENANT]) >= Some(chunks));
+    assert!(scrape.value("messaging_process_duration_seconds_count", &["rabbitmq"]) >= Some(chunks / 2.0));
+}
+
+fn parsed(log: &str) -> Vec<Value> {
+    let parse = |line: &str| {
+        let object: Value = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
+        assert!(["time", "level", "service", "message"].iter().all(|key| object[key].is_string()), "{line}");
+        object
+    };
+    // The harness puts a service's role above its log.
+    log.lines().filter(|line| !ROLES.contains(&line.trim_end_matches(':'))).map(parse).collect()
+}
+
+async fn logs_follow_a_review_across_services(fleet: &Fleet, report: &Report) {
+    let logs = fleet.logs();
+    let lines: Vec<_> = parsed(&logs).into_iter().filter(|line| line["review"] == report.id()).collect();
+    let distinct = |key: &str| lines.iter().map(|line| line[key].as_str().unwrap()).collect::<BTreeSet<_>>();
+    assert!(distinct("service").is_superset(&["reviewfleet-coordinator", "reviewfleet-worker"].into()));
+    assert_eq!(distinct("trace_id").iter().map(|id| id.len()).collect::<Vec<_>>(), [32]);
+    assert!(distinct("span_id").len() > 1 && distinct("span_id").iter().all(|id| id.len() == 16));
+    assert!(lines.iter().any(|line| line["level"] == "warn" && line["message"].to_string().contains(OVERLOADED)));
+    assert!(lines.iter().any(|line| line["tenant"] == "default" && line["fields"]["job"].is_u64()));
+    for secret in [MODEL_KEY, &fleet.token, "guest:guest"] {
+        assert!(!logs.contains(secret), "{secret} was logged");
+    }
+}
+
+async fn logs_hold_no_password(fleet: &Fleet) {
+    let run = (fleet.sandbox.run("merger"))
+        .env("REVIEWFLEET_REDIS_URL", fleet.redis.url().replace("://", "://nobody:mistyped-password@"))
+        .env("REVIEWFLEET_AMQP_URL", fleet.rabbitmq.url().replace(":guest@", ":mistyped-password@"))
+        .env("REVIEWFLEET_HTTP_LISTEN", format!("127.0.0.1:{}", free_port()))
+        .env("REVIEWFLEET_LOG", "reviewfleet=debug")
+        .env("REVIEWFLEET_LOG_FORMAT", "json");
+    let mut merger = run.start();
+    merger.wait_for_stderr("Redis").await;
+    merger.wait_for_stderr("RabbitMQ").await;
+    let log = merger.stderr();
+    assert!(!parsed(&log).is_empty() && !log.contains("mistyped-password"), "{log}");
+}
+
+async fn what_is_not_known_is_not_served(fleet: &mut Fleet) {
+    fleet.redis.command(&["CONFIG", "SET", "maxmemory", "1gb"]).await;
+    let is_small = |ratio: f64| ratio > 0.0 && ratio < 0.1;
+    let ratio = async || Scrape::of(fleet, "merger").await.value("reviewfleet_store_memory_ratio", &[]);
+    until("the share of memory in use", async || ratio().await.is_some_and(is_small)).await;
+
+    fleet.rabbitmq.kill();
+    until_gauge_is(fleet, "merger", "reviewfleet_dead_letters", None).await;
+    assert_eq!(backlog(fleet).await["jobs"], 0);
+    until_gauge_is(fleet, "worker", "reviewfleet_ready", Some(0.0)).await;
+
+    fleet.redis.kill();
+    until_gauge_is(fleet, "merger", "reviewfleet_workers", None).await;
+    assert_eq!(fleet.get("merger", "/backlog").await.0, 503);
+}
