@@ -19,6 +19,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use crate::driver::Driver;
 use crate::roster::Roster;
@@ -96,8 +97,12 @@ impl Reviews {
     }
 
     async fn receive(&mut self, delivery: Delivery) {
-        let wake = Wake::read(&delivery.message).map(|wake| self.wake(wake.review));
-        delivery.receipt.settle(if wake.is_ok() { Settlement::Done } else { Settlement::DeadLetter }).await;
+        let Ok(wake) = Wake::read(&delivery.message) else {
+            return delivery.receipt.settle(Settlement::DeadLetter).await;
+        };
+        let span = wake.process_span(Topic::Done, &delivery.message);
+        self.wake(wake.review);
+        delivery.receipt.settle(Settlement::Done).instrument(span).await;
     }
 
     fn wake(&mut self, at: ReviewRef) {

@@ -12,6 +12,8 @@ use crate::harness::{CONCURRENCY, Report, Sandbox, reviewer, until};
 
 pub const CACHED_TOKENS: u64 = 64;
 pub const OVERLOADED: &str = "overloaded while reading flaky = 1";
+/// The chunks and the synthesis: more than a worker and its queue take at once.
+const JOBS: u64 = 8;
 const MODEL_KEY: &str = "key-of-the-model-double";
 const TENANT: &str = r#"tenant="default""#;
 const MODEL: &str = r#"model="openai/scripted""#;
@@ -47,9 +49,8 @@ pub fn flaky_reviewer(call: &Call) -> Reply {
     Reply::Sse(format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [choice], "usage": usage})))
 }
 
-/// Two more chunks than a worker and its queue take at once.
 fn diff() -> String {
-    let mut files: Vec<_> = (0..2 * CONCURRENCY + 2).map(|number| chunk(&format!("seen_{number}"))).collect();
+    let mut files: Vec<_> = (2..JOBS).map(|number| chunk(&format!("seen_{number}"))).collect();
     files.push(chunk("flaky"));
     patch(&files)
 }
@@ -98,7 +99,6 @@ async fn counters_that_alerts_need_start_at_zero(fleet: &Fleet) {
 }
 
 async fn the_backlog_counts_what_is_not_yet_dispatched(fleet: &Fleet) -> Report {
-    let planned = fleet.client("review --diff - --dry-run").stdin(diff()).await.value();
     let client = fleet.sandbox.start_held(fleet.client("review --diff -").stdin(diff())).await;
     until("a full worker and a queue", async || {
         let backlog = backlog(fleet).await;
@@ -111,8 +111,7 @@ async fn the_backlog_counts_what_is_not_yet_dispatched(fleet: &Fleet) -> Report 
         scrape.assert("reviewfleet_backlog_jobs", &[TENANT, &format!(r#"state="{state}""#)], jobs as f64);
         jobs
     });
-    assert!(jobs[2] >= 2 && held["jobs"] == jobs.iter().sum::<u64>(), "{held}");
-    assert!(held["jobs"].as_u64() >= Some(planned["estimate"]["calls"].as_u64().unwrap()), "{held}");
+    assert!(jobs[2] > 1 && held["jobs"] == JOBS && jobs.iter().sum::<u64>() == JOBS, "{held}");
     scrape.assert("reviewfleet_reviews_running", &[TENANT], 1.0);
     scrape.assert("reviewfleet_reviews_total", &[TENANT, r#"state="failed""#], 0.0);
     scrape.assert("reviewfleet_workers", &[], 1.0);
@@ -151,10 +150,8 @@ async fn metrics_agree_with_the_reports(fleet: &Fleet, first: &Report) {
     let named = r#"gen_ai_request_model="scripted""#;
     scrape.assert("gen_ai_client_token_usage_sum", &[named, r#"gen_ai_token_type="output""#], used("output_tokens"));
     scrape.assert("gen_ai_client_operation_duration_seconds_count", &[named, r#"error_type="transient""#], 1.0);
-    // Every chunk is a job with one call.
-    let chunks = 2.0 * first.files().len() as f64;
-    assert!(scrape.value("reviewfleet_job_wait_seconds_count", &[TENANT]) >= Some(chunks));
-    assert!(scrape.value("messaging_process_duration_seconds_count", &["rabbitmq"]) >= Some(chunks / 2.0));
+    scrape.assert("reviewfleet_job_wait_seconds_count", &[TENANT], 2.0 * JOBS as f64);
+    assert!(scrape.value("messaging_process_duration_seconds_count", &["rabbitmq"]) >= Some(JOBS as f64));
 }
 
 fn parsed(log: &str) -> Vec<Value> {

@@ -210,6 +210,7 @@ fn assert_runs_through_every_service(path: &[&(String, &Span)], review: &str) {
     assert_eq!(names, expected);
 
     let (call, process, send) = (path[0].1, path[1].1, path[2].1);
+    assert_has(path[4].1, &json!({"rpc.system.name": "grpc", "rpc.method": path[4].1.name, "review": review}));
     let of_a_call = json!({
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": "openai",
@@ -247,7 +248,7 @@ async fn an_embedded_review_exports_over_tls_and_marks_a_failed_call() {
     let received = collector.received.borrow();
     let (failed, answered): (Vec<_>, Vec<_>) =
         received.spans().map(|(_, span)| span).filter(|span| is_call(span)).partition(|span| has_failed(span));
-    assert_eq!((failed.len(), answered.len()), (1, 1));
+    assert_eq!((failed.len(), answered.len()), (1, sandbox.calls() - 1));
     assert_has(failed[0], &json!({"error.type": "transient"}));
     assert_has(answered[0], &json!({"error.type": null, "gen_ai.usage.cache_read.input_tokens": CACHED_TOKENS}));
     assert!(received.has_metric("reviewfleet", "reviewfleet.provider.errors"));
