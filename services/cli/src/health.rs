@@ -26,16 +26,12 @@ const FRESH: Duration = Duration::from_secs(15);
 
 pub async fn serve(listener: TcpListener, role: Role, state: State, stop: CancellationToken) {
     let mut routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(metrics));
-    match role {
-        Role::Coordinator => reviewfleet_metrics::expect_refusals(),
-        Role::Worker => {}
-        Role::Merger => {
-            let state = state.clone();
-            let census = Latest::keep(move || census(state.clone()));
-            let observed = census.clone();
-            reviewfleet_metrics::observe_fleet(move || observed.get());
-            routes = routes.route("/backlog", get(async move || backlog(census.get())));
-        }
+    if role == Role::Merger {
+        let state = state.clone();
+        let census = Latest::keep(move || census(state.clone()));
+        let observed = census.clone();
+        reviewfleet_metrics::observe_fleet(move || observed.get());
+        routes = routes.route("/backlog", get(async move || backlog(census.get())));
     }
 
     let check = move || readiness(state.clone(), stop.clone());

@@ -11,7 +11,7 @@ use reviewfleet_review::change::Scope;
 use reviewfleet_review::report::{self, Stop, StopCause};
 use reviewfleet_review::{Error, ErrorKind};
 use reviewfleet_source::normalize_url;
-use reviewfleet_state::{AuditEntry, Carrier, compute, continue_trace};
+use reviewfleet_state::{AuditEntry, Carrier, compute, continue_trace, mark_failed};
 use tonic::{Request, Response, Status, Streaming};
 use tracing::{Instrument, Span};
 
@@ -39,7 +39,7 @@ impl ReviewService for Coordinator {
         let span = span_of(&request, "SubmitReview");
         let (caller, request) = Caller::of(request, Permission::Review)?;
         let parts = stream::iter(request.submission).map(|whole| Ok(Some(whole)));
-        let Accepted { at, attached, finished } = self.accept(&caller, parts).instrument(span).await?;
+        let Accepted { at, attached, finished } = traced(span, self.accept(&caller, parts)).await?;
         Ok(Response::new(SubmitReviewResponse { review_id: at.id, attached, finished }))
     }
 
@@ -47,7 +47,7 @@ impl ReviewService for Coordinator {
         let span = span_of(&request, "UploadReview");
         let (caller, parts) = Caller::of(request, Permission::Review)?;
         let parts = parts.map_ok(|request| request.part);
-        let Accepted { at, attached, finished } = self.accept(&caller, parts).instrument(span).await?;
+        let Accepted { at, attached, finished } = traced(span, self.accept(&caller, parts)).await?;
         Ok(Response::new(UploadReviewResponse { review_id: at.id, attached, finished }))
     }
 
@@ -261,6 +261,10 @@ fn page_size(asked: u32, default: u32) -> usize {
 
 fn repository(caller: &Caller, url: &str) -> Result<String, Status> {
     caller.check_reaches(url).map(|()| Scope::repository_named(&normalize_url(url))).map_err(to_status)
+}
+
+async fn traced<T>(span: Span, work: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+    work.instrument(span.clone()).await.inspect_err(|status| mark_failed(&span, format!("{:?}", status.code())))
 }
 
 fn span_of<T>(request: &Request<T>, method: &str) -> Span {

@@ -6,7 +6,7 @@ use reviewfleet_test_support::model_double::{Call, Reply};
 use reviewfleet_test_support::servers::free_port;
 use serde_json::{Value, json};
 
-use crate::harness::changes::{chunk, patch};
+use crate::harness::changes::{CLEAN, HOLDS, chunk, patch};
 use crate::harness::fleet::{Fleet, ROLES};
 use crate::harness::{CONCURRENCY, Report, Sandbox, reviewer, until};
 
@@ -20,16 +20,21 @@ const MODEL: &str = r#"model="openai/scripted""#;
 
 #[tokio::test]
 async fn a_fleet_shows_what_it_does() {
+    let sandbox = Sandbox::with_script(flaky_reviewer).await;
+    let tenants = sandbox.path("tenants.toml");
+    std::fs::write(&tenants, "[tenants.default]\nrepositories = ['*']\ndaily_cost = 1000\n").unwrap();
     let environment = [
+        ("REVIEWFLEET_TENANTS_FILE", tenants.to_str().unwrap()),
         ("REVIEWFLEET_LOG_FORMAT", "json"),
         ("REVIEWFLEET_LOG", "reviewfleet=debug"),
         ("REVIEWFLEET_MODEL__API_KEY", MODEL_KEY),
     ];
     let environment = environment.map(|(name, value)| (name, value.to_owned())).into();
-    let mut fleet = Fleet::around(Sandbox::with_script(flaky_reviewer).await, environment).await;
+    let mut fleet = Fleet::around(sandbox, environment).await;
     counters_that_alerts_need_start_at_zero(&fleet).await;
     let report = the_backlog_counts_what_is_not_yet_dispatched(&fleet).await;
     metrics_agree_with_the_reports(&fleet, &report).await;
+    findings_and_refusals_are_counted(&fleet).await;
     logs_follow_a_review_across_services(&fleet, &report).await;
     logs_hold_no_password(&fleet).await;
     what_is_not_known_is_not_served(&mut fleet).await;
@@ -114,6 +119,7 @@ async fn the_backlog_counts_what_is_not_yet_dispatched(fleet: &Fleet) -> Report 
     assert!(jobs[2] > 1 && held["jobs"] == JOBS && jobs.iter().sum::<u64>() == JOBS, "{held}");
     scrape.assert("reviewfleet_reviews_running", &[TENANT], 1.0);
     scrape.assert("reviewfleet_reviews_total", &[TENANT, r#"state="failed""#], 0.0);
+    scrape.assert("reviewfleet_daily_cap_ratio", &[TENANT], 0.0);
     scrape.assert("reviewfleet_workers", &[], 1.0);
     scrape.assert("reviewfleet_worker_slots", &[], CONCURRENCY as f64);
     scrape.assert("reviewfleet_dead_letters", &[], 0.0);
@@ -154,6 +160,28 @@ async fn metrics_agree_with_the_reports(fleet: &Fleet, first: &Report) {
     assert!(scrape.value("messaging_process_duration_seconds_count", &["rabbitmq"]) >= Some(JOBS as f64));
 }
 
+async fn findings_and_refusals_are_counted(fleet: &Fleet) {
+    let review = |text| fleet.client("review --diff - --change cart").stdin(patch(&[("cart.py", text)]));
+    review(HOLDS).await.exits(1);
+    review(CLEAN).await.exits(0);
+    let other = fleet.client("review --diff - --change other").stdin(patch(&[("other.py", HOLDS)])).await.report(1);
+    fleet.client(&format!("dismiss {} {} --reason intended", other.id(), other.finding_in("other.py"))).await.exits(0);
+    fleet.client("list").env("REVIEWFLEET_TOKEN", "mistyped-token").await.exits(2);
+
+    let coordinator = Scrape::of(fleet, "coordinator").await;
+    coordinator.assert("reviewfleet_findings_total", &[TENANT, r#"outcome="dismissed""#], 1.0);
+    coordinator.assert("reviewfleet_refusals_total", &[r#"reason="token""#], 1.0);
+    // A merger counts a review just after its client can see that it has ended.
+    for (name, label, expected) in [
+        ("reviewfleet_reviews_total", r#"state="awaiting_approval""#, 5.0),
+        ("reviewfleet_findings_total", r#"outcome="reported""#, 2.0),
+        ("reviewfleet_findings_total", r#"outcome="fixed""#, 1.0),
+    ] {
+        until(label, async || Scrape::of(fleet, "merger").await.value(name, &[TENANT, label]) >= Some(expected)).await;
+        Scrape::of(fleet, "merger").await.assert(name, &[TENANT, label], expected);
+    }
+}
+
 fn parsed(log: &str) -> Vec<Value> {
     let parse = |line: &str| {
         let object: Value = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
@@ -173,7 +201,7 @@ async fn logs_follow_a_review_across_services(fleet: &Fleet, report: &Report) {
     assert!(distinct("span_id").len() > 1 && distinct("span_id").iter().all(|id| id.len() == 16));
     assert!(lines.iter().any(|line| line["level"] == "warn" && line["message"].to_string().contains(OVERLOADED)));
     assert!(lines.iter().any(|line| line["tenant"] == "default" && line["fields"]["job"].is_u64()));
-    for secret in [MODEL_KEY, &fleet.token, "guest:guest"] {
+    for secret in [MODEL_KEY, &fleet.token, "mistyped-token", "guest:guest"] {
         assert!(!logs.contains(secret), "{secret} was logged");
     }
 }
