@@ -81,7 +81,7 @@ fn backlog(census: Option<Arc<Census>>) -> Response {
         .into_response()
 }
 
-/// What a look that is repeated in the background last found, so that no scrape waits for the store or adds to its load.
+/// What a look in the background last found, so that no scrape waits for the store or adds to its load.
 #[derive(Clone)]
 struct Latest<T>(watch::Receiver<Option<(Instant, T)>>);
 
