@@ -95,7 +95,10 @@ async fn an_expired_plan_gives_a_new_review_that_keeps_what_was_paid_for() {
     sim.assert_clean();
 
     advance(31 * DAY).await;
-    assert!(sim.store.dump().keys().all(|name| !name.starts_with("tenant:")), "{:?}", sim.store.dump().keys());
+    let kept = || sim.store.dump().into_keys().filter(|name| name.starts_with("tenant:"));
+    assert!(kept().all(|name| name.contains(":usage:")), "{:?}", sim.store.dump().keys());
+    advance(400 * DAY).await;
+    assert_eq!(kept().count(), 0);
 }
 
 #[tokio::test(start_paused = true)]
