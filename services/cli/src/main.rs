@@ -23,7 +23,7 @@ use reviewfleet_review::{Error, ErrorKind, Result};
 
 use crate::args::{Args, Command, Format};
 use crate::output::Exit;
-use crate::settings::Sources;
+use crate::settings::{LogFormat, Sources};
 
 fn main() -> ExitCode {
     let args = Args::try_parse().unwrap_or_else(|error| {
@@ -39,18 +39,23 @@ fn main() -> ExitCode {
     });
     // An MCP server's stdout is for the protocol alone.
     let format = if matches!(args.command, Command::Mcp) { Format::Text } else { args.format };
-    let exit = run(args).unwrap_or_else(|error| {
-        output::print_error(&error, format);
+    let (role, mut log_format) = (args.command.service(), LogFormat::in_environment());
+    let exit = run(args, &mut log_format).unwrap_or_else(|error| {
+        match (role, log_format) {
+            (Some(role), LogFormat::Json) => telemetry::log_fatal(role, &error),
+            _ => output::print_error(&error, format),
+        }
         Exit::NoReview
     });
     ExitCode::from(exit as u8)
 }
 
-fn run(args: Args) -> Result<Exit> {
+fn run(args: Args, log_format: &mut LogFormat) -> Result<Exit> {
     let sources = Sources::read(args.config.as_deref(), args.settings())?;
     let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::new(ErrorKind::Internal, error))?;
     let exit = runtime.block_on(async {
         let settings = sources.resolve()?;
+        *log_format = settings.log_format;
         let role = args.command.service();
         let telemetry = telemetry::start(role, &settings)?;
         let exit = match role {

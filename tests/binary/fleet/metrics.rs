@@ -40,6 +40,16 @@ async fn a_fleet_shows_what_it_does() {
     what_is_not_known_is_not_served(&mut fleet).await;
 }
 
+#[tokio::test]
+async fn a_service_that_cannot_start_says_so_in_json() {
+    let sandbox = Sandbox::new().await;
+    let worker = || sandbox.run("worker").env("REVIEWFLEET_LOG_FORMAT", "json");
+    for (run, key) in [(worker(), "redis_url"), (worker().env("REVIEWFLEET_CONCURRENCY", "many"), "concurrency")] {
+        let log = run.await.exits(2).stderr;
+        assert!(matches!(&parsed(&log)[..], [line] if line["level"] == "error") && log.contains(key), "{log}");
+    }
+}
+
 /// The first reading of `flaky.py` meets an error, and the second the provider's cache.
 pub fn flaky_reviewer(call: &Call) -> Reply {
     if !reviewer::files_to_read(call).iter().any(|path| path == "flaky.py") {

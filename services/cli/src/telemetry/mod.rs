@@ -75,6 +75,21 @@ pub fn start(role: Option<Role>, settings: &Settings) -> Result<Telemetry> {
     Ok(Telemetry { traces, pushed_metrics, _scraped_metrics: scraped_metrics })
 }
 
+pub fn log_fatal(role: Role, error: &Error) {
+    json_log::write_error(&service_name(Some(role)), &error.message);
+}
+
+impl LogFormat {
+    /// For an error in the settings themselves.
+    pub fn in_environment() -> Self {
+        if std::env::var("REVIEWFLEET_LOG_FORMAT").is_ok_and(|format| format == "json") {
+            Self::Json
+        } else {
+            Self::Text
+        }
+    }
+}
+
 /// A service's metrics, in Prometheus's text format.
 pub fn scrape() -> prometheus::Result<String> {
     prometheus::TextEncoder::new().encode_to_string(&prometheus::gather())
