@@ -34,6 +34,9 @@ impl Broker {
         if ca.is_some() && uri.scheme != AMQPScheme::AMQPS {
             return Err(Error::Refused("`tls.amqp_ca` is set, but `amqp_url` does not start with amqps://".into()));
         }
+        if ca.as_ref().is_some_and(|pem| !pem.contains("-----BEGIN CERTIFICATE-----")) {
+            return Err(Error::Refused("`tls.amqp_ca` holds no certificate; name the authority's PEM file".into()));
+        }
         uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
         // Without it, lapin's thread goes on dialling after we have stopped waiting.
         uri.query.connection_timeout.get_or_insert(LONGEST_WAIT.as_secs() * 1000);

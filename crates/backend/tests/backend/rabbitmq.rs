@@ -25,6 +25,12 @@ fn a_bad_url_is_refused_without_its_password() {
     }
 }
 
+#[test]
+fn a_key_is_not_taken_for_an_authority() {
+    let key = Authority::new().issue("server").key;
+    assert_refused(RabbitQueue::connect_with("amqps://127.0.0.1", Some(key)), &["`tls.amqp_ca` holds no certificate"]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_silent_broker_is_unavailable() {
     let (_server, address) = silent_server();
