@@ -1,18 +1,20 @@
 SHELL := /bin/bash
 BINARY := $(or $(CARGO_TARGET_DIR),target)/release/reviewfleet
+DEBUG_BINARY := $(or $(CARGO_TARGET_DIR),target)/debug/reviewfleet
 VENV := .local/venv/bin
 STUBS := .local/stubs
 
 # What scripts/install.sh takes from conda-forge comes last, so it shadows nothing of yours.
 export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local/conda/bin
 
-.PHONY: help run fleet test lint build
+.PHONY: help run fleet test lint deploy-check build
 
 help:
 	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
 	@echo 'make fleet   start Redis, RabbitMQ, a coordinator, a merger and two workers on loopback'
 	@echo 'make test    run every test, against private Redis, RabbitMQ and Gitea servers'
 	@echo 'make lint    check the Rust, the protobuf, the scripts and the examples'
+	@echo 'make deploy-check   check the chart, the image, the Compose file, the alerts and the dashboard (Debian)'
 	@echo 'make build   build $(BINARY)'
 	@echo
 	@echo 'Each installs what it lacks. run and fleet use ANTHROPIC_API_KEY or OPENAI_API_KEY, and'
@@ -34,6 +36,13 @@ test:
 	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools
 	cargo test --workspace --locked
 
+# With --workspace and --tests, this is the build that `make test` has done already.
+deploy-check:
+	@scripts/install.sh cargo cc git python3 openssl redis-server rabbitmq-server \
+		helm kubectl kube-apiserver etcd prometheus promtool docker-compose buildah runc mmdebstrap
+	cargo build --workspace --tests --locked
+	PYTHONPATH=scripts python3 tests/deploy/check.py "$(DEBUG_BINARY)" $(ARGS)
+
 lint:
 	@scripts/install.sh cargo cc rustfmt cargo-clippy buf shellcheck actionlint ruff mypy gguf grpcio-tools grpc-types
 	cargo fmt --all --check
@@ -41,10 +50,10 @@ lint:
 	buf lint
 	shellcheck scripts/*.sh .ci/run examples/ci/*.sh
 	actionlint examples/ci/github.yml
-	$(VENV)/ruff format --no-cache --config scripts/ruff.toml --check scripts examples
-	$(VENV)/ruff check --no-cache --config scripts/ruff.toml scripts examples
-	for folder in scripts examples/before examples/after; do \
-		$(VENV)/mypy --strict --cache-dir ".local/mypy/$$folder" "$$folder" || exit; \
+	$(VENV)/ruff format --no-cache --config scripts/ruff.toml --check scripts examples tests/deploy
+	$(VENV)/ruff check --no-cache --config scripts/ruff.toml scripts examples tests/deploy
+	for folder in scripts examples/before examples/after tests/deploy; do \
+		MYPYPATH=scripts $(VENV)/mypy --strict --cache-dir ".local/mypy/$$folder" "$$folder" || exit; \
 	done
 	mkdir -p $(STUBS)
 	PATH="$(CURDIR)/$(VENV):$$PATH" python -m grpc_tools.protoc -I proto \

@@ -29,7 +29,7 @@ installed() {
 # We run private copies, so start nothing, and disable the services that this installation adds.
 from_apt() (
   local absent=() unit
-  for unit in redis-server.service rabbitmq-server.service epmd.socket epmd.service; do
+  for unit in redis-server.service rabbitmq-server.service epmd.socket epmd.service prometheus.service; do
     [[ -e /lib/systemd/system/$unit ]] || absent+=("$unit")
   done
   if [[ ! -e $SERVICE_POLICY ]]; then
@@ -88,12 +88,18 @@ install_tool() {
       have apt-get || fail "install a C compiler (on macOS: xcode-select --install), then run make again"
       from_packages build-essential '' ''
       ;;
-    git | curl | jq | shellcheck) from_packages "$1" "$1" "$1" ;;
+    git | curl | jq | openssl | shellcheck) from_packages "$1" "$1" "$1" ;;
     python3) from_packages python3 python python ;;
     venv) from_packages python3-venv '' '' ;;
     redis-server) from_packages redis-server redis redis-server ;;
     rabbitmq-server) from_packages rabbitmq-server rabbitmq rabbitmq-server ;;
     actionlint | buf | gitea | grpcurl) from_packages '' "$1" "$1" ;;
+    docker-compose | etcd) from_packages '' "$1" "$1" ;;
+    helm) from_packages '' helm kubernetes-helm ;;
+    kubectl) from_packages '' kubernetes-cli kubernetes-client ;;
+    kube-apiserver) from_packages '' '' kubernetes-server ;;
+    prometheus | promtool) from_packages prometheus prometheus '' ;;
+    buildah | mmdebstrap | runc) from_packages "$1" '' '' ;;
     llama-server) from_packages '' llama.cpp 'llama.cpp=*=cpu*' ;;
     # Linters are pinned, so that a new release cannot fail an old commit.
     ruff) from_pip ruff==0.17.8 ;;

@@ -87,7 +87,7 @@ class Servers:
         ready: Callable[[], bool],
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
-    ) -> None:
+    ) -> Server:
         """Returns once the server is ready."""
         say(f"Starting {name}")
         log = self._logs / f"{name}.log"
@@ -111,6 +111,20 @@ class Servers:
             if time.monotonic() > deadline:
                 server.fail(f"was not ready after {START_SECONDS} s")
             self._pause_and_check()
+        return server
+
+    def wait_until(self, what: str, happened: Callable[[], object], seconds: float = 60) -> None:
+        deadline = time.monotonic() + seconds
+        while not happened():
+            if time.monotonic() > deadline:
+                sys.exit(f"error: waited {seconds} s in vain until {what}. The logs are in {self._logs}.")
+            self._pause_and_check()
+
+    @contextmanager
+    def nested(self) -> Iterator[Servers]:
+        """What is started within this block stops at its end."""
+        with ExitStack() as cleanup:
+            yield Servers(self._logs, cleanup)
 
     def watch(self) -> NoReturn:
         """Waits until a signal, or a server's death, ends the script."""

@@ -1,0 +1,1 @@
+../../helm/reviewfleet/files/alerts.yml

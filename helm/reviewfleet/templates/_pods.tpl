@@ -1,0 +1,61 @@
+{{/* What every pod has. Takes (list $ USER_ID ITS_VALUES). */}}
+{{- define "reviewfleet.podSpec" -}}
+{{- $root := first . -}}
+{{- $user := index . 1 -}}
+serviceAccountName: {{ include "reviewfleet.name" $root }}
+automountServiceAccountToken: false
+# Their variables would start with REVIEWFLEET_ or RABBITMQ_, and be taken for settings.
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: {{ $user }}
+  runAsGroup: {{ $user }}
+  fsGroup: {{ $user }}
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+{{- with $root.Values.imagePullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- with pick (last .) "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list $ COMPONENT ITS_VALUES ITS_CONFIGURATION). The checksum rolls the pods when that changes. */}}
+{{- define "reviewfleet.podMetadata" -}}
+{{- $values := index . 2 -}}
+labels:
+  {{- include "reviewfleet.selector" (slice . 0 2) | nindent 2 }}
+  {{- with $values.podLabels }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+annotations:
+  checksum/configuration: {{ last . | sha256sum | quote }}
+  {{- with $values.podAnnotations }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}
+
+{{- define "reviewfleet.containerSecurity" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* Takes (list VARIABLE SECRET KEY). */}}
+{{- define "reviewfleet.secretVariable" -}}
+- name: {{ first . }}
+  valueFrom:
+    secretKeyRef: {name: {{ index . 1 | quote }}, key: {{ last . | quote }}}
+{{- end }}
+
+{{/* Takes values with a size and a storageClass. */}}
+{{- define "reviewfleet.claim" -}}
+accessModes: [ReadWriteOnce]
+resources:
+  requests: {storage: {{ .size | quote }}}
+{{- with .storageClass }}
+storageClassName: {{ quote . }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,123 @@
+{{/* An egress rule to the destinations, on the ports of a list of URLs and numbers. Takes (list $ THAT_LIST). */}}
+{{- define "reviewfleet.egressTo" -}}
+{{- $ports := list -}}
+{{- range last . -}}
+{{- if not (kindIs "string" .) -}}
+{{- $ports = append $ports (int .) -}}
+{{- else if contains "://" . -}}
+{{- $url := urlParse . -}}
+{{- $usual := get (dict "http" 80 "ssh" 22 "git" 9418) $url.scheme | default 443 -}}
+{{- $ports = append $ports (regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default $usual | int) -}}
+{{- else -}}
+{{- /* USER@HOST:PATH is git over SSH. */ -}}
+{{- $ports = append $ports 22 -}}
+{{- end -}}
+{{- end -}}
+{{- with $ports -}}
+- to: {{ toJson (first $).Values.networkPolicy.destinations }}
+  ports:
+    {{- range uniq . }}
+    - {protocol: TCP, port: {{ . }}}
+    {{- end }}
+{{- end -}}
+{{- end }}
+
+{{- if .Values.networkPolicy.enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- $settings := .Values.settings }}
+{{- $backendPorts := dict "redis" 6379 "rabbitmq" 5672 }}
+# What all three services may do. The policies below add to it.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "reviewfleet.metadata" (list . "") | nindent 2 }}
+spec:
+  podSelector:
+    {{- include "reviewfleet.servicesSelector" . | nindent 4 }}
+  policyTypes: [Ingress, Egress]
+  {{- with $policy.monitoringNamespaces }}
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchExpressions:
+              - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+      ports: [{protocol: TCP, port: 7421}]
+  {{- end }}
+  egress:
+    # To anywhere, since a node's DNS cache is no pod.
+    - ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
+    {{- $outside := compact (list $settings.otlp_endpoint) }}
+    {{- range $backend, $port := $backendPorts }}
+    {{- $external := (get $.Values $backend).external }}
+    {{- if $external.existingSecret }}
+    {{- $outside = concat $outside $external.ports }}
+    {{- else }}
+    - to:
+        - podSelector:
+            matchLabels:
+              {{- include "reviewfleet.selector" (list $ $backend) | nindent 14 }}
+      ports: [{protocol: TCP, port: {{ $port }}}]
+    {{- end }}
+    {{- end }}
+    {{- include "reviewfleet.egressTo" (list . $outside) | nindent 4 }}
+    {{- with $policy.extraEgress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "reviewfleet.metadata" (list . "coordinator") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "reviewfleet.selector" (list . "coordinator") | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  {{- with $policy.clients }}
+  ingress:
+    - from: {{ toJson . }}
+      ports: [{protocol: TCP, port: 7420}]
+  {{- end }}
+  egress:
+    {{- /* The public forges need no settings. */}}
+    {{- $forges := concat (list 443) ($settings.repositories | default list) }}
+    {{- range $settings.forges }}{{ $forges = concat $forges (compact (list .url .api_url)) }}{{ end }}
+    {{- include "reviewfleet.egressTo" (list . $forges) | nindent 4 }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "reviewfleet.metadata" (list . "worker") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "reviewfleet.selector" (list . "worker") | nindent 6 }}
+  policyTypes: [Egress]
+  egress:
+    {{- $models := list ($settings.model.base_url | default 443) }}
+    {{- range $settings.models }}
+    {{- if or .provider .base_url .command }}{{ $models = append $models (.base_url | default 443) }}{{ end }}
+    {{- end }}
+    {{- include "reviewfleet.egressTo" (list . $models) | nindent 4 }}
+{{- range $backend, $port := $backendPorts }}
+{{- if not (get $.Values $backend).external.existingSecret }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "reviewfleet.metadata" (list $ $backend) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "reviewfleet.selector" (list $ $backend) | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - podSelector:
+            {{- include "reviewfleet.servicesSelector" $ | nindent 12 }}
+      ports: [{protocol: TCP, port: {{ $port }}}]
+  egress:
+    - ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,29 @@
+{{- /* Mistakes that involve more than one value, which the schema could not explain. */ -}}
+{{- with .Values }}
+{{- $service := .coordinator.service }}
+{{- if and (ne $service.type "ClusterIP") (not .tls.existingSecret) (not $service.tlsAtLoadBalancer) }}
+{{- fail "tokens and code would travel unencrypted; set tls.existingSecret, or coordinator.service.tlsAtLoadBalancer" }}
+{{- end }}
+{{- if and .tls.clientCaSecret (not .tls.existingSecret) }}
+{{- fail "client certificates need TLS; set tls.existingSecret" }}
+{{- end }}
+{{- if not (or .auth.operatorToken .tenants .auth.tenantsConfigMap) }}
+{{- fail "nobody would have a token; add tenants, or set auth.operatorToken" }}
+{{- end }}
+{{- if and .tenants .auth.tenantsConfigMap }}
+{{- fail "tenants would be ignored; remove them, or auth.tenantsConfigMap" }}
+{{- end }}
+{{- range $backend, $values := pick . "redis" "rabbitmq" }}
+{{- if and (or $values.external.caSecret $values.external.sentinel) (not $values.external.existingSecret) }}
+{{- fail (printf "the trial server has no TLS or Sentinel; set %s.external.existingSecret" $backend) }}
+{{- end }}
+{{- end }}
+{{- range $alias, $_ := .modelKey.aliases }}
+{{- if not (hasKey ($.Values.settings.models | default dict) $alias) }}
+{{- fail (printf "modelKey.aliases.%s is the key of no model; add settings.models.%s" $alias $alias) }}
+{{- end }}
+{{- end }}
+{{- if gt (int .worker.autoscaling.minReplicas) (int .worker.autoscaling.maxReplicas) }}
+{{- fail "worker.autoscaling.minReplicas is above maxReplicas; lower it" }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,80 @@
+"""Usage: check.py BINARY [PART...]
+
+Checks helm/ and deploy/, with scripts/ on PYTHONPATH. The parts are rules, chart, trial, production, compose and image.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import certificates
+import chart
+import cluster
+import compose
+import image
+import model_double
+import monitoring
+import production
+from client import Client
+from tools import require
+from trial import Trial
+
+from run_example import make_repository
+from servers import HOST, LOCAL, Servers, say, supervised
+
+# Takes the servers that are stopped when it ends.
+Part = Callable[[Servers], None]
+
+
+def parts(servers: Servers, folder: Path, model: model_double.ModelDouble, binary: Path) -> dict[str, Part]:
+    tls = certificates.issue(folder)
+    client = Client(binary, folder / "orders", {})
+    make_repository(client.repository)
+
+    # These two are shared, and start when a part first needs them.
+    @cache
+    def api() -> cluster.Cluster:
+        return cluster.start(servers, folder / "cluster", tls)
+
+    @cache
+    def trial() -> Trial:
+        installed = Trial(api(), model, folder / "trial")
+        installed.start_rabbitmq(servers, tls)
+        return installed
+
+    def check_production(own: Servers) -> None:
+        url = f"amqps://reviewfleet:{trial().secrets['rabbitmq-password']}@{HOST}:{trial().amqps_port}/%2f"
+        production.check(own, api(), model, client, tls, url)
+
+    def check_compose(own: Servers) -> None:
+        compose.check(own, folder / "compose", model, client, trial().amqp_port, trial().secrets["rabbitmq-password"])
+
+    return {
+        "rules": lambda _: monitoring.check_rules(),
+        "chart": lambda _: chart.check(api()),
+        "trial": lambda own: trial().check(own, client),
+        "production": check_production,
+        "compose": check_compose,
+        "image": lambda _: image.check(folder / "image", model, client),
+    }
+
+
+def main(binary: Path, chosen: list[str]) -> None:
+    temporary = TemporaryDirectory(prefix="reviewfleet-deploy-")
+    with temporary as folder, model_double.serving() as model, supervised(LOCAL / "logs/deploy") as servers:
+        known = parts(servers, Path(folder), model, binary)
+        require(set(chosen) <= set(known), f"choose from {', '.join(known)}")
+        for name in chosen or known:
+            started = time.monotonic()
+            with servers.nested() as own:
+                known[name](own)
+            say(f"ok: {name} ({time.monotonic() - started:.0f} s)")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
