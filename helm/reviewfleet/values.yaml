@@ -39,6 +39,8 @@ tenants: {}
 #     daily_cost: 200
 #     tokens:
 #       ci: {sha256: [HASH], permissions: [read, review]}
+overseers: {}
+#   finance: {sha256: [HASH]}
 
 auth:
   # The token of the tenant `default`, with every permission and no daily cap.
@@ -46,7 +48,7 @@ auth:
   # Holds `token`, and for the trial servers `redis-password` and `rabbitmq-password`, of letters and digits.
   # If empty, they are generated once. Set it under `helm template` or Argo CD, which would generate them each time.
   existingSecret: ""
-  # A ConfigMap of your own with `tenants.toml`, in place of `tenants`. A rollback leaves it alone.
+  # A ConfigMap of your own with `tenants.toml`, in place of `tenants` and `overseers`. A rollback leaves it alone.
   tenantsConfigMap: ""
 
 # For gRPC. A renewed certificate is picked up without a restart.

@@ -34,6 +34,7 @@ def values(model: ModelDouble, token: str) -> Json:
         },
         "modelKey": {"existingSecret": "model", "aliases": {"second": {"existingSecret": "model", "key": "second"}}},
         "tenants": {"shop": tenant(token)},
+        "overseers": {"finance@example.com": {"sha256": ["1" * 64]}},
         "auth": {"operatorToken": False},
         "tls": {"existingSecret": "grpc", "clientCaSecret": "clients"},
         "coordinator": {

@@ -16,4 +16,6 @@ data:
   tenants.toml: |
     [tenants]
     {{- include "reviewfleet.toml" (list "" .Values.tenants) | trim | nindent 4 }}
+    [overseers]
+    {{- include "reviewfleet.toml" (list "" .Values.overseers) | trim | nindent 4 }}
 {{- end }}

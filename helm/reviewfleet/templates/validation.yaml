@@ -10,8 +10,8 @@
 {{- if not (or .auth.operatorToken .tenants .auth.tenantsConfigMap) }}
 {{- fail "nobody would have a token; add tenants, or set auth.operatorToken" }}
 {{- end }}
-{{- if and .tenants .auth.tenantsConfigMap }}
-{{- fail "tenants would be ignored; remove them, or auth.tenantsConfigMap" }}
+{{- if and (or .tenants .overseers) .auth.tenantsConfigMap }}
+{{- fail "tenants and overseers would be ignored; remove them, or auth.tenantsConfigMap" }}
 {{- end }}
 {{- range $backend, $values := pick . "redis" "rabbitmq" }}
 {{- if and (or $values.external.caSecret $values.external.sentinel) (not $values.external.existingSecret) }}
