@@ -8,11 +8,10 @@ ARG RUNTIME_BASE=debian:bookworm-slim
 FROM ${BUILD_BASE} AS build
 WORKDIR /source
 COPY . .
-RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
-    cargo build --release --locked && cp target/release/reviewfleet /reviewfleet
+RUN cargo build --release --locked
 
 FROM scratch AS binary
-COPY --from=build /reviewfleet /reviewfleet
+COPY --from=build /source/target/release/reviewfleet /reviewfleet
 
 FROM ${RUNTIME_BASE}
 # ssh refuses to run for a user who is not in /etc/passwd.
