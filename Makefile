@@ -14,8 +14,9 @@ help:
 	@echo 'make fleet   start Redis, RabbitMQ, a coordinator, a merger and two workers on loopback'
 	@echo 'make test    run every test, against private Redis, RabbitMQ and Gitea servers'
 	@echo 'make lint    check the Rust, the protobuf, the scripts and the examples'
-	@echo 'make deploy-check   check the chart, the image, the Compose file, the alerts and the dashboard (Debian)'
 	@echo 'make build   build $(BINARY)'
+	@echo 'make deploy-check'
+	@echo '             check the chart, the image, the Compose file, the alerts and the dashboard'
 	@echo
 	@echo 'Each installs what it lacks. run and fleet use ANTHROPIC_API_KEY or OPENAI_API_KEY, and'
 	@echo 'with neither a local model, which LOCAL_MODEL chooses: a GGUF file, its URL, or "small".'
@@ -36,11 +37,11 @@ test:
 	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools
 	cargo test --workspace --locked
 
-# With --workspace and --tests, this is the build that `make test` has done already.
+# It uses the debug binary of `make test`, so after that it compiles nothing.
 deploy-check:
 	@scripts/install.sh cargo cc git python3 openssl redis-server rabbitmq-server \
 		helm kubectl kube-apiserver etcd prometheus promtool docker-compose buildah runc mmdebstrap
-	cargo build --workspace --tests --locked
+	cargo test --workspace --locked --no-run
 	PYTHONPATH=scripts python3 tests/deploy/check.py "$(DEBUG_BINARY)" $(ARGS)
 
 lint:

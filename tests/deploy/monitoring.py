@@ -19,6 +19,7 @@ RULE_TESTS = ROOT / "deploy/prometheus/alerts_test.yml"
 DASHBOARD = ROOT / "deploy/grafana/dashboard.json"
 MANUAL = ROOT / "docs/operations.md"
 VARIABLES = {"$namespace": ".*", "$tenant": ".*", "$__rate_interval": "1m", "$__range": "1h"}
+GROUPING = re.compile(r"\bby \([^)]*\)")
 SELECTOR = re.compile(r"\b((?:reviewfleet|gen_ai|messaging)_\w+(?:\{[^}]*\})?)")
 
 
@@ -85,6 +86,7 @@ class Prometheus:
         groups = get_json(self._port, "/api/v1/rules")["data"]["groups"]
         alerts = [rule["query"] for group in groups for rule in group["rules"]]
         require(panels and alerts, "there are no panels or no alerts")
-        queries = {*panels, *SELECTOR.findall(" ".join([*panels, *variables, *alerts]))}
+        everything = GROUPING.sub("", " ".join([*panels, *variables, *alerts]))
+        queries = {*panels, *SELECTOR.findall(everything)}
         filled = (re.sub(r"\$\w+", lambda name: VARIABLES[name[0]], query) for query in sorted(queries))
         return [query for query in filled if not self.has_had(query)]
