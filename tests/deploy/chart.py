@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import copy
 import json
+import re
 
 from cluster import CHART, Cluster, Release, Resources
 from network import require_flows
 from tools import Json, output, require, require_refusal
+
+from servers import ROOT
 
 SERVICES = ("coordinator", "worker", "merger")
 TENANT = {"repositories": ["*"], "tokens": {"ci": {"sha256": ["0" * 64], "permissions": ["read"]}}}
@@ -31,6 +34,8 @@ MISTAKES: list[tuple[Json, str]] = [
 
 def check(cluster: Cluster) -> None:
     output(cluster.attempt("helm", "lint", "--strict", CHART))
+    (version,) = re.findall(r"^appVersion: (.*)", (CHART / "Chart.yaml").read_text(), re.MULTILINE)
+    require(f'\nversion = "{version}"' in (ROOT / "Cargo.toml").read_text(), "set appVersion to Cargo.toml's version")
     # As long as Helm allows, since names are made from it.
     release = Release(cluster, "a-release-with-the-longest-name-that-helm-will-accept")
     for values, naming in MISTAKES:

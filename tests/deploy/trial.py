@@ -97,6 +97,10 @@ class Trial:
                 self._model.answering.set()
             review.result()
 
+        # A histogram has no rate until it grows after its first scrape.
+        servers.wait_until("a job is scraped", lambda: prometheus.has_had("messaging_process_duration_seconds_count"))
+        shop.using(level="thorough").review()
+
         with suppress(SystemExit):
             servers.wait_until("every query has data", lambda: not prometheus.unanswered(), seconds=20)
         unanswered = prometheus.unanswered()
