@@ -38,7 +38,7 @@ fn merge<T: Message>(whole: &mut T, part: &T) {
 }
 
 pub fn submission_parts(mut whole: Submission) -> Vec<Submission> {
-    let mut parts = list_parts!(whole: Submission, base_files, facts, credentials, lint, comparisons);
+    let mut parts = list_parts!(whole: Submission, base_files, facts, credentials, lint, comparisons, pictures);
     let patch = take(&mut whole.patch);
     parts.extend(patch.chunks(PART_BYTES).map(|slice| Submission { patch: slice.to_vec(), ..Submission::default() }));
     parts.insert(0, whole);

@@ -3,9 +3,10 @@
 use reviewfleet_diff::ParseError;
 use reviewfleet_review::change::Gathered;
 use reviewfleet_review::cost::AskedCaps;
+use reviewfleet_review::picture::{self, Picture};
 use reviewfleet_review::{Error, ErrorKind, Result};
 
-use crate::{from_wire, to_wire, v1};
+use crate::{from_wire, to_wire, v1, word_from_wire, word_to_wire};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Submission {
@@ -36,6 +37,13 @@ impl From<Submission> for v1::Submission {
             no_model,
             range,
             comparisons: to_wire(&change.comparisons),
+            pictures: (change.pictures.into_iter())
+                .map(|Picture { key, side, data }| v1::Picture {
+                    key,
+                    side: word_to_wire::<v1::PictureSide>(side),
+                    data,
+                })
+                .collect(),
             base_files: change.base_files.into_iter().map(|(path, text)| v1::TextFile { path, text }).collect(),
             facts: to_wire(&change.facts),
             credentials: to_wire(&change.credentials),
@@ -61,6 +69,9 @@ impl TryFrom<v1::Submission> for Submission {
             credentials: from_wire(&wire.credentials)?,
             lint: from_wire(&wire.lint)?,
             comparisons: from_wire(&wire.comparisons)?,
+            pictures: picture::kept(wire.pictures.into_iter().filter_map(|v1::Picture { key, side, data }| {
+                Some(Picture { key, side: word_from_wire::<v1::PictureSide, _>(side)?, data })
+            })),
             first_hand: false,
         };
         let caps = AskedCaps { max_cost: wire.max_cost, max_tokens: wire.max_tokens };

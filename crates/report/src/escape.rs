@@ -48,7 +48,7 @@ pub(crate) fn visible(text: &str) -> String {
     line
 }
 
-fn is_unsafe(c: char) -> bool {
+pub(crate) fn is_unsafe(c: char) -> bool {
     let bidi = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let separator = matches!(c, '\u{2028}' | '\u{2029}');
     let unseen = matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}');
@@ -56,6 +56,6 @@ fn is_unsafe(c: char) -> bool {
 }
 
 /// Whether `next` would complete `##[`, `##vso[` or `##teamcity[`, which CI systems obey anywhere in a line.
-fn opens_command(before: &str, next: char) -> bool {
+pub(crate) fn opens_command(before: &str, next: char) -> bool {
     next == '[' && before.trim_end_matches(|c: char| c.is_ascii_alphabetic()).ends_with("##")
 }

@@ -7,6 +7,7 @@
 mod ci;
 mod escape;
 mod facts;
+pub mod html;
 mod list;
 pub mod markdown;
 mod memory;

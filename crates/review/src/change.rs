@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::axis::Comparison;
 use crate::finding::words;
 use crate::lint::LintNote;
+use crate::picture::Picture;
 use crate::{digest, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -28,6 +29,8 @@ pub struct Gathered {
     pub lint: Vec<LintNote>,
     /// The gates that apply to it.
     pub comparisons: Vec<Comparison>,
+    #[serde(skip)]
+    pub pictures: Vec<Picture>,
     /// The coordinator gathered it from its own mirror. An upload is only its sender's word.
     pub first_hand: bool,
 }

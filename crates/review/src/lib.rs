@@ -19,6 +19,7 @@ pub mod lookup;
 pub mod owners;
 pub mod partial;
 pub mod passes;
+pub mod picture;
 pub mod plan;
 pub mod policy;
 pub mod prompt;

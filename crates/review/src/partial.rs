@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Fingerprint};
-use crate::report::Degradation;
+use crate::report::{ChunkState, Degradation};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,6 +63,16 @@ impl Partial {
     /// Whether the next run has nothing to add to this job.
     pub fn is_final(&self) -> bool {
         !self.halted && !self.degraded && self.readings.iter().all(|reading| reading.gap.is_none())
+    }
+
+    pub fn state(&self) -> ChunkState {
+        if self.halted {
+            ChunkState::Stopped
+        } else if self.readings.iter().any(|reading| reading.gap.is_some()) {
+            ChunkState::Failed
+        } else {
+            ChunkState::Done
+        }
     }
 
     /// The readings that later rounds may reuse.

@@ -67,6 +67,30 @@ words!(ChunkState {
     Stopped
 });
 
+words!(
+    /// A [`ChunkState`] that also follows the chunk through the queue.
+    ChunkPhase {
+        #[default]
+        Waiting,
+        Queued,
+        Running,
+        Done,
+        Failed,
+        Stopped
+    }
+);
+
+impl From<ChunkState> for ChunkPhase {
+    fn from(state: ChunkState) -> Self {
+        match state {
+            ChunkState::Waiting => Self::Waiting,
+            ChunkState::Done => Self::Done,
+            ChunkState::Failed => Self::Failed,
+            ChunkState::Stopped => Self::Stopped,
+        }
+    }
+}
+
 impl ReviewState {
     pub fn is_running(self) -> bool {
         matches!(self, Self::Requested | Self::InProgress)

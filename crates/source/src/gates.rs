@@ -1,6 +1,6 @@
 //! The gates that compare files of the base with those of the head: API contracts and snapshot images.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bstr::ByteSlice;
 use reviewfleet_diff::{Change, FileDiff};
@@ -8,6 +8,7 @@ use reviewfleet_gates::{Note, Problem, Side, Versions};
 use reviewfleet_review::axis::{API_CONTRACT, AxisStatus, Comparison, Difference, VISUAL};
 use reviewfleet_review::change::Gathered;
 use reviewfleet_review::globs::Globs;
+use reviewfleet_review::picture::{self, Picture, PictureSide};
 use reviewfleet_review::policy::Policy;
 use reviewfleet_review::selection::{Selection, names};
 use reviewfleet_review::{Result, digest, kinds, text};
@@ -41,6 +42,23 @@ pub fn compare(change: &Gathered, policy: &Policy, code: &Code) -> Result<Vec<Co
         change.files.iter().filter(|file| names(file).any(|path| snapshots.matches(path)) && selection.is_wanted(file));
     comparisons.extend(images_of(&images.collect::<Vec<_>>(), policy.visual.tolerance, code.read)?);
     Ok(comparisons)
+}
+
+/// The images behind the differences of the visual gate.
+pub fn pictures(change: &Gathered, read: Reader) -> Vec<Picture> {
+    let visual = change.comparisons.iter().filter(|comparison| comparison.axis == VISUAL);
+    let keys: HashMap<&String, &String> =
+        visual.flat_map(|visual| &visual.items).map(|item| (&item.path, &item.key)).collect();
+    let differing: Vec<&FileDiff> = change.files.iter().filter(|file| keys.contains_key(&file.path)).collect();
+    // They only illustrate, so one that cannot be read is left out.
+    let loaded = differing.chunks(BATCH).flat_map(|batch| load(batch, VISUAL, read).unwrap_or_default());
+    picture::kept(loaded.filter_map(|(_, versions)| versions.ok()).flat_map(
+        |Versions { path, before, after, .. }| {
+            let key = keys[&path];
+            let sides = [(PictureSide::Before, before), (PictureSide::After, after)];
+            sides.into_iter().filter_map(move |(side, data)| Some(Picture { key: key.clone(), side, data: data? }))
+        },
+    ))
 }
 
 /// For a patch that came without its repository: a gate that applies has no result, since hunks are not whole files.

@@ -161,6 +161,7 @@ impl Checkout {
                 referrers: &|paths| Ok(self.repository.data_files_mentioning(newest, paths)?),
             },
         )?;
+        change.pictures = gates::pictures(change, &|side, paths| self.read(&tree, &changed, side, paths));
         Ok(tree)
     }
 

@@ -11,16 +11,26 @@ use serde::de::DeserializeOwned;
 pub const FORMAT_VERSION: u32 = 1;
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = format!("{FORMAT_VERSION}:").into_bytes();
+    let mut bytes = encode_bytes(&[]);
     serde_json::to_writer(&mut bytes, value).expect("plain data can be serialised");
     bytes
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let unreadable = |why: &str| Error::new(ErrorKind::Storage, format!("stored data cannot be read: {why}"));
-    let json = bytes.strip_prefix(format!("{FORMAT_VERSION}:").as_bytes());
-    let json = json.ok_or_else(|| unreadable("it has a newer format; upgrade reviewfleet"))?;
-    serde_json::from_slice(json).map_err(|error| unreadable(&error.to_string()))
+    serde_json::from_slice(decode_bytes(bytes)?).map_err(|error| unreadable(&error.to_string()))
+}
+
+/// For what JSON would make several times larger.
+pub fn encode_bytes(bytes: &[u8]) -> Vec<u8> {
+    [format!("{FORMAT_VERSION}:").as_bytes(), bytes].concat()
+}
+
+pub fn decode_bytes(bytes: &[u8]) -> Result<&[u8]> {
+    bytes.strip_prefix(&encode_bytes(&[])[..]).ok_or_else(|| unreadable("it has a newer format; upgrade reviewfleet"))
+}
+
+fn unreadable(why: &str) -> Error {
+    Error::new(ErrorKind::Storage, format!("stored data cannot be read: {why}"))
 }
 
 pub fn counter(bytes: Option<&Vec<u8>>) -> i64 {

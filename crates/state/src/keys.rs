@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reviewfleet_backend::{Cell, Key};
 use reviewfleet_review::change::Scope;
+use reviewfleet_review::picture::PictureSide;
 
 use crate::ReviewRef;
 
@@ -47,6 +48,10 @@ pub fn partial(at: &ReviewRef, job: u32) -> Cell {
 /// The results of a review's lookups.
 pub fn found(at: &ReviewRef) -> Key {
     of_tenant(&at.tenant, "found", &at.id, SOURCE)
+}
+
+pub fn picture(at: &ReviewRef, difference: &str, side: PictureSide) -> Cell {
+    of_tenant(&at.tenant, "pictures", &at.id, SOURCE).cell(format!("{side}:{difference}"))
 }
 
 pub fn outcome(at: &ReviewRef) -> Cell {

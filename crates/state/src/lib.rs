@@ -14,6 +14,7 @@ mod gates;
 mod journal;
 mod keys;
 mod lookups;
+mod pictures;
 mod presence;
 mod reviews;
 mod tickets;

@@ -52,6 +52,8 @@ pub enum Format {
     Rdjson,
     /// For a report: GitLab Code Quality
     Gitlab,
+    /// For a report: one page that needs nothing else
+    Html,
 }
 
 #[derive(Subcommand)]
@@ -114,6 +116,12 @@ pub enum Command {
         /// Forget this one. The finding stays dismissed in its own change
         #[arg(long, value_name = "FINDING")]
         forget: Option<String>,
+    },
+    /// Serve the review page on this machine, and print its address
+    Ui {
+        /// 0 takes any that is free
+        #[arg(long, default_value_t = 0)]
+        port: u16,
     },
     /// Offer reviews to a coding agent, as an MCP server on stdin and stdout
     Mcp,

@@ -1,14 +1,14 @@
 //! A client of the gRPC service, whether that runs on a fleet or in this process.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use reviewfleet_api::v1::review_service_client::ReviewServiceClient;
 use reviewfleet_api::v1::{self, Submission, UploadReviewResponse, WatchReviewResponse};
-use reviewfleet_api::{from_status, from_wire, join_report, word_from_wire};
+use reviewfleet_api::{Stub, Transport, from_status, from_wire, in_process, join_report, with_token, word_from_wire};
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_coordinator::{Library, Options};
+use reviewfleet_review::axis::VISUAL;
+use reviewfleet_review::picture::{Picture, PictureSide};
 use reviewfleet_review::report::{Report, ReviewState};
 use reviewfleet_review::{Error, ErrorKind, Result};
 use reviewfleet_state::current_trace;
@@ -18,7 +18,6 @@ use tonic::body::Body;
 use tonic::codegen::http::{self, HeaderValue};
 use tonic::transport::Endpoint;
 use tower::ServiceExt;
-use tower::util::BoxCloneSyncService;
 
 use crate::embedded::Embedded;
 use crate::settings::Settings;
@@ -26,14 +25,10 @@ use crate::settings::Settings;
 /// How long a coordinator may be away. One that has never answered is more likely a wrong address.
 const PATIENCE: Duration = Duration::from_secs(120);
 const FIRST_PATIENCE: Duration = Duration::from_secs(10);
-/// One cohort of a huge change can pass gRPC's usual limit by itself.
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
-
-type Transport = BoxCloneSyncService<http::Request<Body>, http::Response<Body>, Status>;
-pub type Stub = ReviewServiceClient<Transport>;
 
 pub struct Client {
     stub: Stub,
+    pub transport: Transport,
     pub embedded: Option<Embedded>,
     patience: Duration,
     /// Where the coordinator is, without any credentials.
@@ -47,11 +42,7 @@ impl Client {
             Some(server) => (remote(server, settings)?, None),
             None => {
                 let (embedded, service) = Embedded::start(settings, options()?)?;
-                let service = BoxCloneSyncService::<http::Request<Body>, _, _>::new(service);
-                let service = service
-                    .map_response(|response| response.map(Body::new))
-                    .map_err(|never: Infallible| match never {});
-                (Transport::new(service), Some(embedded))
+                (in_process(service), Some(embedded))
             }
         };
         let traced = transport.map_request(|mut request: http::Request<Body>| {
@@ -60,13 +51,19 @@ impl Client {
             request.headers_mut().extend(headers.collect::<Vec<(http::HeaderName, HeaderValue)>>());
             request
         });
-        let stub = Stub::new(Transport::new(traced)).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let transport = Transport::new(traced);
         Ok(Self {
-            stub,
+            stub: Stub::over(transport.clone()),
+            transport,
             embedded,
             patience: FIRST_PATIENCE,
             address: reviewfleet_source::normalize_url(settings.server.as_deref().unwrap_or_default()),
         })
+    }
+
+    /// For reviews that exist already.
+    pub fn for_reading(settings: &Settings) -> Result<Self> {
+        Self::connect(settings, || Ok((Options::default(), settings.library(None)?)))
     }
 
     /// Every method of the service is safe to repeat, so this tries again through an outage.
@@ -96,15 +93,23 @@ impl Client {
         let read = async |stub: &mut Stub| {
             stub.plan_review(parts()).await?.into_inner().map_ok(|reply| reply.part).try_collect().await
         };
-        whole(self.call(read).await?)
+        let parts: Vec<Option<v1::Report>> = self.call(read).await?;
+        from_wire(&join_report(parts.into_iter().flatten()))
     }
 
     pub async fn report(&mut self, id: &str) -> Result<Report> {
-        let request = || v1::StreamReportRequest { review_id: id.to_owned(), owner: String::new() };
-        let read = async |stub: &mut Stub| {
-            stub.stream_report(request()).await?.into_inner().map_ok(|reply| reply.part).try_collect().await
-        };
-        whole(self.call(read).await?)
+        from_wire(&self.call(async |stub| stub.whole_report(id).await).await?)
+    }
+
+    /// The images of the visual gate's differences, as far as they were kept.
+    pub async fn pictures(&mut self, report: &Report) -> Result<Vec<Picture>> {
+        let mut pictures = Vec::new();
+        for item in report.axes.iter().filter(|axis| axis.name == VISUAL).flat_map(|axis| &axis.items) {
+            for side in [PictureSide::Before, PictureSide::After] {
+                pictures.extend(self.call(async |stub| stub.picture(&report.id, &item.key, side).await).await?);
+            }
+        }
+        Ok(pictures)
     }
 
     /// Says whether the review was still running.
@@ -159,10 +164,6 @@ impl Outage {
     }
 }
 
-fn whole(parts: Vec<Option<v1::Report>>) -> Result<Report> {
-    from_wire(&join_report(parts.into_iter().flatten()))
-}
-
 fn remote(server: &str, settings: &Settings) -> Result<Transport> {
     let invalid = |why: &dyn ToString| {
         Error::config(format!("`--server` is invalid ({}); write it like http://HOST:7420", why.to_string()))
@@ -187,12 +188,7 @@ fn remote(server: &str, settings: &Settings) -> Result<Transport> {
         .http2_keep_alive_interval(Duration::from_secs(30))
         .connect_lazy();
 
-    let bearer = settings.token().map(|token| HeaderValue::from_str(&format!("Bearer {token}"))).transpose();
-    let mut bearer = bearer.map_err(|_| Error::config("`token` may hold only printable ASCII"))?;
-    bearer.iter_mut().for_each(|bearer| bearer.set_sensitive(true));
-    let authorised = channel.map_request(move |mut request: http::Request<Body>| {
-        request.headers_mut().extend(bearer.clone().map(|bearer| (http::header::AUTHORIZATION, bearer)));
-        request
-    });
-    Ok(Transport::new(authorised.map_err(|error| Status::from_error(error.into()))))
+    let transport = Transport::new(channel.map_err(|error| Status::from_error(error.into())));
+    let Some(token) = settings.token() else { return Ok(transport) };
+    with_token(transport, token).ok_or_else(|| Error::config("`token` may hold only printable ASCII"))
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use reviewfleet_report::{TextOptions, inert, json};
+use reviewfleet_review::picture::Picture;
 use reviewfleet_review::report::{Report, Verdict};
 use reviewfleet_review::{Error, ErrorKind, Result};
 
@@ -45,7 +46,7 @@ pub fn print_as(format: Format, value: &impl serde::Serialize, text: impl FnOnce
     print(&if format == Format::Json { json(value) } else { text() })
 }
 
-pub fn print_report(report: &Report, format: Format, reading: &Reading) -> Result<()> {
+pub fn print_report(report: &Report, pictures: &[Picture], format: Format, reading: &Reading) -> Result<()> {
     let narrowed = reading.owner.as_ref().map(|owner| {
         let mut narrowed = report.clone();
         narrowed.narrow_to(owner);
@@ -62,6 +63,7 @@ pub fn print_report(report: &Report, format: Format, reading: &Reading) -> Resul
         Format::Text => reviewfleet_report::text(report, &options),
         Format::Json => json(report),
         Format::Markdown => reviewfleet_report::markdown::report(report, reading.all),
+        Format::Html => reviewfleet_report::html::file(report, pictures),
         Format::Sarif => reviewfleet_report::sarif(report),
         Format::Rdjson => reviewfleet_report::rdjson(report),
         Format::Gitlab => reviewfleet_report::gitlab(report),

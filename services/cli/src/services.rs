@@ -2,10 +2,12 @@
 
 use std::net::SocketAddr;
 
+use reviewfleet_api::in_process;
 use reviewfleet_coordinator::{Access, Coordinator, Options, Tenants};
 use reviewfleet_merger::Charge;
 use reviewfleet_review::cost::Models;
 use reviewfleet_review::{Error, Result};
+use reviewfleet_web::Entrance;
 use tokio::net::TcpListener;
 
 use crate::settings::Settings;
@@ -32,11 +34,14 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
             // A ceiling that no review could meet should stop the service now, and not every caller later.
             options.ceiling.under(options.ceiling, options.models.main.iter())?;
             let listener = bind("listen", settings.listen).await?;
-            Box::pin(
-                Coordinator::new(state.clone(), options, stop.clone())
-                    .with_library(settings.library(None)?)
-                    .serve(listener, access, tls),
-            )
+            let coordinator =
+                Coordinator::new(state.clone(), options, stop.clone()).with_library(settings.library(None)?);
+            let entrance = match access {
+                Access::Open(_) => Entrance::Loopback,
+                Access::Tokens(_) => Entrance::SignIn,
+            };
+            let page = reviewfleet_web::router(in_process(coordinator.clone().into_service(access.clone())), entrance);
+            Box::pin(coordinator.serve(listener, access, tls, page))
         }
         Role::Worker => {
             let options = settings.worker_options()?;

@@ -1,5 +1,6 @@
 //! Approvals of intended differences, and results that build systems record.
 
+use reviewfleet_api::v1::ApproveAxisRequest;
 use reviewfleet_review::axis::{self, Approval, AxisStatus, Recorded};
 use reviewfleet_review::change::Scope;
 use reviewfleet_review::globs::Globs;
@@ -15,14 +16,8 @@ const MAX_AXES_A_COMMIT: usize = 100;
 
 impl Coordinator {
     /// Approves the differences that the review shows now. One that a later push adds needs its own approval.
-    pub(crate) async fn approve(
-        &self,
-        caller: &Caller,
-        review: &str,
-        axis: &str,
-        paths: &[String],
-        reason: &str,
-    ) -> Result<Report> {
+    pub(crate) async fn approve(&self, caller: &Caller, request: &ApproveAxisRequest) -> Result<Report> {
+        let ApproveAxisRequest { review_id: review, axis, paths, reason, keys } = request;
         if reason.trim().is_empty() {
             return Err(Error::input("an approval needs a reason, which the report shows"));
         }
@@ -34,6 +29,7 @@ impl Coordinator {
         let items = axes.flat_map(|found| found.items.iter().map(move |item| (&found.name, item)));
         let items: Vec<_> = items
             .filter(|(_, item)| !item.key.is_empty() && (paths.is_empty() || wanted.matches(&item.path)))
+            .filter(|(_, item)| keys.is_empty() || keys.contains(&item.key))
             .collect();
         let open: Vec<_> = items.iter().filter(|(_, item)| item.status != AxisStatus::Pass).collect();
         if items.is_empty() {

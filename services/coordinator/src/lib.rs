@@ -2,6 +2,7 @@
 //! nothing itself, so any replica can serve any review.
 
 mod access;
+mod chunk_map;
 mod gates;
 mod gather;
 mod library;

@@ -1,5 +1,7 @@
 //! Makes a submission safe to keep, and settles its policy, models and caps.
 
+use std::collections::HashSet;
+
 use reviewfleet_api::{Submission, v1};
 use reviewfleet_review::change::{Gathered, Origin, Scope};
 use reviewfleet_review::cost::{AskedCaps, Models, Spend};
@@ -69,6 +71,9 @@ impl Prepared {
             } else if change.facts.is_empty() {
                 change.comparisons = reviewfleet_source::gates_without_repository(&change, &policy)?;
             }
+            let keys: HashSet<&String> =
+                change.comparisons.iter().flat_map(|gate| &gate.items).map(|item| &item.key).collect();
+            change.pictures.retain(|picture| keys.contains(&picture.key));
             reviewfleet_source::redact_change(&mut change);
             Ok::<_, Error>(())
         })?;

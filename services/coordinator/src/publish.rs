@@ -2,7 +2,7 @@
 
 use reviewfleet_forge::{Options, Publication, PullRequest, Receipt};
 use reviewfleet_review::report::ReviewState;
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_review::{Error, ErrorKind, Result, digest_of};
 use reviewfleet_source::normalize_url;
 use reviewfleet_state::{PUBLISHING_TURN, ReviewRef, Snapshot};
 use tracing::Instrument;
@@ -15,23 +15,25 @@ pub struct Order {
     /// For a review that was not made of a pull request.
     pub pull_request: String,
     pub options: Options,
+    /// The digest of the publication that the caller has seen, or empty.
+    pub previewed: String,
 }
 
 impl Coordinator {
     pub(crate) async fn preview(&self, caller: &Caller, order: Order) -> Result<Publication> {
-        let (review, pull, options) = self.target(caller, order).await?;
-        pull.prepare(&self.report(&review).await?, &options).await
+        let (review, pull, order) = self.target(caller, order).await?;
+        pull.prepare(&self.report(&review).await?, &order.options).await
     }
 
     pub(crate) async fn publish(&self, caller: &Caller, order: Order) -> Result<(Publication, Receipt)> {
-        let (review, pull, options) = self.target(caller, order).await?;
+        let (review, pull, order) = self.target(caller, order).await?;
         let (coordinator, caller) = (self.clone(), caller.clone());
         // A task of its own, so that a caller who goes away does not leave half a review on the forge.
-        let task = async move { coordinator.publish_in_turn(&caller, &review, &pull, &options).await };
+        let task = async move { coordinator.publish_in_turn(&caller, &review, &pull, &order).await };
         tokio::spawn(task.in_current_span()).await.map_err(|bug| Error::new(ErrorKind::Internal, bug))?
     }
 
-    async fn target(&self, caller: &Caller, order: Order) -> Result<(Snapshot, PullRequest, Options)> {
+    async fn target(&self, caller: &Caller, order: Order) -> Result<(Snapshot, PullRequest, Order)> {
         let review = self.find(caller, &order.review).await?;
         let head = &review.head;
         match review.state() {
@@ -59,7 +61,7 @@ impl Coordinator {
         }
         let is_filtered = head.scope.is_filtered();
         let may_approve = head.covers_pull_request && head.pull_request == pull.url();
-        Ok((review, pull, Options { may_approve, is_filtered, ..order.options }))
+        Ok((review, pull, Order { options: Options { may_approve, is_filtered, ..order.options }, ..order }))
     }
 
     /// The forge has no idempotency key, so two publishers at once would each find nothing posted yet.
@@ -68,7 +70,7 @@ impl Coordinator {
         caller: &Caller,
         review: &Snapshot,
         pull: &PullRequest,
-        options: &Options,
+        order: &Order,
     ) -> Result<(Publication, Receipt)> {
         let (state, tenant, url, holder) = (&self.state, &caller.tenant, pull.url(), ReviewRef::fresh("").id);
         let turn = loop {
@@ -86,7 +88,7 @@ impl Coordinator {
             }
         };
         let posted = tokio::select! {
-            posted = self.post(caller, review, pull, options, turn.newest_round_ms) => posted,
+            posted = self.post(caller, review, pull, order, turn.newest_round_ms) => posted,
             error = keep_turn => Err(error),
         };
         state.end_turn(tenant, &url, &holder, posted.is_ok().then_some(review.head.created_ms)).await?;
@@ -98,12 +100,16 @@ impl Coordinator {
         caller: &Caller,
         review: &Snapshot,
         pull: &PullRequest,
-        options: &Options,
+        order: &Order,
         newest_round_ms: i64,
     ) -> Result<(Publication, Receipt)> {
-        let publication = pull.prepare(&self.report(review).await?, options).await?;
+        let publication = pull.prepare(&self.report(review).await?, &order.options).await?;
         if publication.is_done {
             return self.note_published(review, pull.publish(&publication).await?, publication).await;
+        }
+        if !order.previewed.is_empty() && order.previewed != digest_of(&publication) {
+            let problem = "nothing was posted: the review or its pull request has changed since the preview";
+            return Err(Error::input(format!("{problem}; look at it again")));
         }
         if newest_round_ms > review.head.created_ms {
             return Err(Error::input("a later round has been published there, and this one would contradict it"));

@@ -1,9 +1,11 @@
-//! Serves the service on a port, with health and reflection, which need no token.
+//! Serves the service on a port, with health and reflection, which need no token, and beside the review page.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
+use axum::http::{Request, Version, header};
 use futures::{Stream, StreamExt, stream};
 use reviewfleet_api::v1::review_service_server::ReviewServiceServer;
 use reviewfleet_review::{Error, ErrorKind, Result};
@@ -13,8 +15,11 @@ use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::server::TlsStream;
+use tonic::body::Body;
+use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
+use tower::ServiceExt;
 
 use crate::{Access, Coordinator};
 
@@ -30,7 +35,7 @@ pub type Tls = watch::Receiver<Arc<ServerConfig>>;
 
 impl Coordinator {
     /// Runs until the shutdown.
-    pub async fn serve(self, listener: TcpListener, access: Access, tls: Option<Tls>) -> Result<()> {
+    pub async fn serve(self, listener: TcpListener, access: Access, tls: Option<Tls>, page: Router) -> Result<()> {
         let internal =
             |error: &dyn std::error::Error| Error::new(ErrorKind::Internal, format!("the gRPC server failed: {error}"));
         let (reporter, health) = tonic_health::server::health_reporter();
@@ -43,17 +48,21 @@ impl Coordinator {
         let shutdown = self.shutdown.clone();
         tokio::spawn(self.clone().answer_lookups());
         tokio::spawn(self.clone().follow_daily_caps(access.clone()));
-        let router = Server::builder()
-            .http2_keepalive_interval(Some(KEEPALIVE))
-            .add_service(health)
+        let grpc = Routes::new(health)
             .add_service(reflection().build_v1().map_err(|error| internal(&error))?)
             .add_service(reflection().build_v1alpha().map_err(|error| internal(&error))?)
-            .add_service(self.into_service(access));
+            .add_service(self.into_service(access))
+            .prepare()
+            .into_axum_router();
+        let both =
+            tower::service_fn(move |request| if is_grpc(&request) { &grpc } else { &page }.clone().oneshot(request));
+        let (server, stop) = (Server::builder().accept_http1(true), shutdown.cancelled());
+        let server = server.http2_keepalive_interval(Some(KEEPALIVE));
         let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
         let server = async {
             match tls {
-                Some(tls) => router.serve_with_incoming_shutdown(secured(connections, tls), shutdown.cancelled()).await,
-                None => router.serve_with_incoming_shutdown(connections, shutdown.cancelled()).await,
+                Some(tls) => server.serve_with_incoming_shutdown(both, secured(connections, tls), stop).await,
+                None => server.serve_with_incoming_shutdown(both, connections, stop).await,
             }
         };
         let out_of_grace = async {
@@ -82,6 +91,12 @@ impl Coordinator {
             }
         }
     }
+}
+
+/// Another site can make a browser post a form to any path, but not with this type. tonic itself does not look at it.
+fn is_grpc(request: &Request<Body>) -> bool {
+    let kind = request.headers().get(header::CONTENT_TYPE);
+    request.version() == Version::HTTP_2 && kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }
 
 /// The connections whose handshake succeeds. A slow one holds up no other.

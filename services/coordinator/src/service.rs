@@ -9,9 +9,10 @@ use reviewfleet_api::{join_submission, report_parts, to_status, to_wire, without
 use reviewfleet_review::axis::Recorded;
 use reviewfleet_review::change::Scope;
 use reviewfleet_review::report::{self, Stop, StopCause};
-use reviewfleet_review::{Error, ErrorKind};
+use reviewfleet_review::{Error, ErrorKind, digest_of};
 use reviewfleet_source::normalize_url;
 use reviewfleet_state::{AuditEntry, Carrier, compute, continue_trace, mark_failed};
+use strum::VariantArray;
 use tonic::{Request, Response, Status, Streaming};
 use tracing::{Instrument, Span};
 
@@ -67,6 +68,12 @@ impl ReviewService for Coordinator {
         let review = self.find(&caller, &request.review_id).await.map_err(to_status)?;
         let events = self.watch(review, request.after).await.map_err(to_status)?;
         Ok(Response::new(events.map_err(to_status).boxed()))
+    }
+
+    async fn get_progress(&self, request: Request<GetProgressRequest>) -> Reply<GetProgressResponse> {
+        let (caller, request) = Caller::of(request, Permission::Read)?;
+        let review = self.find(&caller, &request.review_id).await.map_err(to_status)?;
+        self.progress(&review).await.map(Response::new).map_err(to_status)
     }
 
     async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<GetReviewResponse> {
@@ -132,8 +139,19 @@ impl ReviewService for Coordinator {
 
     async fn approve_axis(&self, request: Request<ApproveAxisRequest>) -> Reply<ApproveAxisResponse> {
         let (caller, request) = Caller::of(request, Permission::Triage)?;
-        let approved = self.approve(&caller, &request.review_id, &request.axis, &request.paths, &request.reason);
+        let approved = self.approve(&caller, &request);
         Ok(Response::new(ApproveAxisResponse { review: Some(brief(&approved.await.map_err(to_status)?)) }))
+    }
+
+    async fn get_picture(&self, request: Request<GetPictureRequest>) -> Reply<GetPictureResponse> {
+        let (caller, request) = Caller::of(request, Permission::Read)?;
+        let found = async {
+            let side = word_from_wire::<PictureSide, _>(request.side).ok_or(Error::input("`side` is missing"))?;
+            let review = self.find(&caller, &request.review_id).await?;
+            let absent = "there is no such image: that side has none, or it was too large, or it has expired";
+            self.state.picture(&review.at, &request.key, side).await?.ok_or(Error::new(ErrorKind::NotFound, absent))
+        };
+        found.await.map(|data| Response::new(GetPictureResponse { data })).map_err(to_status)
     }
 
     async fn record_axis(&self, request: Request<RecordAxisRequest>) -> Reply<RecordAxisResponse> {
@@ -155,7 +173,12 @@ impl ReviewService for Coordinator {
             max_inline: request.max_inline.map_or(usual.max_inline, |most| most as usize),
             ..usual
         };
-        let order = Order { review: request.review_id, pull_request: request.pull_request, options };
+        let order = Order {
+            review: request.review_id,
+            pull_request: request.pull_request,
+            options,
+            previewed: request.previewed,
+        };
         let (publication, receipt) = match (request.dry_run, request.confirmed) {
             (true, _) => self.preview(&caller, order).instrument(span).await.map(|publication| (publication, None)),
             (false, true) => {
@@ -164,7 +187,11 @@ impl ReviewService for Coordinator {
             (false, false) => Err(Error::input("nothing was posted: publishing needs `confirmed`")),
         }
         .map_err(to_status)?;
-        Ok(Response::new(PublishReviewResponse { publication: to_wire(&publication), receipt: to_wire(&receipt) }))
+        Ok(Response::new(PublishReviewResponse {
+            publication: to_wire(&publication),
+            receipt: to_wire(&receipt),
+            digest: digest_of(&publication),
+        }))
     }
 
     async fn list_audit(&self, request: Request<ListAuditRequest>) -> Reply<ListAuditResponse> {
@@ -177,6 +204,13 @@ impl ReviewService for Coordinator {
             entries: log.iter().map(|(_, entry)| to_wire(entry)).collect(),
             next_page_token,
         }))
+    }
+
+    async fn get_caller(&self, request: Request<GetCallerRequest>) -> Reply<GetCallerResponse> {
+        let (caller, _) = Caller::whoever(request)?;
+        let held = Permission::VARIANTS.iter().filter(|&&permission| caller.may(permission));
+        let permissions = held.map(ToString::to_string).collect();
+        Ok(Response::new(GetCallerResponse { tenant: caller.tenant, name: caller.name, permissions }))
     }
 
     async fn get_usage(&self, request: Request<GetUsageRequest>) -> Reply<GetUsageResponse> {

@@ -182,6 +182,7 @@ impl<'a> Submitter<'a> {
         if head.source == Source::Upload && !planned.jobs.is_empty() {
             state.store_uploaded(&at, &uploaded::passages(&prepared.change)).await?;
         }
+        state.store_pictures(&at, &prepared.change.pictures).await?;
         state.store_work(&at, planned).await?;
         let latest = self.as_latest(standing, &at, round);
         if state.create(&at, &head, &run, &standing.track, latest.as_ref()).await? {

@@ -30,12 +30,25 @@ impl Coordinator {
         review: Snapshot,
         after: u64,
     ) -> Result<impl Stream<Item = Result<WatchReviewResponse>> + use<>> {
-        let stages = self.state.steps(&review.at).await?.into_iter().flatten().map(|step| step.stage).collect();
-        let watch =
-            Watch { coordinator: self.clone(), at: review.at, position: after, stages, obstacle: None, ended: false };
+        let watch = self.begin_watch(&review, after).await?;
         Ok(futures::stream::try_unfold(watch, |mut watch| async move {
             if watch.ended { Ok(None) } else { watch.next().await.map(|event| Some((event, watch))) }
         }))
+    }
+
+    pub(crate) async fn progress(&self, review: &Snapshot) -> Result<v1::GetProgressResponse> {
+        let mut watch = self.begin_watch(review, 0).await?;
+        if !review.progress.ended {
+            watch.obstacle = watch.missing_worker(review).await?;
+        }
+        let phases = self.chunk_phases(review, &watch.stages).await?.into_iter();
+        let chunks = phases.map(|phase| v1::ChunkProgress { phase: word_to_wire::<v1::ChunkPhase>(phase) }).collect();
+        Ok(v1::GetProgressResponse { progress: Some(watch.event(review)), chunks })
+    }
+
+    async fn begin_watch(&self, review: &Snapshot, position: u64) -> Result<Watch> {
+        let stages = self.state.steps(&review.at).await?.into_iter().flatten().map(|step| step.stage).collect();
+        Ok(Watch { coordinator: self.clone(), at: review.at.clone(), position, stages, obstacle: None, ended: false })
     }
 }
 
@@ -71,6 +84,11 @@ impl Watch {
                 if has_rivals { "waiting for its turn, or for a merger" } else { "waiting for a merger" }.into(),
             ));
         }
+        self.missing_worker(review).await
+    }
+
+    async fn missing_worker(&self, review: &Snapshot) -> Result<Option<String>> {
+        let state = &self.coordinator.state;
         let (briefing, workers) = futures::try_join!(state.briefing(&self.at), state.workers())?;
         let briefing = briefing.unwrap_or_default();
         let is_offered = |model: &String| workers.values().any(|worker| worker.offers(model, briefing.prompt_version));

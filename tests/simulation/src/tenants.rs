@@ -59,6 +59,8 @@ async fn try_everything(sim: &Sim, review: &str, finding: &str) -> Vec<(&'static
     attempts![
         get_review(v1::GetReviewRequest { review_id: id() }),
         watch_review(v1::WatchReviewRequest { review_id: id(), after: 0 }),
+        get_progress(v1::GetProgressRequest { review_id: id() }),
+        get_picture(v1::GetPictureRequest { review_id: id(), key: String::new(), side: v1::PictureSide::After.into() }),
         stream_report(v1::StreamReportRequest { review_id: id(), ..Default::default() }),
         list_findings(v1::ListFindingsRequest { review_id: id(), ..Default::default() }),
         list_dismissals(v1::ListDismissalsRequest { repository: repository.clone() }),
@@ -101,7 +103,15 @@ async fn listed(sim: &Sim) -> Vec<String> {
 async fn each_permission_opens_its_own_methods() {
     let (shop, _) = fleet(Setup::default(), "");
     let report = shop.review(&change(LIGHT, &["bug/code.py"])).await;
-    let reading = ["get_review", "watch_review", "stream_report", "list_findings", "list_dismissals"];
+    let reading = [
+        "get_review",
+        "watch_review",
+        "get_progress",
+        "get_picture",
+        "stream_report",
+        "list_findings",
+        "list_dismissals",
+    ];
     let cases: [(&str, &[&str]); 4] = [
         ("shop-read", &[]),
         ("shop-review", &["submit_review", "upload_review", "plan_review", "cancel_review"]),
@@ -116,7 +126,7 @@ async fn each_permission_opens_its_own_methods() {
         assert_eq!(allowed(token).await, [&reading, own].concat(), "{token}");
     }
     assert_eq!(allowed("finance").await, ["get_usage"]);
-    assert_eq!(allowed("shop-admin").await.len(), 16);
+    assert_eq!(allowed("shop-admin").await.len(), 18);
 }
 
 #[tokio::test(start_paused = true)]
@@ -126,7 +136,7 @@ async fn a_tenant_reaches_nothing_of_another() {
     let attempts = try_everything(&bank, &report.id, &report.findings[0].id).await.into_iter();
     let (refused, own): (Vec<_>, Vec<_>) =
         attempts.partition(|(_, kind)| matches!(kind, Some(ErrorKind::NotFound | ErrorKind::Permission)));
-    assert_eq!((refused.len(), own), (14, vec![("list_audit", None), ("get_usage", None)]));
+    assert_eq!((refused.len(), own), (16, vec![("list_audit", None), ("get_usage", None)]));
     assert_eq!(shop.report(&report.id).await, report);
     assert!(listed(&bank).await.is_empty() && usage(&bank).await.unwrap()[0].days.is_empty());
 

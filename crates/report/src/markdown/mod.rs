@@ -13,7 +13,11 @@ pub use card::{finding, finding_with_place};
 use document::{Document, bullets, folded};
 pub use inert::{code, fenced, line, prose};
 use sections::View;
-pub(crate) use {document::within, inert::phrase};
+pub(crate) use {
+    document::within,
+    inert::phrase,
+    words::{Piece, pieces},
+};
 
 use crate::units::number;
 

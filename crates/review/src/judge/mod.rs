@@ -19,7 +19,7 @@ use crate::axis::{Approval, Comparison, Recorded};
 use crate::finding::Finding;
 use crate::partial::{Fix, Overview, Partial, Reading};
 use crate::plan::{Fate, Plan, PlannedChunk, PlannedFile};
-use crate::report::{self, ChunkState, Degradation, Delta, FileStatus, Place};
+use crate::report::{self, Degradation, Delta, FileStatus, Place};
 use crate::triage::{Dismissal, Event};
 
 /// A round's result before any triage. The next round starts from it.
@@ -151,12 +151,10 @@ fn file(planned: &PlannedFile, readings: &HashMap<&str, &Reading>) -> report::Fi
 
 fn chunk(partial: Option<&Partial>, planned: PlannedChunk) -> report::Chunk {
     let Some(partial) = partial else { return planned.chunk };
-    let state = if partial.halted {
-        ChunkState::Stopped
-    } else if partial.readings.iter().any(|reading| reading.gap.is_some()) {
-        ChunkState::Failed
-    } else {
-        ChunkState::Done
-    };
-    report::Chunk { state, queued_ms: partial.queued_ms, flight_ms: partial.flight_ms, ..planned.chunk }
+    report::Chunk {
+        state: partial.state(),
+        queued_ms: partial.queued_ms,
+        flight_ms: partial.flight_ms,
+        ..planned.chunk
+    }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use reviewfleet_api::v1;
-use reviewfleet_backend::{Queue, RabbitQueue, RedisStore};
+use reviewfleet_backend::Queue;
 use reviewfleet_model::{Finish, Request};
 use reviewfleet_report::inert;
 use reviewfleet_review::cost::ModelSpec;
@@ -19,6 +19,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::args::Format;
+use crate::backends;
 use crate::client::Client;
 use crate::embedded::Embedded;
 use crate::gather;
@@ -165,9 +166,9 @@ async fn model(spec: &ModelSpec, offer: &Offer) -> Result<String> {
 
 async fn servers(settings: &Settings) -> Vec<Check> {
     let mut checks = Vec::new();
-    if let Some(url) = &settings.redis_url {
+    if settings.redis_url.is_some() {
         let redis = async {
-            let store = std::sync::Arc::new(RedisStore::connect(url).map_err(Error::config)?);
+            let store = std::sync::Arc::new(backends::redis(settings)?);
             let state =
                 State::new(store, std::sync::Arc::new(reviewfleet_backend::LocalQueue::default()), Clock::system());
             state.check_writable().await?;
@@ -175,9 +176,9 @@ async fn servers(settings: &Settings) -> Vec<Check> {
         };
         checks.push(Check::new("Redis", redis.await));
     }
-    if let Some(url) = &settings.amqp_url {
-        let rabbitmq = async { RabbitQueue::connect(url)?.ping().await.map(|()| "answers".to_owned()) };
-        checks.push(Check::new("RabbitMQ", rabbitmq.await.map_err(Error::config)));
+    if settings.amqp_url.is_some() {
+        let rabbitmq = async { backends::rabbitmq(settings)?.ping().await.map_err(Error::config) };
+        checks.push(Check::new("RabbitMQ", rabbitmq.await.map(|()| "answers".to_owned())));
     }
     checks
 }

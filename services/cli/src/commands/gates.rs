@@ -12,6 +12,7 @@ use crate::{gather, output};
 
 pub async fn approve(client: &mut Client, what: Approve, format: Format) -> Result<()> {
     let request = v1::ApproveAxisRequest {
+        keys: Vec::new(),
         review_id: what.review,
         axis: what.axis.unwrap_or_default(),
         paths: what.paths,

@@ -7,6 +7,7 @@ pub mod init;
 pub mod publish;
 pub mod review;
 pub mod tenants;
+mod ui;
 
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ use crate::progress::{Observer, Progress};
 use crate::settings::Settings;
 
 pub async fn run(command: Command, settings: &Settings, format: Format) -> Result<Exit> {
-    let client = &mut Client::connect(settings, || Ok((Default::default(), settings.library(None)?)))?;
+    let client = &mut Client::for_reading(settings)?;
     match command {
         Command::Show { review, wait, reading } => return show(client, &review, wait, reading, format).await,
         Command::List { limit } => list(client, limit.get(), format).await,
@@ -39,6 +40,7 @@ pub async fn run(command: Command, settings: &Settings, format: Format) -> Resul
         Command::Publish(what) => publish::publish(client, what, format).await,
         Command::Audit { limit } => publish::audit(client, limit, format).await,
         Command::Usage { days } => tenants::usage(client, days, format).await,
+        Command::Ui { port } => ui::serve(client, port, format).await,
         Command::Record(what) => gates::record(client, what, format).await,
         Command::Memory { forget } => memory(client, forget, format).await,
         _ => Err(Error::new(ErrorKind::Internal, "this command has a path of its own")),
@@ -57,7 +59,8 @@ async fn show(client: &mut Client, id: &str, wait: bool, reading: Reading, forma
         client.watch(id, |event| progress.show(event)).await?;
     }
     let report = client.report(id).await?;
-    output::print_report(&report, format, &reading).map(|()| Exit::of(&report, reading.fail_on))
+    let pictures = if format == Format::Html { client.pictures(&report).await? } else { Vec::new() };
+    output::print_report(&report, &pictures, format, &reading).map(|()| Exit::of(&report, reading.fail_on))
 }
 
 async fn list(client: &mut Client, limit: usize, format: Format) -> Result<()> {

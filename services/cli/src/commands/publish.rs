@@ -14,17 +14,16 @@ use crate::client::Client;
 use crate::output;
 
 pub async fn publish(client: &mut Client, what: Publish, format: Format) -> Result<()> {
-    let request = v1::PublishReviewRequest {
+    let mut request = v1::PublishReviewRequest {
         review_id: what.review,
         pull_request: what.pr.unwrap_or_default(),
         selection: word_to_wire::<v1::Selection>(&what.selection),
         approve_on_ship: what.approve_on_ship,
         max_inline: Some(what.max_inline),
-        dry_run: true,
-        confirmed: false,
+        ..Default::default()
     };
     if what.dry_run {
-        let (publication, _) = client.publish(&request).await?;
+        let (publication, _) = client.preview(&request).await?;
         return output::print_as(format, &json!({ "publication": publication }), || preview(&publication));
     }
     if !what.yes {
@@ -33,11 +32,11 @@ pub async fn publish(client: &mut Client, what: Publish, format: Format) -> Resu
                 "nothing was posted: publishing needs a confirmation, which in a script is `--yes`",
             ));
         }
-        ask(&client.publish(&request).await?.0)?;
+        let (shown, digest) = client.preview(&request).await?;
+        ask(&shown)?;
+        request.previewed = digest;
     }
-    let (publication, receipt) =
-        client.publish(&v1::PublishReviewRequest { dry_run: false, confirmed: true, ..request }).await?;
-    let receipt = receipt.unwrap_or_default();
+    let (publication, receipt) = client.publish(request).await?;
     output::print_as(format, &json!({ "receipt": receipt, "was_done": publication.is_done }), || {
         told(&publication, &receipt)
     })
@@ -93,8 +92,16 @@ pub async fn audit(client: &mut Client, limit: usize, format: Format) -> Result<
 }
 
 impl Client {
-    pub async fn publish(&mut self, request: &v1::PublishReviewRequest) -> Result<(Publication, Option<Receipt>)> {
+    /// What would be posted, and its digest.
+    pub async fn preview(&mut self, request: &v1::PublishReviewRequest) -> Result<(Publication, String)> {
+        let request = v1::PublishReviewRequest { dry_run: true, ..request.clone() };
         let reply = self.call(async |stub| stub.publish_review(request.clone()).await).await?.into_inner();
-        Ok((from_wire(&reply.publication)?, from_wire(&reply.receipt)?))
+        Ok((from_wire(&reply.publication)?, reply.digest))
+    }
+
+    pub async fn publish(&mut self, request: v1::PublishReviewRequest) -> Result<(Publication, Receipt)> {
+        let request = v1::PublishReviewRequest { confirmed: true, ..request };
+        let reply = self.call(async |stub| stub.publish_review(request.clone()).await).await?.into_inner();
+        Ok((from_wire(&reply.publication)?, from_wire(&reply.receipt.unwrap_or_default())?))
     }
 }

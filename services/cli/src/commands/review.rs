@@ -34,7 +34,11 @@ pub async fn run(review: Review, sources: Sources, format: Format) -> Result<Exi
     if review.detach {
         return output::print_as(format, &report, || format!("{}\n", report.id)).map(|()| Exit::Success);
     }
-    output::print_report(&report, format, &review.reading)?;
+    let pictures = match format {
+        Format::Html if !review.dry_run => Client::for_reading(&sources.resolve()?)?.pictures(&report).await?,
+        _ => Vec::new(),
+    };
+    output::print_report(&report, &pictures, format, &review.reading)?;
     let is_as_asked = review.no_model && !report.awaits_a_gate() && report.stop.is_none() && !report.state.is_running();
     Ok(match Exit::of(&report, review.reading.fail_on) {
         _ if review.dry_run => Exit::Success,

@@ -86,11 +86,10 @@ impl Tool for Publish {
             review_id: self.review,
             pull_request: self.pr.unwrap_or_default(),
             selection: word_to_wire::<v1::Selection>(self.selection),
-            dry_run: true,
             ..Default::default()
         };
         let mut client = call.server.connect()?;
-        let (shown, _) = client.publish(&request).await?;
+        let (shown, _) = client.preview(&request).await?;
         if self.preview || shown.is_done {
             return Ok(Published::unposted(&shown));
         }
@@ -99,14 +98,13 @@ impl Tool for Publish {
 
         // Triage or a push may have come while the user was reading.
         let _turn = call.server.posting.lock().await;
-        if digest_of(&client.publish(&request).await?.0) != accepted {
+        let (now, previewed) = client.preview(&request).await?;
+        if digest_of(&now) != accepted {
             let message = "nothing was posted: the review or its pull request changed after the user was asked; \
                 publish again to show them what it is now";
             return Err(Error { retryable: true, ..Error::input(message) }.into());
         }
-        let (publication, receipt) =
-            client.publish(&v1::PublishReviewRequest { dry_run: false, confirmed: true, ..request }).await?;
-        let receipt = receipt.unwrap_or_default();
+        let (publication, receipt) = client.publish(v1::PublishReviewRequest { previewed, ..request }).await?;
         Ok(Published {
             status: if publication.is_done { Status::PostedBefore } else { Status::Posted },
             text: clip(&told(&publication, &receipt), MAX_PREVIEW_BYTES),

@@ -1,0 +1,64 @@
+//! A client's way to the service, whether that is across a network or in the same process.
+
+use std::convert::Infallible;
+
+use futures::TryStreamExt;
+use reviewfleet_review::picture::{Picture, PictureSide};
+use tonic::body::Body;
+use tonic::codegen::http::{HeaderValue, Request, Response, header};
+use tonic::codegen::{Bytes, StdError};
+use tonic::{Code, Status};
+use tower::util::BoxCloneSyncService;
+use tower::{Service, ServiceExt};
+
+use crate::v1::review_service_client::ReviewServiceClient;
+use crate::{join_report, v1, word_to_wire};
+
+/// One cohort of a huge change can pass gRPC's usual limit by itself.
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+pub type Transport = BoxCloneSyncService<Request<Body>, Response<Body>, Status>;
+pub type Stub = ReviewServiceClient<Transport>;
+
+pub fn in_process<S, B>(service: S) -> Transport
+where
+    S: Service<Request<Body>, Response = Response<B>, Error = Infallible> + Clone + Send + Sync + 'static,
+    S::Future: Send,
+    B: tonic::codegen::Body<Data = Bytes, Error: Into<StdError>> + Send + 'static,
+{
+    Transport::new(service.map_response(|response| response.map(Body::new)).map_err(|never| match never {}))
+}
+
+/// `None` for a token that no header can hold.
+pub fn with_token(transport: Transport, token: &str) -> Option<Transport> {
+    let mut bearer = HeaderValue::from_str(&format!("Bearer {token}")).ok()?;
+    bearer.set_sensitive(true);
+    Some(Transport::new(transport.map_request(move |mut request: Request<Body>| {
+        request.headers_mut().insert(header::AUTHORIZATION, bearer.clone());
+        request
+    })))
+}
+
+impl Stub {
+    pub fn over(transport: Transport) -> Self {
+        Self::new(transport).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub async fn whole_report(&mut self, id: &str) -> Result<v1::Report, Status> {
+        let request = v1::StreamReportRequest { review_id: id.to_owned(), owner: String::new() };
+        let parts: Vec<_> = self.stream_report(request).await?.into_inner().try_collect().await?;
+        Ok(join_report(parts.into_iter().filter_map(|reply| reply.part)))
+    }
+
+    /// `None` if that side has no image, or it was not kept.
+    pub async fn picture(&mut self, review: &str, key: &str, side: PictureSide) -> Result<Option<Picture>, Status> {
+        let (review_id, key) = (review.to_owned(), key.to_owned());
+        let request =
+            v1::GetPictureRequest { review_id, key: key.clone(), side: word_to_wire::<v1::PictureSide>(side) };
+        match self.get_picture(request).await {
+            Ok(reply) => Ok(Some(Picture { key, side, data: reply.into_inner().data })),
+            Err(status) if matches!(status.code(), Code::NotFound | Code::Unimplemented) => Ok(None),
+            Err(status) => Err(status),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! One finding, beside its code.
+
+use maud::{Markup, html};
+use reviewfleet_review::finding::Priority;
+use reviewfleet_review::report::{Delta, ReportedFinding, ReviewState};
+use reviewfleet_review::status::Status;
+
+use super::{Filter, View, code, facts as fact_line, filter};
+use crate::facts;
+
+const MAX_OTHER_PLACES: usize = 20;
+
+pub fn priority(priority: Priority) -> Markup {
+    html! { span.priority.(priority.to_string().to_lowercase()) { (priority) } }
+}
+
+pub fn status(status: Status) -> Markup {
+    html! { span.tag.status.good[status == Status::Resolved].firm[status == Status::Confirmed] { (status) } }
+}
+
+pub fn card(view: &View, finding: &ReportedFinding, page: usize) -> Markup {
+    let facets = view.viewer.is_none().then(|| filter::facets(finding));
+    let owners = (!finding.owners.is_empty()).then(|| format!("owned by {}", finding.owners.join(", ")));
+    html! {
+        article.finding.closed[!finding.status.is_live()] id={ "f-" (finding.id) } tabindex="-1" data-facets=[facets] {
+            header {
+                h4 { (priority(finding.priority)) span { (code::phrase(&finding.title)) } }
+                span.tags {
+                    @if finding.advice { span.tag { "advice" } }
+                    @if view.report.round >= 2 && finding.delta != Delta::Resolved { span.tag { (finding.delta) } }
+                    (status(finding.status))
+                }
+            }
+            div.sides {
+                div.said {
+                    (fact_line(facts::nature(finding).into_iter().chain(owners)))
+                    (code::prose(&finding.body))
+                    @if !finding.failure_scenario.trim().is_empty() {
+                        h5 { "How it fails" }
+                        (code::prose(&finding.failure_scenario))
+                    }
+                    @for note in &finding.notes { p.quiet { (code::phrase(note)) } }
+                    (relatives(view, finding))
+                    (background(finding))
+                }
+                div.shown {
+                    div.listing {
+                        p.place { (facts::place(finding)) @if finding.on_removed_line { " (removed line)" } }
+                        @if let Some(excerpt) = code::excerpt(finding) { (excerpt) }
+                    }
+                    @if let Some(suggestion) = code::suggestion(finding) {
+                        div.listing { p { "Suggested fix" } (suggestion) }
+                    }
+                }
+            }
+            footer {
+                (fact_line(facts::credits(finding)))
+                @if view.may("triage") && view.report.state != ReviewState::Planned { (actions(view, finding, page)) }
+            }
+        }
+    }
+}
+
+fn relatives(view: &View, finding: &ReportedFinding) -> Markup {
+    let places = finding.also_at.iter().take(MAX_OTHER_PLACES);
+    let duplicates = view.shelves.duplicates_of(finding);
+    html! {
+        @if !finding.also_at.is_empty() {
+            details {
+                summary { "The same edit in " (crate::units::counted(finding.also_at.len() as u64, "other place")) }
+                ul.paths {
+                    @for place in places { li { (place.path) ":" (place.line) } }
+                    @if finding.also_at.len() > MAX_OTHER_PLACES { li { "…" } }
+                }
+            }
+        }
+        @if !duplicates.is_empty() {
+            h5 { "Also reported as" }
+            ul.mentions { @for duplicate in duplicates { li { (view.mention(duplicate)) } } }
+        }
+        @if let Some(leader) = &finding.duplicate_of { p.quiet { "A duplicate of " a href=(view.address_of(leader)) { (leader) } } }
+    }
+}
+
+fn background(finding: &ReportedFinding) -> Markup {
+    html! {
+        details {
+            summary { "Reasoning and history" }
+            (code::prose(&finding.reasoning))
+            ul.history {
+                @for step in &finding.history {
+                    li {
+                        strong { (facts::moved(step.status)) " by " (step.by) }
+                        @if !step.reason.trim().is_empty() { ": " (code::phrase(&step.reason)) }
+                    }
+                }
+            }
+            p.quiet { "id " code { (finding.id) } }
+        }
+    }
+}
+
+fn actions(view: &View, finding: &ReportedFinding, page: usize) -> Markup {
+    let action =
+        view.address("/triage", &Filter { finding: finding.id.clone(), page: Some(page), ..view.filter.clone() });
+    html! {
+        div.actions {
+            form method="post" action=(action) {
+                @if finding.status == Status::Open { button name="action" value="confirm" { "Confirm" } }
+                @if finding.status.is_live() {
+                    button name="action" value="resolve" { "Resolve" }
+                } @else {
+                    button name="action" value="reopen" { "Reopen" }
+                }
+            }
+            @if finding.status.is_live() {
+                details.asks {
+                    summary.button { "Dismiss…" }
+                    form method="post" action=(action) {
+                        input type="hidden" name="action" value="dismiss";
+                        input name="reason" required maxlength="500" aria-label="Reason" placeholder="Why? Later reviews are shown this.";
+                        button.primary { "Dismiss" }
+                    }
+                }
+            }
+        }
+    }
+}

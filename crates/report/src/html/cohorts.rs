@@ -1,0 +1,120 @@
+//! The cohorts in reading order, each with its findings. A served review has them on several pages.
+
+use std::collections::{HashMap, HashSet};
+
+use maud::{Markup, html};
+use reviewfleet_review::report::{Cohort, ReportedFinding};
+
+use super::{Filter, Tab, View, card, code, coverage, diagram, filter};
+use crate::units::{counted, number};
+
+const FINDINGS_A_PAGE: usize = 50;
+/// Further cohorts with no finding are only in the coverage.
+const LEADING_COHORTS: usize = 12;
+const MAX_FILES: usize = 8;
+
+struct Entry<'a> {
+    /// One past the last for a finding outside every cohort.
+    cohort: usize,
+    /// `None` stands for a cohort that has none.
+    finding: Option<&'a ReportedFinding>,
+    is_folded: bool,
+}
+
+fn entries<'a>(view: &View<'a>) -> Vec<Entry<'a>> {
+    let (cohorts, narrows) = (&view.report.cohorts, view.filter.narrows());
+    let files = cohorts.iter().enumerate().flat_map(|(at, cohort)| cohort.files.iter().map(move |path| (at, path)));
+    let places: HashMap<&String, (usize, usize)> =
+        files.enumerate().map(|(order, (at, path))| (path, (at, order))).collect();
+    let place = |finding: &ReportedFinding| places.get(&finding.path).copied().unwrap_or((cohorts.len(), 0));
+    let shown: HashSet<&String> = view.shelves.shown().map(|finding| &finding.id).collect();
+
+    let matching = view.report.findings.iter().filter(|finding| view.filter.matches(finding));
+    let entry = |finding: &'a ReportedFinding| Entry {
+        cohort: place(finding).0,
+        finding: Some(finding),
+        is_folded: !narrows && !shown.contains(&finding.id),
+    };
+    let mut entries: Vec<Entry> = matching.map(entry).collect();
+    let taken: HashSet<usize> = entries.iter().map(|entry| entry.cohort).collect();
+    let quiet = (0..cohorts.len().min(LEADING_COHORTS)).filter(|cohort| !narrows && !taken.contains(cohort));
+    entries.extend(quiet.map(|cohort| Entry { cohort, finding: None, is_folded: false }));
+    entries.sort_by_key(|entry| {
+        (entry.cohort, entry.is_folded, entry.finding.map(|found| (place(found), found.line, &found.id)))
+    });
+    entries
+}
+
+pub fn all(view: &View) -> Markup {
+    let entries = entries(view);
+    let size = if view.viewer.is_some() { FINDINGS_A_PAGE } else { usize::MAX };
+    let pages = entries.len().div_ceil(size).max(1);
+    let sought =
+        entries.iter().position(|entry| entry.finding.is_some_and(|finding| finding.id == view.filter.finding));
+    let page = sought.map(|at| at / size + 1).or(view.filter.page).unwrap_or(1).clamp(1, pages);
+    let on_page = entries.chunks(size).nth(page - 1).unwrap_or_default();
+
+    let (matching, total) = (entries.iter().flat_map(|entry| entry.finding).count(), view.report.findings.len());
+    let count = match view.filter.narrows() {
+        true => format!("{} of {}", number(matching as u64), counted(total as u64, "finding")),
+        false => counted(total as u64, "finding"),
+    };
+    let listed =
+        entries.chunk_by(|a, b| a.cohort == b.cohort).filter(|group| group[0].cohort < view.report.cohorts.len());
+    let unlisted = view.report.cohorts.len() - listed.count();
+    html! {
+        @if !view.report.files.is_empty() || total > 0 { h2 { "In reading order" } }
+        @if total > 0 { (filter::form(view, &count)) }
+        @for group in on_page.chunk_by(|a, b| a.cohort == b.cohort) { (cohort(view, group, page)) }
+        @if unlisted > 0 && page == pages && !view.filter.narrows() {
+            p.quiet { "Nothing was found in " a href=(view.address_of_tab(Tab::Coverage)) { (counted(unlisted as u64, "more cohort")) } "." }
+        }
+        @if pages > 1 { (pager(view, page, pages)) }
+    }
+}
+
+fn cohort(view: &View, entries: &[Entry], page: usize) -> Markup {
+    let findings =
+        |folded: bool| entries.iter().filter(move |entry| entry.is_folded == folded).flat_map(|entry| entry.finding);
+    html! {
+        section.cohort {
+            @match entries.first().and_then(|entry| Some((entry.cohort, view.report.cohorts.get(entry.cohort)?))) {
+                Some((at, cohort)) => (introduction(at + 1, cohort)),
+                None => header { h3 { "Elsewhere" } p.facts { span { "in files that no reviewer was given" } } },
+            }
+            @for finding in findings(false) { (card::card(view, finding, page)) }
+            @if findings(true).next().is_some() {
+                details.folded open[findings(true).any(|finding| finding.id == view.filter.finding)] {
+                    summary { (counted(findings(true).count() as u64, "folded or closed finding")) }
+                    @for finding in findings(true) { (card::card(view, finding, page)) }
+                }
+            }
+        }
+    }
+}
+
+fn introduction(position: usize, cohort: &Cohort) -> Markup {
+    html! {
+        header { h3 { span.quiet { (position) } " " (cohort.name) } (coverage::about(cohort)) }
+        div.about {
+            div {
+                @if let Some(insight) = &cohort.insight { (code::prose(insight)) }
+                ol.paths { @for path in cohort.files.iter().take(MAX_FILES) { li { (path) } } }
+                @if cohort.files.len() > MAX_FILES { p.quiet { "and " (number((cohort.files.len() - MAX_FILES) as u64)) " more" } }
+            }
+            @if let Some(mermaid) = &cohort.diagram { (diagram::draw(mermaid)) }
+        }
+    }
+}
+
+fn pager(view: &View, page: usize, pages: usize) -> Markup {
+    let address =
+        |page| view.address("", &Filter { page: Some(page), finding: String::new(), ..view.filter.clone() }) + "#list";
+    html! {
+        nav.pager aria-label="Pages" {
+            @if page > 1 { a.button rel="prev" href=(address(page - 1)) { "Previous" } }
+            span { "Page " (page) " of " (pages) }
+            @if page < pages { a.button rel="next" href=(address(page + 1)) { "Next" } }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! What was read, what was not and why, and what it took.
+
+use std::collections::HashMap;
+
+use maud::{Markup, html};
+use reviewfleet_review::report::{Cohort, File, FileStatus};
+
+use super::{View, code, facts as fact_line, progress};
+use crate::facts::{self, files_by_reason, grouped};
+use crate::units::{counted, number};
+
+/// A list that is longer starts folded.
+const MAX_UNFOLDED_FILES: usize = 12;
+
+pub fn sections(view: &View) -> Markup {
+    let report = view.report;
+    let files: HashMap<&String, &File> = report.files.iter().map(|file| (&file.path, file)).collect();
+    let unread = if report.state.is_running() { "Not read yet" } else { "Not reviewed" };
+    html! {
+        (by_reason(view, "unreviewed", unread, FileStatus::Unreviewed))
+        (by_reason(view, "skipped", "Skipped", FileStatus::Skipped))
+        @if !report.degradations.is_empty() {
+            section.panel #degradations {
+                h2 { "Went worse than planned" }
+                @for ((pass, message), alike) in grouped(&report.degradations, |one| (&one.pass, &one.message)) {
+                    p { strong { (pass) @if alike.len() > 1 { ", " (alike.len()) " times" } ": " } (code::phrase(message)) }
+                }
+            }
+        }
+        @if !report.state.is_running() && report.model.is_some() {
+            section.panel #chunks {
+                header { h2 { (counted(report.chunks.len() as u64, "chunk")) } (fact_line(facts::settings(report))) }
+                (progress::map(&report.chunks.iter().map(|chunk| chunk.state.into()).collect::<Vec<_>>(), &report.chunks))
+                (progress::reused(report))
+                (progress::spending(&report.usage))
+            }
+        }
+        @if !report.cohorts.is_empty() {
+            section.panel #files {
+                header { h2 { (counted(report.cohorts.len() as u64, "cohort")) } (fact_line(facts::files(report))) }
+                @for cohort in &report.cohorts {
+                    details.row open[report.files.len() <= MAX_UNFOLDED_FILES] {
+                        summary { strong { (cohort.name) } " · " (counted(cohort.files.len() as u64, "file")) }
+                        ol.paths {
+                            @for file in cohort.files.iter().filter_map(|path| files.get(path)) {
+                                li { (file.path) small { "+" (file.additions) " -" (file.deletions) " · " (file.status) } }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub fn about(cohort: &Cohort) -> Markup {
+    let impact = (cohort.impact > 0).then(|| counted(cohort.impact.into(), "dependant"));
+    let origin = cohort.from_paths.then(|| "grouped by path".to_owned());
+    fact_line([counted(cohort.files.len() as u64, "file")].into_iter().chain(impact).chain(origin))
+}
+
+fn by_reason(view: &View, id: &str, title: &str, status: FileStatus) -> Markup {
+    let groups = files_by_reason(view.report.files.iter().filter(|file| file.status == status));
+    html! {
+        @if !groups.is_empty() {
+            section.panel id=(id) {
+                h2 { (title) }
+                @for (reason, files) in &groups {
+                    details.row open[files.len() <= MAX_UNFOLDED_FILES] {
+                        summary { strong { (code::phrase(reason)) } " · " (number(files.len() as u64)) }
+                        ul.paths { @for file in files { li { (file.path) } } }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Which findings are shown. A server applies it, and in a file the script does.
+
+use std::collections::BTreeSet;
+
+use maud::{Markup, html};
+use reviewfleet_review::report::ReportedFinding;
+use serde::{Deserialize, Serialize};
+
+use super::View;
+
+/// The query of a review's address. What is empty matches everything.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub priority: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub owner: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reviewer: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub status: String,
+    /// From 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<usize>,
+    /// Turns to the page that has this finding, and unfolds it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub finding: String,
+}
+
+struct Facet {
+    name: &'static str,
+    label: &'static str,
+    chosen: fn(&Filter) -> &String,
+    values: fn(&ReportedFinding) -> Vec<String>,
+}
+
+const FACETS: [Facet; 4] = [
+    Facet {
+        name: "priority",
+        label: "Priority",
+        chosen: |all| &all.priority,
+        values: |f| vec![f.priority.to_string()],
+    },
+    Facet { name: "owner", label: "Owner", chosen: |all| &all.owner, values: |f| f.owners.clone() },
+    Facet { name: "reviewer", label: "Reviewer", chosen: |all| &all.reviewer, values: |f| f.reviewers.clone() },
+    Facet { name: "status", label: "Status", chosen: |all| &all.status, values: |f| vec![f.status.to_string()] },
+];
+
+impl Filter {
+    pub fn query(&self) -> String {
+        let query = serde_urlencoded::to_string(self).unwrap_or_default();
+        if query.is_empty() { query } else { format!("?{query}") }
+    }
+
+    pub(super) fn narrows(&self) -> bool {
+        FACETS.iter().any(|facet| !(facet.chosen)(self).is_empty())
+    }
+
+    pub(super) fn matches(&self, finding: &ReportedFinding) -> bool {
+        FACETS
+            .iter()
+            .all(|facet| (facet.chosen)(self).is_empty() || (facet.values)(finding).contains((facet.chosen)(self)))
+    }
+}
+
+/// What the script filters a file's findings by.
+pub(super) fn facets(finding: &ReportedFinding) -> String {
+    let pairs = FACETS.iter().flat_map(|facet| (facet.values)(finding).into_iter().map(|value| (facet.name, value)));
+    serde_urlencoded::to_string(pairs.collect::<Vec<_>>()).unwrap_or_default()
+}
+
+pub(super) fn form(view: &View, count: &str) -> Markup {
+    let action = view.viewer.map(|_| format!("{}#list", view.address("", &Filter::default())));
+    html! {
+        form.filter #list action=[action] aria-label="Filter the findings" {
+            @for facet in &FACETS {
+                @let chosen = (facet.chosen)(view.filter);
+                @let known = view.report.findings.iter().flat_map(facet.values);
+                @let values: BTreeSet<String> = known.chain([chosen.clone()]).filter(|value| !value.is_empty()).collect();
+                @if !values.is_empty() {
+                    label {
+                        (facet.label)
+                        select name=(facet.name) {
+                            option value="" { "any" }
+                            @for value in &values { option value=(value) selected[value == chosen] { (value) } }
+                        }
+                    }
+                }
+            }
+            @if view.viewer.is_some() { button { "Filter" } }
+            @if view.filter.narrows() { a href={ (view.address("", &Filter::default())) "#list" } { "Clear" } }
+            output { (count) }
+        }
+    }
+}

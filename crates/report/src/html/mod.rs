@@ -1,0 +1,158 @@
+//! The review page, whether it is served or saved as one file. Only a served page has actions.
+//!
+//! `maud` escapes all text, and nothing here but the stylesheet and the script is exempt from that.
+
+mod card;
+mod code;
+mod cohorts;
+mod coverage;
+mod diagram;
+mod document;
+mod filter;
+mod gates;
+mod list;
+mod overview;
+mod progress;
+mod reviewers;
+
+pub use document::{content_security_policy, document, fragment, link, notice};
+pub use filter::Filter;
+pub use list::list;
+use maud::{Markup, html};
+pub use progress::{Live, live};
+use reviewfleet_review::picture::Picture;
+use reviewfleet_review::report::{Report, ReportedFinding};
+
+use crate::shelves::Shelves;
+
+/// Who is looking at a served page.
+#[derive(Clone, Debug, Default)]
+pub struct Viewer {
+    pub name: String,
+    pub tenant: String,
+    pub permissions: Vec<String>,
+    pub has_signed_in: bool,
+}
+
+impl Viewer {
+    pub fn may(&self, permission: &str) -> bool {
+        self.permissions.iter().any(|held| held == permission)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Findings,
+    Coverage,
+    Reviewers,
+}
+
+impl Tab {
+    const ALL: [Self; 3] = [Self::Findings, Self::Coverage, Self::Reviewers];
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::Findings => "Findings",
+            Self::Coverage => "Coverage",
+            Self::Reviewers => "Reviewers",
+        }
+    }
+
+    fn name(self) -> String {
+        self.title().to_lowercase()
+    }
+
+    fn render(self, view: &View) -> Markup {
+        match self {
+            Self::Findings => html! { (overview::sections(view)) (cohorts::all(view)) },
+            Self::Coverage => coverage::sections(view),
+            Self::Reviewers => reviewers::sections(view),
+        }
+    }
+}
+
+struct View<'a> {
+    report: &'a Report,
+    shelves: Shelves<'a>,
+    filter: &'a Filter,
+    /// `None` in a file.
+    viewer: Option<&'a Viewer>,
+    /// A file carries its own.
+    pictures: &'a [Picture],
+}
+
+impl View<'_> {
+    fn may(&self, permission: &str) -> bool {
+        self.viewer.is_some_and(|viewer| viewer.may(permission))
+    }
+
+    /// The address of a part of the served review, which keeps the filter.
+    fn address(&self, part: &str, filter: &Filter) -> String {
+        format!("/reviews/{}{part}{}", self.report.id, filter.query())
+    }
+
+    fn address_of_tab(&self, tab: Tab) -> String {
+        match (self.viewer, tab) {
+            (None, _) => format!("#{}", tab.name()),
+            (Some(_), Tab::Findings) => self.address("", &Filter::default()),
+            (Some(_), _) => self.address(&format!("/{}", tab.name()), &Filter::default()),
+        }
+    }
+
+    fn address_of(&self, id: &str) -> String {
+        let filter = Filter { finding: id.to_owned(), ..Filter::default() };
+        format!("{}#f-{id}", self.viewer.map(|_| self.address("", &filter)).unwrap_or_default())
+    }
+
+    /// A line that leads to a finding.
+    fn mention(&self, finding: &ReportedFinding) -> Markup {
+        html! {
+            (card::priority(finding.priority))
+            a href=(self.address_of(&finding.id)) { (finding.title) }
+            span.place { (crate::facts::place(finding)) }
+        }
+    }
+
+    fn tabs(&self, current: Option<Tab>) -> Markup {
+        html! {
+            nav.tabs aria-label="Parts of the review" {
+                @for tab in Tab::ALL {
+                    a href=(self.address_of_tab(tab)) aria-current=[(Some(tab) == current).then_some("page")] { (tab.title()) }
+                }
+            }
+        }
+    }
+}
+
+/// `progress` is for a review that is still running.
+pub fn served(report: &Report, tab: Tab, filter: &Filter, viewer: &Viewer, progress: Option<&Live>) -> String {
+    let view = View { report, shelves: Shelves::of(&report.findings), filter, viewer: Some(viewer), pictures: &[] };
+    let body = html! {
+        (overview::heading(&view))
+        @if let Some(progress) = progress { (progress::panel(&view, progress)) }
+        (view.tabs(Some(tab)))
+        (tab.render(&view))
+    };
+    document(overview::title(report), Some(viewer), body)
+}
+
+/// Every tab and every finding in one read-only page, which loads nothing.
+pub fn file(report: &Report, pictures: &[Picture]) -> String {
+    let view =
+        View { report, shelves: Shelves::of(&report.findings), filter: &Filter::default(), viewer: None, pictures };
+    let body = html! {
+        (overview::heading(&view))
+        (view.tabs(None))
+        @for tab in Tab::ALL { div.part id=(tab.name()) { (tab.render(&view)) } }
+    };
+    document(overview::title(report), None, body)
+}
+
+/// Such as `awaiting approval`.
+fn words(word: impl ToString) -> String {
+    word.to_string().replace('_', " ")
+}
+
+fn facts(facts: impl IntoIterator<Item = String>) -> Markup {
+    html! { p.facts { @for fact in facts { span { (fact) } } } }
+}

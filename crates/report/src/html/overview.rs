@@ -1,0 +1,140 @@
+//! The verdict, and all that is about the whole change.
+
+use maud::{Markup, html};
+use reviewfleet_review::report::{Delta, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict};
+
+use super::{Filter, Tab, View, code, facts as fact_line, gates, link, notice, words};
+use crate::facts::{self, short_revision};
+use crate::units::{counted, number};
+
+const MAX_MENTIONS: usize = 8;
+
+pub fn title(report: &Report) -> &str {
+    [&report.title, &report.change].into_iter().find(|text| !text.is_empty()).map_or("Untitled change", String::as_str)
+}
+
+/// The verdict, or what stands in for one that is not known yet.
+pub fn verdict(report: &Report) -> Markup {
+    let (tone, word) = match (report.state, report.verdict) {
+        (state, _) if state.is_running() => ("firm", "running".to_owned()),
+        (ReviewState::Planned, _) => ("", "dry run".to_owned()),
+        (_, verdict @ Verdict::Ship) => ("good", verdict.to_string()),
+        (_, verdict @ (Verdict::Hold | Verdict::Incomplete)) => ("warn", verdict.to_string()),
+        (_, verdict @ Verdict::Block) => ("bad", verdict.to_string()),
+    };
+    html! { span.verdict.(tone) { (word) } }
+}
+
+pub fn heading(view: &View) -> Markup {
+    let report = view.report;
+    let Report { repository, change, base, head, round, state, .. } = report;
+    let range =
+        (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short_revision(base), short_revision(head)));
+    let about = [short_revision(repository), change].into_iter().filter(|text| !text.is_empty()).map(String::from);
+    let standing = if *state == ReviewState::Completed { "published".to_owned() } else { words(state) };
+    let can_publish = !state.is_running() && *state != ReviewState::Superseded;
+    html! {
+        header.subject {
+            div {
+                h1 { (title(report)) }
+                p.facts {
+                    @for fact in about.chain(range) { span { (fact) } }
+                    @if let Some(url) = &report.pull_request { span { (link(url, "pull request")) } }
+                    @if *round >= 2 { span { "round " (round) } }
+                    span { (standing) }
+                }
+            }
+            @if state.is_running() && view.may("review") {
+                form method="post" action=(view.address("/cancel", &Filter::default())) { button { "Cancel" } }
+            } @else if can_publish && view.may("publish") {
+                a.button.primary href=(view.address("/publish", &Filter::default())) { "Publish…" }
+            }
+        }
+        @if !state.is_running() {
+            section.panel.decision aria-label="Verdict" {
+                (verdict(report))
+                div {
+                    ul.reasons { @for reason in &report.reasons { li { (code::phrase(reason)) } } }
+                    @let confidence = report.confidence.map(|confidence| format!("confidence {confidence:.2}"));
+                    @let cost = report.model.iter().flat_map(|_| facts::cost(&report.usage)).filter(|fact| fact != facts::UNKNOWN_PRICES);
+                    (fact_line(confidence.into_iter().chain(facts::files(report)).chain(cost)))
+                }
+            }
+        }
+        (caveats(view))
+    }
+}
+
+fn caveats(view: &View) -> Markup {
+    let report = view.report;
+    let unread = report.files.iter().filter(|file| file.status == FileStatus::Unreviewed).count();
+    html! {
+        @if let Some(stop) = &report.stop { (notice(if stop.cause == StopCause::Error { "bad" } else { "warn" }, &stop.message)) }
+        @if let Some(owner) = &report.owner {
+            (notice("warn", &format!("Only what {owner} owns is shown. The verdict is that of the whole change.")))
+        }
+        @if report.model.is_none() { (notice("warn", "Only the checks that need no model ran.")) }
+        @if unread > 0 && !report.state.is_running() && report.state != ReviewState::Planned {
+            p.notice.warn {
+                "Not reviewed: " (counted(unread as u64, "file")) ". "
+                a href=(view.address_of_tab(Tab::Coverage)) { "See which, and why" }
+            }
+        }
+    }
+}
+
+pub fn sections(view: &View) -> Markup {
+    let report = view.report;
+    let deciding: Vec<_> =
+        view.shelves.main.iter().copied().filter(|finding| facts::weighs_on_verdict(report, finding)).collect();
+    html! {
+        div.columns {
+            @if !report.summary.is_empty() {
+                section.panel #summary {
+                    h2 { "Summary" }
+                    (code::prose(&report.summary))
+                    @if !report.walkthrough.is_empty() { ol.walk { @for step in &report.walkthrough { li { (code::phrase(step)) } } } }
+                }
+            }
+            (gates::axes(view))
+        }
+        (gates::differences(view))
+        @if !report.disagreements.is_empty() {
+            section.panel #disagreements {
+                h2 { "Reviewers disagree" }
+                ul.mentions {
+                    @for disagreement in &report.disagreements {
+                        li {
+                            @let address = disagreement.findings.first().map(|id| view.address_of(id));
+                            span { (disagreement.description) }
+                            a.place href=[address] { (disagreement.path) ":" (disagreement.line) }
+                        }
+                    }
+                }
+            }
+        }
+        @if report.round >= 2 {
+            section.panel #round {
+                h2 { "Since the last round" }
+                p { (facts::round(&view.shelves)) }
+                @let new: Vec<_> = view.shelves.shown().filter(|finding| finding.delta == Delta::New).collect();
+                @for (name, findings) in [("New", &new), ("Resolved", &view.shelves.just_resolved)] {
+                    @if !findings.is_empty() { h5 { (name) } (mentions(view, findings)) }
+                }
+            }
+        }
+        // With few findings, the list below is its own index.
+        @if report.findings.len() > MAX_MENTIONS && !deciding.is_empty() {
+            section.panel #deciding { h2 { "Most serious" } (mentions(view, &deciding)) }
+        }
+    }
+}
+
+fn mentions(view: &View, findings: &[&ReportedFinding]) -> Markup {
+    html! {
+        ul.mentions {
+            @for finding in findings.iter().take(MAX_MENTIONS) { li { (view.mention(finding)) } }
+            @if findings.len() > MAX_MENTIONS { li.quiet { "and " (number((findings.len() - MAX_MENTIONS) as u64)) " more" } }
+        }
+    }
+}

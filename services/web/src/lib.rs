@@ -1,0 +1,52 @@
+//! The review page. It keeps nothing and decides nothing: each request becomes calls to the gRPC service, made with the
+//! visitor's own token.
+
+mod actions;
+mod failure;
+mod guard;
+mod pages;
+mod publish;
+mod visitor;
+
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use reviewfleet_api::Transport;
+use reviewfleet_report::html::Tab;
+
+/// How a visitor gets in.
+#[derive(Clone)]
+pub enum Entrance {
+    /// With a token of the service.
+    SignIn,
+    /// The service asks for no token, so the page answers only to the names of this machine.
+    Loopback,
+    /// The same, and the first address must have this key. The transport carries any token.
+    Key(String),
+}
+
+#[derive(Clone)]
+struct Site {
+    transport: Transport,
+    entrance: Entrance,
+}
+
+pub fn router(transport: Transport, entrance: Entrance) -> Router {
+    let site = Site { transport, entrance };
+    let tab = |tab| get(move |visitor, id, filter| pages::review(visitor, id, filter, tab));
+    Router::new()
+        .route("/", get(pages::list))
+        .route("/sign-in", post(visitor::sign_in))
+        .route("/sign-out", post(visitor::sign_out))
+        .route("/reviews/{id}", tab(Tab::Findings))
+        .route("/reviews/{id}/coverage", tab(Tab::Coverage))
+        .route("/reviews/{id}/reviewers", tab(Tab::Reviewers))
+        .route("/reviews/{id}/live", get(pages::live))
+        .route("/reviews/{id}/picture", get(pages::picture))
+        .route("/reviews/{id}/triage", post(actions::triage))
+        .route("/reviews/{id}/approve", post(actions::approve))
+        .route("/reviews/{id}/cancel", post(actions::cancel))
+        .route("/reviews/{id}/publish", get(publish::preview).post(publish::confirm))
+        .fallback(async || failure::Failure::no_such_page())
+        .layer(middleware::from_fn_with_state(site.clone(), guard::guard))
+        .with_state(site)
+}

@@ -1,0 +1,174 @@
+//! Publishing: a preview, and a confirmation that holds only for what the preview showed.
+
+use axum::Form;
+use axum::extract::{Path, Query};
+use axum::response::Html;
+use maud::{Markup, PreEscaped, html};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use reviewfleet_api::{v1, word_to_wire};
+use reviewfleet_report::html::{document, link, notice};
+use reviewfleet_review::text::counted;
+use serde::Deserialize;
+
+use crate::failure::{Failure, Result};
+use crate::pages::address;
+use crate::visitor::Visitor;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    /// For a review that was not made of a pull request.
+    pull_request: String,
+    selection: String,
+    previewed: String,
+}
+
+impl Choice {
+    fn selection(&self) -> &'static str {
+        if self.selection == "consensus" { "consensus" } else { "all_open" }
+    }
+
+    fn request(&self, review: &str) -> v1::PublishReviewRequest {
+        v1::PublishReviewRequest {
+            review_id: review.to_owned(),
+            pull_request: self.pull_request.trim().to_owned(),
+            selection: word_to_wire::<v1::Selection>(self.selection()),
+            approve_on_ship: true,
+            ..Default::default()
+        }
+    }
+}
+
+pub async fn preview(
+    Visitor { mut stub, viewer }: Visitor,
+    Path(id): Path<String>,
+    Query(choice): Query<Choice>,
+) -> Result<Html<String>> {
+    let review =
+        stub.get_review(v1::GetReviewRequest { review_id: id.clone() }).await?.into_inner().review.unwrap_or_default();
+    let lacks_target = review.pull_request.is_none();
+    let reply = match lacks_target && choice.pull_request.trim().is_empty() {
+        true => None,
+        false => Some(stub.publish_review(v1::PublishReviewRequest { dry_run: true, ..choice.request(&id) }).await),
+    };
+    let body = html! {
+        header.subject {
+            div { h1 { "Publish" } p.facts { a href=(address(&id)) { "Back to the review" } span { " · " (review.title) } } }
+        }
+        form.panel.filter {
+            @if lacks_target {
+                label { "Pull request" input name="pull_request" type="url" size="48" required value=(choice.pull_request); }
+            }
+            label {
+                "Findings"
+                select name="selection" {
+                    option value="all_open" { "all that are open" }
+                    option value="consensus" selected[choice.selection() == "consensus"] { "confirmed ones only" }
+                }
+            }
+            button { "Preview" }
+        }
+        @match reply.map(|reply| reply.map(tonic::Response::into_inner)) {
+            Some(Ok(reply)) => (proposal(&id, &choice, &reply.publication.unwrap_or_default(), &reply.digest)),
+            Some(Err(status)) => (notice("bad", &Failure::from(status).error.message)),
+            None => {},
+        }
+    };
+    Ok(Html(document("Publish", Some(&viewer), body)))
+}
+
+fn proposal(id: &str, choice: &Choice, publication: &v1::Publication, digest: &str) -> Markup {
+    let deed = match publication.event() {
+        _ if publication.summary.is_empty() && publication.withdraws_request => "Withdraw the request for changes on",
+        v1::PublishEvent::RequestChanges => "Request changes on",
+        v1::PublishEvent::Approve => "Approve",
+        _ => "Comment on",
+    };
+    let (url, inline) = (&publication.pull_request, counted(publication.comments.len(), "finding"));
+    html! {
+        @if publication.is_done {
+            p.notice.good { "This round is on " (link(url, url)) " already." }
+        } @else {
+            form.panel.decision #confirm method="post" action={ (address(id)) "/publish" } {
+                div {
+                    p.reasons { (deed) " " (link(url, url)) }
+                    p.facts {
+                        span { (inline) " inline" }
+                        span { (publication.in_summary.len()) " in the summary" }
+                        span { (publication.posted_before.len()) " posted before" }
+                        @if publication.withdraws_request { span { "withdraws the earlier request for changes" } }
+                        span { "a post cannot be taken back" }
+                    }
+                }
+                input type="hidden" name="pull_request" value=(choice.pull_request);
+                input type="hidden" name="selection" value=(choice.selection());
+                input type="hidden" name="previewed" value=(digest);
+                button.primary { "Confirm and publish" }
+            }
+            @for note in &publication.notes { (notice("warn", note)) }
+            @for summary in &publication.summary { (post(html! { "Summary" }, summary)) }
+            @for comment in &publication.comments { (post(html! { (comment.path) ":" (comment.line) }, &comment.body)) }
+        }
+    }
+}
+
+fn post(place: Markup, markdown: &str) -> Markup {
+    html! {
+        section.panel.post {
+            p.place { (place) }
+            div { (rendered(markdown)) }
+            details { summary { "Markdown" } pre { (markdown) } }
+        }
+    }
+}
+
+/// Much as a forge will show it, but with no link, image or HTML of its own, whatever the text holds.
+fn rendered(markdown: &str) -> Markup {
+    let harmless = Parser::new_ext(markdown, Options::ENABLE_TABLES).filter_map(|event| match event {
+        Event::Start(Tag::Link { .. } | Tag::Image { .. }) | Event::End(TagEnd::Link | TagEnd::Image) => None,
+        Event::Start(Tag::Table(columns)) => {
+            Some(Event::Start(Tag::Table(vec![pulldown_cmark::Alignment::None; columns.len()])))
+        }
+        Event::Html(tags) | Event::InlineHtml(tags) => {
+            Some(Event::Text(tags.split('<').filter_map(|part| part.rsplit('>').next()).collect::<String>().into()))
+        }
+        event => Some(event),
+    });
+    let mut page = String::new();
+    pulldown_cmark::html::push_html(&mut page, harmless);
+    PreEscaped(page)
+}
+
+pub async fn confirm(
+    Visitor { mut stub, viewer }: Visitor,
+    Path(id): Path<String>,
+    Form(choice): Form<Choice>,
+) -> Result<Html<String>> {
+    let confirmed = !choice.previewed.is_empty();
+    let request = v1::PublishReviewRequest { confirmed, previewed: choice.previewed.clone(), ..choice.request(&id) };
+    let reply = stub.publish_review(request).await.map_err(|status| Failure::on(&id, &viewer, status))?.into_inner();
+    let receipt = reply.receipt.unwrap_or_default();
+    let body = html! {
+        div.panel.narrow #receipt {
+            h1 { "Published" }
+            p { (counted(receipt.inline as usize, "finding")) " inline and " (receipt.in_summary) " in the summary." }
+            p { (link(&receipt.url, &receipt.url)) }
+            @for note in &receipt.notes { (notice("warn", note)) }
+            a.button href=(address(&id)) { "Back to the review" }
+        }
+    };
+    Ok(Html(document("Published", Some(&viewer), body)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_preview_has_no_tag_of_its_text() {
+        let hostile =
+            "<script>a()</script>\n\n[b](javascript:b) ![c](//c) <img src=d onerror=d>\n\n```\"><e>\n<f>\n```";
+        let expected = "a()\n<p>b c </p>\n<pre><code class=\"language-&quot;&gt;&lt;e&gt;\">&lt;f&gt;\n</code></pre>\n";
+        assert_eq!(rendered(hostile).into_string(), expected);
+    }
+}
