@@ -7,7 +7,7 @@ STUBS := .local/stubs
 # What scripts/install.sh takes from conda-forge comes last, so it shadows nothing of yours.
 export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local/conda/bin
 
-.PHONY: help run fleet test lint deploy-check build
+.PHONY: help run fleet test test-newest lint deploy-check build
 
 help:
 	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
@@ -15,6 +15,8 @@ help:
 	@echo 'make test    run every test, against private Redis, RabbitMQ and Gitea servers'
 	@echo 'make lint    check the Rust, the protobuf, the scripts and the examples'
 	@echo 'make build   build $(BINARY)'
+	@echo 'make test-newest'
+	@echo '             run the backend suite on Valkey and RabbitMQ 4.2'
 	@echo 'make deploy-check'
 	@echo '             check the chart, the image, the Compose file, the alerts and the dashboard'
 	@echo
@@ -36,6 +38,9 @@ fleet: build
 test:
 	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools
 	cargo test --workspace --locked
+
+test-newest:
+	scripts/test_newest_servers.sh
 
 # It uses the debug binary of `make test`, so after that it compiles nothing.
 deploy-check:

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
-use reviewfleet_review::report::{Cohort, File, FileStatus};
+use reviewfleet_review::report::{Cohort, File, FileStatus, Report};
 
 use super::{View, code, facts as fact_line, progress};
 use crate::facts::{self, files_by_reason, grouped};
@@ -37,7 +37,7 @@ pub fn sections(view: &View) -> Markup {
         }
         @if !report.cohorts.is_empty() {
             section.panel #files {
-                header { h2 { (counted(report.cohorts.len() as u64, "cohort")) } (fact_line(facts::files(report))) }
+                header { h2 { (counted(report.cohorts.len() as u64, "cohort")) } (fact_line(self::files(report))) }
                 @for cohort in &report.cohorts {
                     details.row open[report.files.len() <= MAX_UNFOLDED_FILES] {
                         summary { strong { (cohort.name) } " · " (counted(cohort.files.len() as u64, "file")) }
@@ -51,6 +51,15 @@ pub fn sections(view: &View) -> Markup {
             }
         }
     }
+}
+
+/// Such as "3 files reviewed", "1 skipped", "+50 -5".
+pub fn files(report: &Report) -> Vec<String> {
+    let mut facts = facts::files(report);
+    if let Some((count, status)) = facts[0].split_once(' ').filter(|_| !report.files.is_empty()) {
+        facts[0] = format!("{count} {} {status}", if count == "1" { "file" } else { "files" });
+    }
+    facts
 }
 
 pub fn about(cohort: &Cohort) -> Markup {

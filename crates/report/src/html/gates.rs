@@ -26,7 +26,8 @@ fn status(status: AxisStatus) -> Markup {
 
 pub fn axes(view: &View) -> Markup {
     html! {
-        @if !view.report.axes.is_empty() {
+        // Until the end, the axes that come from findings would only say that it is not the end.
+        @if view.report.axes.iter().any(|axis| axis.gates || !view.report.state.is_running()) {
             section.panel #axes {
                 h2 { "Axes" }
                 ul.axes {

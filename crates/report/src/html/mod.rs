@@ -108,7 +108,7 @@ impl View<'_> {
     fn mention(&self, finding: &ReportedFinding) -> Markup {
         html! {
             (card::priority(finding.priority))
-            a href=(self.address_of(&finding.id)) { (finding.title) }
+            a href=(self.address_of(&finding.id)) { (code::phrase(&finding.title)) }
             span.place { (crate::facts::place(finding)) }
         }
     }

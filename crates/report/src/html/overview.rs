@@ -57,7 +57,7 @@ pub fn heading(view: &View) -> Markup {
                     ul.reasons { @for reason in &report.reasons { li { (code::phrase(reason)) } } }
                     @let confidence = report.confidence.map(|confidence| format!("confidence {confidence:.2}"));
                     @let cost = report.model.iter().flat_map(|_| facts::cost(&report.usage)).filter(|fact| fact != facts::UNKNOWN_PRICES);
-                    (fact_line(confidence.into_iter().chain(facts::files(report)).chain(cost)))
+                    (fact_line(confidence.into_iter().chain(super::coverage::files(report)).chain(cost)))
                 }
             }
         }
