@@ -7,13 +7,14 @@ STUBS := .local/stubs
 # What scripts/install.sh takes from conda-forge comes last, so it shadows nothing of yours.
 export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local/conda/bin
 
-.PHONY: help run fleet test test-newest lint deploy-check build
+.PHONY: help run fleet test test-newest lint deploy-check bench build
 
 help:
 	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
 	@echo 'make fleet   start Redis, RabbitMQ, a coordinator, a merger and two workers on loopback'
 	@echo 'make test    run every test, against private Redis, RabbitMQ and Gitea servers'
 	@echo 'make lint    check the Rust, the protobuf, the scripts and the examples'
+	@echo 'make bench   measure speed and cost against a loopback model (ARGS="small page" picks some)'
 	@echo 'make build   build $(BINARY)'
 	@echo 'make test-newest'
 	@echo '             run the backend suite on Valkey and RabbitMQ 4.2'
@@ -39,6 +40,10 @@ test:
 	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools
 	cargo test --workspace --locked
 
+bench: build
+	@scripts/install.sh git python3 redis-server rabbitmq-server chromedriver
+	PYTHONPATH=scripts python3 bench/run.py "$(BINARY)" $(ARGS)
+
 test-newest:
 	scripts/test_newest_servers.sh
 
@@ -56,9 +61,9 @@ lint:
 	buf lint
 	shellcheck scripts/*.sh .ci/run examples/ci/*.sh
 	actionlint examples/ci/github.yml
-	$(VENV)/ruff format --no-cache --config scripts/ruff.toml --check scripts examples tests/deploy
-	$(VENV)/ruff check --no-cache --config scripts/ruff.toml scripts examples tests/deploy
-	for folder in scripts examples/before examples/after tests/deploy; do \
+	$(VENV)/ruff format --no-cache --config scripts/ruff.toml --check scripts examples tests/deploy bench
+	$(VENV)/ruff check --no-cache --config scripts/ruff.toml scripts examples tests/deploy bench
+	for folder in scripts examples/before examples/after tests/deploy bench; do \
 		MYPYPATH=scripts $(VENV)/mypy --strict --cache-dir ".local/mypy/$$folder" "$$folder" || exit; \
 	done
 	mkdir -p $(STUBS)

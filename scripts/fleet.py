@@ -22,7 +22,7 @@ LOGS = STATE / "logs"
 CLIENT_ENV = STATE / "env"
 # What /usr/sbin holds on Debian is a wrapper that insists on the system's own instance.
 DEBIAN_RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
-SERVICES = {"coordinator": "coordinator", "merger": "merger", "worker-1": "worker", "worker-2": "worker"}
+SERVICES = ("coordinator", "merger", "worker-1", "worker-2")
 
 
 def write_private(file: Path, *lines: str) -> Path:
@@ -31,8 +31,8 @@ def write_private(file: Path, *lines: str) -> Path:
     return file
 
 
-def start_redis(servers: Servers) -> str:
-    home = STATE / "redis"
+def start_redis(servers: Servers, state: Path) -> str:
+    home = state / "redis"
     home.mkdir(exist_ok=True)
     port, password = free_port(), secrets.token_hex(16)
     config = write_private(
@@ -48,9 +48,9 @@ def start_redis(servers: Servers) -> str:
     return f"redis://:{password}@{HOST}:{port}"
 
 
-def start_rabbitmq(servers: Servers) -> str:
+def start_rabbitmq(servers: Servers, state: Path) -> str:
     # Only an empty broker takes a new password. Nothing is lost: the merger publishes jobs again from Redis.
-    home = STATE / "rabbitmq"
+    home = state / "rabbitmq"
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir()
     port, epmd_port, password = free_port(), free_port(), secrets.token_hex(16)
@@ -83,15 +83,11 @@ def start_rabbitmq(servers: Servers) -> str:
     return f"amqp://reviewfleet:{password}@{HOST}:{port}/%2f"
 
 
-def start_service(servers: Servers, name: str, binary: Path, settings: dict[str, str]) -> None:
+def start_service(servers: Servers, name: str, binary: Path, env: dict[str, str], state: Path) -> None:
+    """The name begins with the role, as in worker-1."""
     port = free_port()
-    env = {
-        **os.environ,
-        **settings,
-        "REVIEWFLEET_HTTP_LISTEN": f"{HOST}:{port}",
-        "REVIEWFLEET_STATE_DIR": str(STATE / name),
-    }
-    servers.start(name, [binary, SERVICES[name]], lambda: answers_ok(port, "/readyz"), env, cwd=STATE)
+    env = {**env, "REVIEWFLEET_HTTP_LISTEN": f"{HOST}:{port}", "REVIEWFLEET_STATE_DIR": str(state / name)}
+    servers.start(name, [binary, name.split("-")[0]], lambda: answers_ok(port, "/readyz"), env, cwd=state)
 
 
 def usage(address: str, model_notice: str) -> str:
@@ -115,12 +111,12 @@ def run_fleet(binary: Path) -> None:
     with supervised(LOGS) as servers:
         settings, model_notice = provide_model(servers)
         address, token = f"{HOST}:{free_port()}", secrets.token_hex(32)
-        settings["REVIEWFLEET_REDIS_URL"] = start_redis(servers)
-        settings["REVIEWFLEET_AMQP_URL"] = start_rabbitmq(servers)
+        settings["REVIEWFLEET_REDIS_URL"] = start_redis(servers, STATE)
+        settings["REVIEWFLEET_AMQP_URL"] = start_rabbitmq(servers, STATE)
         settings["REVIEWFLEET_LISTEN"] = address
         settings["REVIEWFLEET_TOKEN"] = token
         for name in SERVICES:
-            start_service(servers, name, binary, settings)
+            start_service(servers, name, binary, {**os.environ, **settings}, STATE)
         write_private(
             CLIENT_ENV,
             f"export REVIEWFLEET_TOKEN={token}",

@@ -126,6 +126,9 @@ class Servers:
         with ExitStack() as cleanup:
             yield Servers(self._logs, cleanup)
 
+    def pid(self, name: str) -> int:
+        return next(server.process.pid for server in self._running if server.name == name)
+
     def watch(self) -> NoReturn:
         """Waits until a signal, or a server's death, ends the script."""
         while True:
@@ -151,9 +154,9 @@ def supervised(logs: Path) -> Iterator[Servers]:
         raise KeyboardInterrupt
 
     logs.mkdir(parents=True, exist_ok=True)
-    for number in STOP_SIGNALS:
-        signal.signal(number, interrupt)
     with ExitStack() as cleanup:
+        for number in STOP_SIGNALS:
+            cleanup.callback(signal.signal, number, signal.signal(number, interrupt))
         try:
             yield Servers(logs, cleanup)
         finally:

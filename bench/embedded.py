@@ -1,0 +1,62 @@
+"""What a review costs in one process."""
+
+from __future__ import annotations
+
+from statistics import median
+
+from changes import SVELTE_BASES, generated, svelte
+from measure import Bench
+from model import serving
+
+ONE_REVIEWER = ("--level", "light", "--depth", "1")
+
+
+def large(bench: Bench) -> None:
+    """10,000 files at the default level and depth, with 64 calls of 2 s at once"""
+    with serving(latency=2) as model:
+        ran, _ = bench.review(generated(bench.scratch, 10_000, 100), bench.environment(model, concurrency="64"))
+    # The questions come first, and the last verification and the synthesis come last.
+    bench.figure("time, against the model's own", ran.wall / model.least_time(64, serial_steps=3), "times", 1.15)
+    bench.figure("CPU, git included", ran.cpu, "s", 15)
+    bench.figure("memory", ran.peak_mb, "MB", 300)
+
+
+def prompts(bench: Bench) -> None:
+    """Bytes sent to one reviewer for each byte of diff, and what a provider's cache can serve at the default level"""
+    changes = [(f"{files:,} generated files", generated(bench.scratch, files), 2.5) for files in (10, 200, 10_000)]
+    changes += [(f"{files:,} files of svelte", svelte(files), 3.5) for files in SVELTE_BASES]
+    for name, change, most in changes:
+        with serving(latency=0) as model:
+            bench.review(change, bench.environment(model), *ONE_REVIEWER)
+        bench.figure(name, model.prompt_bytes() / len(change.diff()), "bytes", most)
+    for name, change, _ in changes[1:2] + changes[3:]:
+        with serving(latency=0.05) as model:
+            bench.review(change, bench.environment(model, model__provider="anthropic", model__base_url=model.url))
+        cached = sum(call.cached_bytes for call in model.calls)
+        bench.figure(f"{name}: input from the cache", 100 * cached / model.prompt_bytes(), "%")
+
+
+def small(bench: Bench) -> None:
+    """10 files at default settings, the median of 9 runs"""
+    added, repeated = [], []
+    for seed in range(9):
+        with serving(latency=0.2) as model:
+            change, env = generated(bench.scratch, 10, 1, seed), bench.environment(model)
+            added.append(bench.review(change, env)[0].wall - model.busy_time())
+            repeated.append(bench.review(change, env)[0].wall)
+    bench.figure("time added to the model's", 1000 * median(added), "ms", 150)
+    bench.figure("the same review again", 1000 * median(repeated), "ms", 200)
+
+
+def growth(bench: Bench) -> None:
+    """Whole reviews at default settings, with a model that answers at once"""
+    runs = {}
+    for files in (5_000, 10_000, 25_000, 50_000):
+        with serving(latency=0) as model:
+            runs[files] = ran = bench.review(generated(bench.scratch, files, files // 100), bench.environment(model))[0]
+        bench.figure(f"{files:,} files: time", ran.wall, "s")
+        bench.figure(f"{files:,} files: CPU", ran.cpu, "s")
+        bench.figure(f"{files:,} files: memory", ran.peak_mb, "MB")
+    few, many = runs[10_000], runs[50_000]
+    for name, ratio in ("time", many.wall / few.wall), ("memory", many.peak_mb / few.peak_mb):
+        bench.figure(f"{name} for each file, at 50,000 against 10,000", ratio / 5, "times", 1.2)
