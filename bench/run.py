@@ -12,9 +12,10 @@ from pathlib import Path
 from embedded import growth, large, prompts, small
 from measure import Bench
 from page import page
+from peers import peers
 from shared import crowd, workers
 
-BENCHMARKS = {each.__name__: each for each in (small, large, prompts, growth, page, workers, crowd)}
+BENCHMARKS = {each.__name__: each for each in (small, large, prompts, growth, page, workers, crowd, peers)}
 
 
 def main(binary: Path, names: list[str]) -> None:

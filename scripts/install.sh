@@ -90,7 +90,9 @@ install_tool() {
       ;;
     git | curl | jq | openssl | shellcheck) from_packages "$1" "$1" "$1" ;;
     python3) from_packages python3 python python ;;
+    python3.12) from_packages '' python@3.12 python=3.12 ;;
     venv) from_packages python3-venv '' '' ;;
+    npm) from_packages npm node nodejs ;;
     redis-server) from_packages redis-server redis redis-server ;;
     rabbitmq-server) from_packages rabbitmq-server rabbitmq rabbitmq-server ;;
     actionlint | buf | gitea | grpcurl) from_packages '' "$1" "$1" ;;
