@@ -13,7 +13,7 @@ WORD = re.compile(rb"[^\s\"'`<>:,]+")
 
 
 def changed_lines(change: Change) -> dict[bytes, set[bytes]]:
-    """By path. A file that is binary, empty or only renamed has none, and is left out."""
+    """By path. Blank lines do not count, and a file that has no others (binary, empty, renamed) is left out."""
     diff = git(change.repository, "-c", "core.quotePath=false", "diff", "--no-prefix", f"{change.base}...{change.head}")
     files = {}
     for section in diff.split(b"\ndiff --git "):

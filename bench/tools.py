@@ -45,8 +45,9 @@ def need(*programs: str) -> None:
 
 def from_pypi(package: str, version: str, folder: Path) -> None:
     # PR-Agent needs 3.12.
-    python = sys.executable if sys.version_info >= (3, 12) else "python3.12"
-    need("venv" if python == sys.executable else python)
+    recent = sys.version_info >= (3, 12)
+    need("venv" if recent else "python3.12")
+    python = sys.executable if recent else LOCAL / "conda/bin/python3.12"
     subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
     subprocess.run([folder / "bin/pip", "install", "--quiet", f"{package}=={version}"], check=True)
 

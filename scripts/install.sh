@@ -17,6 +17,7 @@ installed() {
     cargo | rustfmt | cargo-clippy) "$1" --version ;; # rustup's proxies exist even when the tool does not
     rabbitmq-server) [[ -x ${RABBITMQ_SERVER:-/usr/lib/rabbitmq/bin/rabbitmq-server} ]] || have "$1" ;;
     venv) python3 -c 'import ensurepip' ;;
+    python3.12) "$CONDA_PREFIX_DIR/bin/$1" --version ;; # the one on PATH may be pyenv's proxy
     ruff | mypy) "$VENV/bin/$1" --version ;;
     gguf) "$VENV/bin/python" -c 'import gguf, ml_dtypes, safetensors' ;;
     grpcio-tools) "$VENV/bin/python" -c 'import grpc_tools' ;;
@@ -90,7 +91,7 @@ install_tool() {
       ;;
     git | curl | jq | openssl | shellcheck) from_packages "$1" "$1" "$1" ;;
     python3) from_packages python3 python python ;;
-    python3.12) from_packages '' python@3.12 python=3.12 ;;
+    python3.12) from_packages '' '' python=3.12 ;;
     venv) from_packages python3-venv '' '' ;;
     npm) from_packages npm node nodejs ;;
     redis-server) from_packages redis-server redis redis-server ;;
