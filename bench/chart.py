@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
-WIDTH, MARGIN, NAMES_WIDTH, FIGURE_WIDTH = 960, 20, 170, 52
+WIDTH, MARGIN, NAMES_WIDTH, FIGURE_WIDTH = 960, 20, 185, 56
 LINE, BAR_HEIGHT, GAP = 22, 13, 18
 # An image follows the system's theme, which may not be the page's, so it brings its own background.
 STYLE = """

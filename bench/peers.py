@@ -23,14 +23,8 @@ from servers import HOST, LOCAL
 LATENCY = 1
 CHART = LOCAL / "bench/peers.svg"
 OURS = {"reviewfleet": (), "reviewfleet, one reviewer": ONE_REVIEWER}
-FILES, CALLS, BYTES, WALL, CPU, MEMORY = COLUMNS = (
-    "Files read",
-    "Calls",
-    "Prompt bytes per diff byte",
-    "Wall s",
-    "CPU s",
-    "Peak MB",
-)
+COLUMNS = ("Files read", "Calls", "Prompt / diff bytes", "Wall s", "CPU s", "Peak MB")
+FILES, CALLS, BYTES, WALL, CPU, MEMORY = COLUMNS
 
 Row = dict[str, float]
 
