@@ -16,7 +16,7 @@ pub use queue::{Delivery, Message, Queue, Receipt, Settlement, Subscription, Top
 pub use rabbit::{DeadLetter, RabbitQueue};
 pub use redis_store::{RedisOptions, RedisStore};
 pub use sqlite::SqliteStore;
-pub use store::{Cell, Commit, Guard, Key, Record, Store, Transaction, Write};
+pub use store::{Cell, Commit, Guard, Key, Memory, Record, Store, Transaction, Write};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

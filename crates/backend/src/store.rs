@@ -18,9 +18,22 @@ pub trait Store: Send + Sync {
     /// Applies all the writes in order if every guard holds, and otherwise none.
     async fn commit(&self, transaction: &Transaction) -> Result<Commit>;
 
-    /// The share of its memory limit that the store has used. From 1 it refuses writes. `None` without a limit.
-    async fn fullness(&self) -> Result<Option<f64>> {
+    /// `None` without a limit.
+    async fn memory(&self) -> Result<Option<Memory>> {
         Ok(None)
+    }
+}
+
+/// In bytes. At its limit a store refuses writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Memory {
+    pub used: u64,
+    pub limit: u64,
+}
+
+impl Memory {
+    pub fn fullness(self) -> f64 {
+        self.used as f64 / self.limit as f64
     }
 }
 

@@ -8,7 +8,7 @@ use reviewfleet_review::cost::{Money, Spend};
 use reviewfleet_review::report::StopCause;
 
 use crate::codec::{self, Txn};
-use crate::{Ledger, Obstacle, State, Stored, keys};
+use crate::{Claim, Ledger, Obstacle, State, Stored, keys};
 
 /// What the reviews of one repository used on one day.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,6 +36,11 @@ impl Account {
         ["spent_cost", "spent_tokens"].map(|field| self.0.cell(field))
     }
 
+    /// Counts the calls that have ever held a part of it.
+    pub fn claims(&self) -> Cell {
+        self.0.cell("claims")
+    }
+
     pub fn key(&self) -> &Key {
         &self.0
     }
@@ -49,15 +54,38 @@ pub(crate) fn room_for(
     spent: [&Option<Vec<u8>>; 2],
     at_cap: impl Fn(StopCause) -> Obstacle,
 ) -> [(Guard, Obstacle); 2] {
-    let (cost_room, token_room) = (cap.cost.0 - reserved.cost.0, cap.tokens - reserved.tokens);
-    let rooms = [(cost_room, StopCause::CostCap), (token_room, StopCause::TokenCap)];
-    let passed = spent.into_iter().zip(rooms).find(|(spent, (room, _))| codec::counter(spent.as_ref()) > *room);
-    let obstacle = passed.map_or(Obstacle::Reserved, |(_, (_, cause))| at_cap(cause));
-    [("held_cost", cost_room), ("held_tokens", token_room)]
+    let obstacle = passed(reserved, cap, spent).map_or(Obstacle::Reserved, at_cap);
+    [("held_cost", cap.cost.0 - reserved.cost.0), ("held_tokens", cap.tokens - reserved.tokens)]
         .map(|(field, room)| (Guard::AtMost(record.cell(field), room), obstacle))
 }
 
+/// Which cap these counters of cost and tokens would pass, with `reserved` added.
+fn passed(reserved: Spend, cap: Spend, counters: [&Option<Vec<u8>>; 2]) -> Option<StopCause> {
+    let rooms =
+        [(cap.cost.0 - reserved.cost.0, StopCause::CostCap), (cap.tokens - reserved.tokens, StopCause::TokenCap)];
+    let passed = counters.into_iter().zip(rooms).find(|(count, (room, _))| codec::counter(count.as_ref()) > *room);
+    passed.map(|(_, (_, cause))| cause)
+}
+
 impl State {
+    /// What is in the way of a call that did not fit in the day, although what is spent left room.
+    ///
+    /// A merger of 0.1.0 reaps a claim without settling it here, and waiting for that reservation would never end.
+    pub(crate) async fn obstacle_in_day(&self, claim: &Claim, cap: Spend) -> Result<Obstacle> {
+        let account = claim.account();
+        let cells = [account.claims(), account.0.cell("held_cost"), account.0.cell("held_tokens")];
+        let claims_before = self.get(&cells[..1]).await?.pop().flatten();
+        if self.has_claims(&claim.review.tenant).await? {
+            return Ok(Obstacle::Reserved);
+        }
+        // No call was in flight, so unless one has begun since, what is held now is held for good.
+        let cause = match &self.get(&cells).await?[..] {
+            [claims, cost, tokens] if *claims == claims_before => passed(claim.reserved, cap, [cost, tokens]),
+            _ => None,
+        };
+        Ok(cause.map_or(Obstacle::Reserved, |cause| Obstacle::DailyCap(cause, cap)))
+    }
+
     /// Workers read it before every call, so a new cap also holds for the reviews that are running.
     pub async fn set_daily_cap(&self, tenant: &str, cap: Option<Spend>) -> Result<()> {
         let cell = keys::daily_cap(tenant);

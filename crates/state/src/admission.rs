@@ -1,10 +1,10 @@
 //! The counts behind a tenant's limits on submissions. All coordinators share them.
 
-use reviewfleet_backend::Guard;
+use reviewfleet_backend::{Guard, Memory};
 use reviewfleet_review::Result;
 
 use crate::codec::{self, Txn};
-use crate::{Progress, State, keys, user_error};
+use crate::{Progress, ReviewRef, State, keys, user_error};
 
 const MINUTE_MS: i64 = 60_000;
 
@@ -20,20 +20,26 @@ pub struct Waiting {
 pub struct Place {
     tenant: String,
     jobs: i64,
-    highest_count: i64,
+    highest_count: Option<i64>,
 }
 
 impl Waiting {
     pub fn place_for(self, jobs: u64, limit: u64) -> Option<Place> {
         let spare = limit.checked_sub(self.jobs + jobs)?.min(u32::MAX.into());
-        Some(Place { tenant: self.tenant, jobs: jobs as i64, highest_count: self.admitted + spare as i64 })
+        Some(Place { tenant: self.tenant, jobs: jobs as i64, highest_count: Some(self.admitted + spare as i64) })
     }
 }
 
 impl Place {
+    /// One that does not lapse.
+    pub fn promised(tenant: &str, jobs: u64) -> Self {
+        Self { tenant: tenant.to_owned(), jobs: jobs as i64, highest_count: None }
+    }
+
     pub(crate) fn taken(place: Option<&Self>, transaction: Txn) -> Txn {
         let Some(Self { tenant, jobs, highest_count }) = place else { return transaction };
-        transaction.guard(Guard::AtMost(keys::admitted(tenant), *highest_count)).add(keys::admitted(tenant), *jobs)
+        let guard = highest_count.map(|count| Guard::AtMost(keys::admitted(tenant), count));
+        guard.into_iter().fold(transaction, Txn::guard).add(keys::admitted(tenant), *jobs)
     }
 }
 
@@ -44,10 +50,10 @@ impl State {
         self.applies(Txn::new().guard(Guard::AtMost(cell.clone(), i64::from(limit) - 1)).add(cell, 1)).await
     }
 
-    pub async fn waiting(&self, tenant: &str) -> Result<Waiting> {
+    pub async fn waiting(&self, tenant: &str, except: Option<&ReviewRef>) -> Result<Waiting> {
         // Read first, so that a review which begins in between counts twice and not never.
         let admitted = codec::counter(self.get(&[keys::admitted(tenant)]).await?.pop().flatten().as_ref());
-        let running = self.active().await?.into_iter().filter(|at| at.tenant == tenant);
+        let running = self.active().await?.into_iter().filter(|at| at.tenant == tenant && Some(at) != except);
         let cells: Vec<_> = running.map(|at| keys::review(&at).cell("progress")).collect();
         let progresses = self.get(&cells).await?.into_iter().flatten();
         let jobs = progresses.filter_map(|bytes| codec::decode(&bytes).ok()).map(|all: Progress| all.waiting()).sum();
@@ -56,6 +62,10 @@ impl State {
 
     /// The share of its memory that the store uses, if it has a limit.
     pub async fn fullness(&self) -> Result<Option<f64>> {
-        self.store.fullness().await.map_err(user_error)
+        Ok(self.store_memory().await?.map(Memory::fullness))
+    }
+
+    pub async fn store_memory(&self) -> Result<Option<Memory>> {
+        self.store.memory().await.map_err(user_error)
     }
 }

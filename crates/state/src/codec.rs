@@ -16,6 +16,24 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
+/// About as many bytes as [`encode`] would give, without holding them.
+pub fn size(value: &impl Serialize) -> u64 {
+    struct Count(u64);
+    impl std::io::Write for Count {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0 += bytes.len() as u64;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut count = Count(0);
+    serde_json::to_writer(&mut count, value).expect("plain data can be serialised");
+    count.0
+}
+
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     serde_json::from_slice(decode_bytes(bytes)?).map_err(|error| unreadable(&error.to_string()))
 }

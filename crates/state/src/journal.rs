@@ -95,7 +95,7 @@ impl Claim {
         keys::sent_tokens(&self.model, self.claimed_ms / SLICE_MS - slices_back)
     }
 
-    fn account(&self) -> Account {
+    pub(crate) fn account(&self) -> Account {
         Account::at(&self.review.tenant, self.claimed_ms)
     }
 
@@ -187,10 +187,12 @@ impl State {
             (Guard::Is(keys::daily_cap(&claim.review.tenant), daily_cap.clone()), Obstacle::Reserved),
         ];
         guards.extend(room_for(claim.reserved, &record, *caps, [cost, tokens], Obstacle::Cap));
-        if let Some(cap) = daily_cap.as_deref().map(codec::decode).transpose()? {
+        let (daily_cap, before_day) = (daily_cap.as_deref().map(codec::decode).transpose()?, guards.len());
+        if let Some(cap) = daily_cap {
             let at_cap = |cause| Obstacle::DailyCap(cause, cap);
             guards.extend(room_for(claim.reserved, claim.account().key(), cap, [day_cost, day_tokens], at_cap));
         }
+        let of_day = before_day..guards.len();
         guards.push((Guard::AtMost(cooldown(&claim.model), claim.claimed_ms), Obstacle::Throttled));
         if let Some(limit) = limits.in_flight {
             guards.push((Guard::AtMost(claim.in_flight(), i64::from(limit) - 1), Obstacle::Throttled));
@@ -207,11 +209,22 @@ impl State {
             .fold(Txn::new(), Txn::guard)
             .put(entry.claim(), claim)
             .add(claim.in_flight(), 1)
+            .add(claim.account().claims(), claim.repository.is_some().into())
             .add(claim.sent_tokens(0), claim.expected_tokens);
         Ok(match self.commit(claim.holding(transaction, claim.reserved.cost.0, claim.reserved.tokens)).await? {
             Commit::Applied => Ok(()),
-            Commit::Blocked(guard) => Err(obstacles.get(guard).copied().unwrap_or(Obstacle::Claimed)),
+            Commit::Blocked(guard) => Err(match (obstacles.get(guard), daily_cap) {
+                (Some(Obstacle::Reserved), Some(cap)) if of_day.contains(&guard) => {
+                    self.obstacle_in_day(claim, cap).await?
+                }
+                (obstacle, _) => obstacle.copied().unwrap_or(Obstacle::Claimed),
+            }),
         })
+    }
+
+    pub(crate) async fn has_claims(&self, tenant: &str) -> Result<bool> {
+        let prefix = format!("claim:{tenant}:");
+        Ok(self.record(&keys::claims()).await?.keys().any(|field| field.starts_with(&prefix)))
     }
 
     /// Records the answer, if there is one, and turns the reservation into the bill.

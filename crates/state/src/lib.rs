@@ -42,6 +42,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 pub use wake::{Carrier, Wake, continue_trace, current_trace, mark_failed, messaging_system, name_messaging_system};
+pub use work::Work;
 
 use crate::codec::Txn;
 

@@ -61,7 +61,7 @@ impl State {
     }
 
     /// What lookups can read of a change that came without its repository.
-    pub async fn store_uploaded(&self, at: &ReviewRef, passages: &[Passage]) -> Result<()> {
+    pub(crate) async fn store_uploaded(&self, at: &ReviewRef, passages: &[Passage]) -> Result<()> {
         self.applies(Txn::new().put(keys::work(at).cell("uploaded"), &passages)).await.map(drop)
     }
 

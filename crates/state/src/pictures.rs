@@ -8,7 +8,7 @@ use crate::codec::{self, Txn};
 use crate::{ReviewRef, State, keys};
 
 impl State {
-    pub async fn store_pictures(&self, at: &ReviewRef, pictures: &[Picture]) -> Result<()> {
+    pub(crate) async fn store_pictures(&self, at: &ReviewRef, pictures: &[Picture]) -> Result<()> {
         for Picture { key, side, data } in pictures {
             let write = Write::Put(keys::picture(at, key, *side), codec::encode_bytes(data));
             self.applies(Txn::new().write(write)).await?;

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use reviewfleet_backend::{Cell, Write};
 use reviewfleet_review::Result;
+use reviewfleet_review::change::{Gathered, Passage};
 use reviewfleet_review::judge::{self, Outcome};
 use reviewfleet_review::partial::Partial;
+use reviewfleet_review::picture::Picture;
 use reviewfleet_review::plan::{Briefing, Job, Plan, Planned, Stage, Step};
 
 use crate::codec::{self, Txn};
@@ -13,10 +15,38 @@ use crate::{ReviewRef, Snapshot, State, compute, keys};
 
 const WRITE_BATCH_BYTES: usize = 2 << 20;
 
+/// All that is stored before a review begins.
+pub struct Work<'a> {
+    pub planned: Planned,
+    /// What lookups are answered from, where there is no repository.
+    pub uploaded: Option<Vec<Passage>>,
+    pub pictures: &'a [Picture],
+}
+
+impl Work<'_> {
+    pub fn bytes(&self) -> u64 {
+        let Planned { plan, briefing, jobs, steps } = &self.planned;
+        codec::size(&(plan, briefing, jobs, steps, &self.uploaded)) + picture_bytes(self.pictures)
+    }
+
+    /// A generous guess that needs no plan. The diff is stored once for each lane, and once for lookups.
+    pub fn ample_bytes_for(change: &Gathered) -> u64 {
+        8 * codec::size(change) + picture_bytes(&change.pictures)
+    }
+}
+
+fn picture_bytes(pictures: &[Picture]) -> u64 {
+    pictures.iter().map(|picture| picture.data.len() as u64).sum()
+}
+
 impl State {
     /// The steps are written last, so work that has them is whole.
-    pub async fn store_work(&self, at: &ReviewRef, planned: Planned) -> Result<()> {
-        let (Planned { plan, briefing, jobs, steps }, work) = (planned, keys::work(at));
+    pub async fn store_work(&self, at: &ReviewRef, work: Work<'_>) -> Result<()> {
+        if let Some(passages) = work.uploaded {
+            self.store_uploaded(at, &passages).await?;
+        }
+        self.store_pictures(at, work.pictures).await?;
+        let (Planned { plan, briefing, jobs, steps }, work) = (work.planned, keys::work(at));
         let (mut batch, mut bytes) = (Txn::new(), 0);
         for (number, job) in (0..).zip(jobs) {
             let encoded = codec::encode(&job);
@@ -32,9 +62,11 @@ impl State {
         self.applies(batch).await.map(drop)
     }
 
-    /// For a review that lost the race to an identical one.
-    pub async fn drop_work(&self, at: &ReviewRef, jobs: u32) -> Result<()> {
-        self.applies(work_cells(at, jobs).fold(Txn::new(), Txn::remove)).await.map(drop)
+    /// For a review that did not begin. One that did, though the answer was lost, keeps its work.
+    pub async fn drop_work(&self, at: &ReviewRef, jobs: u32, pictures: &[Picture]) -> Result<()> {
+        let pictures = pictures.iter().map(|picture| keys::picture(at, &picture.key, picture.side));
+        let never_began = Txn::new().if_absent(keys::review(at).cell("head"));
+        self.applies(work_cells(at, jobs).chain(pictures).fold(never_began, Txn::remove)).await.map(drop)
     }
 
     /// `None` once the work has expired.

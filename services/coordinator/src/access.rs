@@ -35,7 +35,7 @@ pub enum Permission {
     Admin,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Caller {
     pub tenant: String,
     /// What triage and the audit log record the caller as.
@@ -46,6 +46,8 @@ pub struct Caller {
     pub daily_cap: AskedCaps,
     /// For an overseer, who has no tenant and no permission: every tenant, with its daily cap.
     pub overseen: Option<Arc<BTreeMap<String, AskedCaps>>>,
+    /// The tenants as they are now, which may have changed since the request came.
+    pub tenants: Option<watch::Receiver<Arc<Tenants>>>,
 }
 
 impl Interceptor for Access {
@@ -59,6 +61,7 @@ impl Interceptor for Access {
                 Err("the coordinator needs a token; set REVIEWFLEET_TOKEN, or send `authorization: Bearer TOKEN`")
             }
             (Self::Tokens(tenants), Some((_, token))) => (tenants.borrow().caller(token.trim()).cloned())
+                .map(|caller| Caller { tenants: Some(tenants.clone()), ..caller })
                 .ok_or("the coordinator refused the token; check REVIEWFLEET_TOKEN"),
         };
         let caller = caller.inspect_err(|_| refused(Refusal::Token));
@@ -81,6 +84,12 @@ impl Caller {
     pub fn whoever<T>(request: Request<T>) -> std::result::Result<(Self, T), Status> {
         let caller = request.extensions().get().cloned().ok_or_else(|| Status::unauthenticated("nobody is calling"))?;
         Ok((caller, request.into_inner()))
+    }
+
+    pub fn present_daily_cap(&self) -> AskedCaps {
+        let present =
+            |tenants: &watch::Receiver<Arc<Tenants>>| tenants.borrow().daily_caps().get(&self.tenant).copied();
+        self.tenants.as_ref().and_then(present).unwrap_or(self.daily_cap)
     }
 
     pub fn may(&self, needed: Permission) -> bool {

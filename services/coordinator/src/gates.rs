@@ -55,6 +55,8 @@ impl Coordinator {
             return Err(Error::input("a result needs its repository, and the full id of its commit"));
         }
         caller.check_reaches(repository)?;
+        let detail =
+            format!("{} {} in {}", result.axis, result.status, text::one_line(&normalize_url(repository), 200));
         let (repository, commit) = (Scope::repository_named(&normalize_url(repository)), commit.to_lowercase());
         let others = self.state.recorded(&caller.tenant, &repository, &commit).await?;
         if others.iter().filter(|other| other.axis != result.axis).count() >= MAX_AXES_A_COMMIT {
@@ -62,7 +64,7 @@ impl Coordinator {
         }
         let result =
             Recorded { summary: text::one_line(&redact_text(&result.summary), 500), by: caller.name.clone(), ..result };
-        self.audit(caller, "record", &commit, format!("{} {}", result.axis, result.status)).await?;
+        self.audit(caller, "record", &commit, detail).await?;
         self.state.record_result(&caller.tenant, &repository, &commit, &result).await
     }
 }

@@ -5,6 +5,7 @@ mod access;
 mod chunk_map;
 mod gates;
 mod gather;
+mod intake;
 mod library;
 mod limits;
 mod prepare;
@@ -35,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::service::interceptor::InterceptedService;
 
 use crate::access::Caller;
-use crate::limits::Intake;
+use crate::intake::Intake;
 
 /// What the operator has set.
 #[derive(Clone, Debug, Default)]

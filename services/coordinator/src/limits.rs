@@ -1,16 +1,13 @@
 //! Refuses a submission that the fleet has no room for, before it costs anything.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-
 use reviewfleet_metrics::{Refusal, refused};
 use reviewfleet_review::{Error, ErrorKind, Result};
-use reviewfleet_state::Place;
+use reviewfleet_state::{Place, ReviewRef};
 use serde::Deserialize;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Coordinator;
 use crate::access::Caller;
+use crate::intake::Upload;
 
 /// Rate and backlog count for each tenant, so that one cannot shut out another.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -55,53 +52,52 @@ impl Limits {
     }
 }
 
-/// The bytes of each tenant's submissions that this coordinator has in memory.
-#[derive(Default)]
-pub struct Intake(Mutex<HashMap<String, Arc<Semaphore>>>);
-
-/// One submission's part of that, until it is dropped.
-pub struct Upload {
-    limits: Limits,
-    room: Arc<Semaphore>,
-    held: Vec<OwnedSemaphorePermit>,
-    bytes: usize,
-}
-
-impl Upload {
-    pub fn receive(&mut self, bytes: usize) -> Result<()> {
-        self.bytes += bytes;
-        if self.bytes > self.limits.submission_bytes() {
-            let message = format!("the submission is larger than {} bytes in all", self.limits.submission_bytes());
-            return Err(past(Refusal::Size, format!("{message}; review the change in parts")));
-        }
-        let busy = |_| for_now(Refusal::Rate, "the tenant is uploading too much at once; try again in a moment".into());
-        self.held.push(Arc::clone(&self.room).try_acquire_many_owned(bytes as u32).map_err(busy)?);
-        Ok(())
-    }
-}
-
 impl Coordinator {
     /// The limits that can be checked before a byte of the submission is read.
     pub(crate) async fn begin_upload(&self, caller: &Caller) -> Result<Upload> {
-        if let Some(Limits { submissions_per_minute: most, store_memory, .. }) = self.options.limits {
-            if let Some(used) = self.state.fullness().await?.filter(|&used| used > store_memory) {
-                let message = format!("Redis is {:.0}% full (`limits.store_memory`)", used * 100.0);
-                return Err(for_now(Refusal::Memory, format!("{message}; its operator should give it more memory")));
-            }
-            if !self.state.count_submission(&caller.tenant, most).await? {
-                let message = format!("the tenant has made {most} submissions this minute");
-                return Err(for_now(Refusal::Rate, format!("{message} (`limits.submissions_per_minute`); try again")));
-            }
+        self.check_memory(0).await?;
+        if let Some(Limits { submissions_per_minute: most, .. }) = self.options.limits
+            && !self.state.count_submission(&caller.tenant, most).await?
+        {
+            let message = format!("the tenant has made {most} submissions this minute");
+            return Err(for_now(Refusal::Rate, format!("{message} (`limits.submissions_per_minute`); try again")));
         }
-        let limits = self.options.limits.unwrap_or_default();
-        let mut rooms = self.intake.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let room =
-            rooms.entry(caller.tenant.clone()).or_insert_with(|| Semaphore::new(limits.submission_bytes()).into());
-        Ok(Upload { limits, room: Arc::clone(room), held: Vec::new(), bytes: 0 })
+        Ok(self.intake.begin(&caller.tenant, self.options.limits.unwrap_or_default().submission_bytes()))
     }
 
-    /// Room for a run of that many jobs, if the backlog has a limit.
-    pub(crate) async fn place_in_backlog(&self, tenant: &str, jobs: u64) -> Result<Option<Place>> {
+    /// Whether the store can take that many bytes more.
+    pub(crate) async fn check_memory(&self, bytes: u64) -> Result<()> {
+        let Some(Limits { store_memory, .. }) = self.options.limits else { return Ok(()) };
+        let Some(memory) = self.state.store_memory().await? else { return Ok(()) };
+        let [own, together] = [bytes, memory.used + bytes].map(|bytes| bytes as f64 / memory.limit as f64);
+        let remedy = "(`limits.store_memory`); its operator should give it more memory";
+        if own > store_memory {
+            let message = format!("the review alone would make Redis {:.0}% full {remedy}", own * 100.0);
+            Err(past(Refusal::Memory, format!("{message}, or review the change in parts")))
+        } else if together > store_memory {
+            Err(for_now(Refusal::Memory, format!("Redis would be {:.0}% full {remedy}", together * 100.0)))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether a run that is no larger than this is within the limits. Unlike a check, it counts no refusal.
+    pub(crate) async fn has_room(&self, jobs: u64, bytes: u64, replaced: &ReviewRef) -> Result<bool> {
+        let Some(limits) = self.options.limits else { return Ok(true) };
+        let (waiting, memory) =
+            futures::try_join!(self.state.waiting(&replaced.tenant, Some(replaced)), self.state.store_memory())?;
+        let fits =
+            memory.is_none_or(|memory| (memory.used + bytes) as f64 <= memory.limit as f64 * limits.store_memory);
+        Ok(fits && waiting.jobs + jobs <= limits.backlog_jobs)
+    }
+
+    /// Room for a run of that many jobs, if the backlog has a limit. The jobs of the round `replaced` do not count.
+    pub(crate) async fn place_in_backlog(
+        &self,
+        tenant: &str,
+        jobs: u64,
+        replaced: Option<&ReviewRef>,
+    ) -> Result<Option<Place>> {
         let Some(limit) = self.options.limits.map(|limits| limits.backlog_jobs).filter(|_| jobs > 0) else {
             return Ok(None);
         };
@@ -109,7 +105,7 @@ impl Coordinator {
             let message = format!("the review has {jobs} jobs, and {limit} may wait (`limits.backlog_jobs`)");
             return Err(past(Refusal::Backlog, format!("{message}; review the change in parts")));
         }
-        let waiting = self.state.waiting(tenant).await?;
+        let waiting = self.state.waiting(tenant, replaced).await?;
         let message = format!(
             "the tenant has {} jobs waiting, and {jobs} more would pass {limit} (`limits.backlog_jobs`); try again later",
             waiting.jobs
@@ -117,22 +113,28 @@ impl Coordinator {
         waiting.place_for(jobs, limit).map(Some).ok_or_else(|| for_now(Refusal::Backlog, message))
     }
 
-    /// Tells the workers of the caller's daily cap, all of which must be able to keep it.
+    /// Tells the workers of the tenant's daily cap, all of which must be able to keep it.
     pub(crate) async fn impose_daily_cap(&self, caller: &Caller) -> Result<()> {
-        let cap = caller.daily_cap.alone();
-        if cap.is_some() && self.state.workers().await?.values().any(|worker| !worker.keeps_daily_caps) {
-            let message = "a worker is too old to keep the tenant's daily cap; finish upgrading the workers";
-            return Err(Error::new(ErrorKind::Unavailable, message));
+        loop {
+            let cap = caller.present_daily_cap().alone();
+            if cap.is_some() && self.state.workers().await?.values().any(|worker| !worker.keeps_daily_caps) {
+                let message = "a worker is too old to keep the tenant's daily cap; finish upgrading the workers";
+                return Err(Error::new(ErrorKind::Unavailable, message));
+            }
+            self.state.set_daily_cap(&caller.tenant, cap).await?;
+            // This write may have landed on top of a newer cap.
+            if cap == caller.present_daily_cap().alone() {
+                return Ok(());
+            }
         }
-        self.state.set_daily_cap(&caller.tenant, cap).await
     }
 }
 
-fn past(reason: Refusal, message: String) -> Error {
+pub(crate) fn past(reason: Refusal, message: String) -> Error {
     refused(reason);
     Error::new(ErrorKind::Limit, message)
 }
 
-fn for_now(reason: Refusal, message: String) -> Error {
+pub(crate) fn for_now(reason: Refusal, message: String) -> Error {
     Error { retryable: true, ..past(reason, message) }
 }

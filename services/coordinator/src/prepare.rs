@@ -12,6 +12,7 @@ use reviewfleet_review::{Error, Result, text};
 use reviewfleet_state::{Head, Source, State, compute};
 
 use crate::access::Caller;
+use crate::intake::Upload;
 use crate::{Library, Options, gather};
 
 const MAX_NAME_BYTES: usize = 1_000;
@@ -34,10 +35,18 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub async fn new(caller: &Caller, wire: v1::Submission, options: &Options, library: &Library) -> Result<Self> {
+    pub async fn new(
+        caller: &Caller,
+        wire: v1::Submission,
+        options: &Options,
+        library: &Library,
+        upload: &mut Upload,
+    ) -> Result<Self> {
         let Submission { change: said, policy: asked, caps, full, no_model, range } = compute(|| wire.try_into())?;
         check_limits(&said, &asked)?;
         let only_names_pull = !said.pull_request.is_empty() && said.files.is_empty() && said.origin.head.is_empty();
+        let is_gathered = range.is_some() || only_names_pull;
+        let _turn = if is_gathered { Some(upload.turn_to_gather().await) } else { None };
         let (checkout, mut change) = match range {
             Some(range) => {
                 caller.check_reaches(&range.repository)?;
@@ -51,9 +60,11 @@ impl Prepared {
             }
             None => caller.check_reaches(&said.origin.repository).map(|()| (None, said))?,
         };
-        if let Some(limits) = options.limits.filter(|_| checkout.is_some()) {
+        if is_gathered {
             let lines = change.files.iter().flat_map(|file| file.numbered());
-            limits.check_patch(lines.map(|line| line.text.len() + "+\n".len()).sum())?;
+            let bytes = lines.map(|line| line.text.len() + "+\n".len()).sum();
+            options.limits.map_or(Ok(()), |limits| limits.check_patch(bytes))?;
+            upload.receive(bytes)?;
         }
 
         let base = change.base_files.get(POLICY_FILE).map_or("", String::as_str);
@@ -77,6 +88,9 @@ impl Prepared {
             reviewfleet_source::redact_change(&mut change);
             Ok::<_, Error>(())
         })?;
+        if is_gathered {
+            upload.receive(change.pictures.iter().map(|picture| picture.data.len()).sum())?;
+        }
         // A caller may choose how deep the review goes, but not what it overlooks or lets pass.
         let (level, depth, chunk_tokens) = (policy.level, policy.depth, policy.chunk_tokens);
         let is_narrowed = !change.paths.is_empty() || policy != Policy { level, depth, chunk_tokens, ..own_policy };

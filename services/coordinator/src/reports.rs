@@ -23,23 +23,33 @@ impl Coordinator {
         Ok((compute(|| judged(Report { stop, ..header }, &review.head, outcome, &said)), said.triage.len()))
     }
 
-    /// A page of reports, and the token of the next page.
+    /// A page of reports, and the token of the next page, which names only a review that the caller sees.
     pub(crate) async fn list(&self, caller: &Caller, size: usize, token: &str) -> Result<(Vec<Report>, String)> {
-        let before = match token.split_once('-').and_then(|(time_ms, id)| Some((time_ms.parse().ok()?, id.to_owned())))
+        let mut before = match token
+            .split_once('-')
+            .and_then(|(time_ms, id)| Some((time_ms.parse().ok()?, id.to_owned())))
         {
             None if !token.is_empty() => return Err(Error::input("`page_token` is not one that an earlier page gave")),
             before => before,
         };
-        let listed = self.state.listing(&caller.tenant, before, size).await?;
-        let next = listed.get(size - 1).map(|(time_ms, id)| format!("{time_ms}-{id}")).unwrap_or_default();
-        let mut reports = Vec::new();
-        for (_, id) in listed {
-            let review = self.state.snapshot(&ReviewRef { tenant: caller.tenant.clone(), id }).await?;
-            if let Some(review) = review.filter(|review| caller.reaches(&review.head.origin.repository)) {
-                reports.push(Report { findings: Vec::new(), files: Vec::new(), ..self.report(&review).await? });
+        let (mut reports, mut batch) = (Vec::new(), size);
+        loop {
+            let listed = self.state.listing(&caller.tenant, before, batch).await?;
+            for (time_ms, id) in &listed {
+                let review = self.state.snapshot(&ReviewRef { tenant: caller.tenant.clone(), id: id.clone() }).await?;
+                if let Some(review) = review.filter(|review| caller.reaches(&review.head.origin.repository)) {
+                    reports.push(Report { findings: Vec::new(), files: Vec::new(), ..self.report(&review).await? });
+                }
+                if reports.len() == size {
+                    return Ok((reports, format!("{time_ms}-{id}")));
+                }
             }
+            if listed.len() < batch {
+                return Ok((reports, String::new()));
+            }
+            // Each listing reads whole days, so a token that sees few reviews must not need many.
+            (before, batch) = (listed.last().cloned(), batch * 4);
         }
-        Ok((reports, next))
     }
 }
 

@@ -9,7 +9,7 @@ use reviewfleet_api::{join_submission, report_parts, to_status, to_wire, without
 use reviewfleet_review::axis::Recorded;
 use reviewfleet_review::change::Scope;
 use reviewfleet_review::report::{self, Stop, StopCause};
-use reviewfleet_review::{Error, ErrorKind, digest_of};
+use reviewfleet_review::{Error, ErrorKind, digest_of, text};
 use reviewfleet_source::normalize_url;
 use reviewfleet_state::{AuditEntry, Carrier, compute, continue_trace, mark_failed};
 use strum::VariantArray;
@@ -17,7 +17,7 @@ use tonic::{Request, Response, Status, Streaming};
 use tracing::{Instrument, Span};
 
 use crate::access::{Caller, Permission};
-use crate::limits::Upload;
+use crate::intake::Upload;
 use crate::prepare::Prepared;
 use crate::publish::Order;
 use crate::submit::Accepted;
@@ -119,8 +119,11 @@ impl ReviewService for Coordinator {
         let stop = Stop::new(cause, format!("{what}. Run it again to resume it; nothing is paid for twice."));
         self.state.stop(&review.at, &stop).await.map_err(to_status)?;
         self.state.wake_merger(&review.at).await;
-        if !request.interrupt && !review.progress.ended {
-            self.audit(&caller, "cancel", &review.at.id, String::new()).await.map_err(to_status)?;
+        // Embedded, an interrupt is only the user's own Ctrl-C.
+        let is_own_interrupt = request.interrupt && self.library.is_embedded;
+        if !is_own_interrupt && !review.progress.ended {
+            let action = if request.interrupt { "interrupt" } else { "cancel" };
+            self.audit(&caller, action, &review.at.id, String::new()).await.map_err(to_status)?;
         }
         Ok(Response::new(CancelReviewResponse { was_running: !review.progress.ended }))
     }
@@ -236,7 +239,7 @@ impl ReviewService for Coordinator {
                     "no such dismissal is remembered; `reviewfleet memory` lists them",
                 ));
             }
-            self.audit(&caller, "forget", id, String::new()).await?;
+            self.audit(&caller, "forget", id, text::one_line(&normalize_url(&request.repository), 200)).await?;
             self.state.forget(&caller.tenant, &repository, id).await
         };
         forgotten.await.map(|()| Response::new(ForgetDismissalResponse {})).map_err(to_status)
@@ -254,7 +257,8 @@ impl Coordinator {
             self.options.limits.unwrap_or_default().check_patch(whole.patch.len()).map_err(to_status)?;
         }
         let whole = whole.ok_or_else(|| to_status(Error::input("the request holds no submission")))?;
-        Ok((Prepared::new(caller, whole, &self.options, &self.library).await.map_err(to_status)?, upload))
+        let prepared = Prepared::new(caller, whole, &self.options, &self.library, &mut upload).await;
+        Ok((prepared.map_err(to_status)?, upload))
     }
 
     async fn accept(&self, caller: &Caller, parts: impl Incoming) -> Result<Accepted, Status> {

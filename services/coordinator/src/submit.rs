@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use reviewfleet_review::change::Origin;
 use reviewfleet_review::cost::Spend;
-use reviewfleet_review::plan::{Draft, Earlier, Planned};
+use reviewfleet_review::plan::{Draft, Earlier};
 use reviewfleet_review::report::{Report, ReviewState};
 use reviewfleet_review::{Result, digest_of, judge, uploaded};
-use reviewfleet_state::{Latest, Ledger, Progress, ReviewRef, Run, Snapshot, Source, Track, compute, current_trace};
+use reviewfleet_state::{
+    Head, Latest, Ledger, Place, Progress, ReviewRef, Run, Snapshot, Source, Track, Work, compute, current_trace,
+};
 use tokio::time::Instant;
 
 use crate::prepare::Prepared;
@@ -30,6 +32,8 @@ struct Submitter<'a> {
     content: String,
     caps: Spend,
     handover_ends: Instant,
+    /// It has ended a round, so a backlog that has filled since must not leave the change with no review.
+    has_superseded: bool,
 }
 
 /// Where a request stands among the rounds of its change.
@@ -48,7 +52,8 @@ impl Coordinator {
         // Its report says how to set a model, which that of `--no-model` does not.
         let identity = if prepared.lacks_model { format!("{identity}:unconfigured") } else { identity };
         let (caps, handover_ends) = (prepared.caps(&draft)?, Instant::now() + LONGEST_HANDOVER);
-        let submitter = Submitter { coordinator: self, prepared, identity, content, caps, handover_ends };
+        let mut submitter =
+            Submitter { coordinator: self, prepared, identity, content, caps, handover_ends, has_superseded: false };
         let mut draft = Some(draft);
         loop {
             let moved = self.state.advanced();
@@ -77,7 +82,7 @@ impl Coordinator {
 
 impl<'a> Submitter<'a> {
     /// `None` when something has to end first, or another request was quicker.
-    async fn try_once(&self, draft: &mut Option<Draft<'a>>) -> Result<Option<Accepted>> {
+    async fn try_once(&mut self, draft: &mut Option<Draft<'a>>) -> Result<Option<Accepted>> {
         let state = &self.coordinator.state;
         let standing = self.standing().await?;
         let same = self.same_review(&standing.track).await?;
@@ -92,8 +97,16 @@ impl<'a> Submitter<'a> {
                 finished: false,
             }));
         }
-        if self.awaits_handover(&standing).await? {
-            return Ok(None);
+        if let Some(before) = self.round_to_supersede(&standing) {
+            if !self.has_superseded {
+                self.check_room_to_replace(&before.at, &standing, same.as_ref(), draft).await?;
+            }
+            state.supersede(&before.at).await?;
+            self.has_superseded = true;
+            state.wake_merger(&before.at).await;
+            if Instant::now() < self.handover_ends {
+                return Ok(None);
+            }
         }
 
         let finished = same.as_ref().is_some_and(|review| !review.progress.is_resumable());
@@ -106,13 +119,17 @@ impl<'a> Submitter<'a> {
                 let latest = self.as_latest(&standing, &review.at, review.head.round);
                 state.revisit(&review, run.as_ref(), &standing.track, latest.as_ref()).await?.then_some(review.at)
             }
-            None => self.begin(&standing, draft.take().map_or_else(|| compute(|| self.prepared.draft()), Ok)?).await?,
+            None => self.begin(&standing, draft).await?,
         };
         Ok(at.map(|at| Accepted { at, attached: false, finished }))
     }
 
     async fn run(&self, progress: Progress) -> Result<Run> {
-        let place = self.coordinator.place_in_backlog(&self.prepared.scope.tenant, progress.waiting()).await?;
+        let (tenant, jobs) = (&self.prepared.scope.tenant, progress.waiting());
+        let place = match self.has_superseded {
+            true => Some(Place::promised(tenant, jobs)),
+            false => self.coordinator.place_in_backlog(tenant, jobs, None).await?,
+        };
         Ok(Run { caps: self.caps, progress, place })
     }
 
@@ -139,20 +156,39 @@ impl<'a> Submitter<'a> {
         Ok((!is_stale && !has_expired).then_some(review))
     }
 
-    /// Supersedes the round before, if it runs on other code or an older head, and says whether to wait for it.
-    async fn awaits_handover(&self, standing: &Standing) -> Result<bool> {
-        let state = &self.coordinator.state;
+    /// The round before, if it runs on other code or an older head.
+    fn round_to_supersede<'s>(&self, standing: &'s Standing) -> Option<&'s Snapshot> {
         let origin = &self.prepared.change.origin;
         // A change without a name is known by its content alone, so another head is no push to it.
         let is_push = |latest: &Latest| !origin.change.is_empty() && latest.origin.head != origin.head;
         let differs =
             standing.track.latest.as_ref().is_some_and(|latest| latest.content != self.content || is_push(latest));
-        let Some(before) = standing.before.as_ref().filter(|before| differs && !before.progress.ended) else {
-            return Ok(false);
+        standing.before.as_ref().filter(|before| differs && !before.progress.ended)
+    }
+
+    /// A push that is refused must leave the round before it running.
+    async fn check_room_to_replace(
+        &self,
+        before: &ReviewRef,
+        standing: &Standing,
+        same: Option<&Snapshot>,
+        draft: &mut Option<Draft<'a>>,
+    ) -> Result<()> {
+        let coordinator = self.coordinator;
+        // The plan depends on what the round before still reads, so one is made now only if room is short.
+        if let (None, Some(draft)) = (same, &*draft) {
+            let most_jobs = draft.coverage_keys().len() as u64 + 1;
+            let ample_bytes = compute(|| Work::ample_bytes_for(&self.prepared.change));
+            if coordinator.has_room(most_jobs, ample_bytes, before).await? {
+                return Ok(());
+            }
+        }
+        let jobs = match same {
+            Some(review) if review.progress.is_resumable() => review.progress.resumed(current_trace()).waiting(),
+            Some(_) => 0,
+            None => self.plan(standing, draft).await?.1.planned.jobs.len() as u64,
         };
-        state.supersede(&before.at).await?;
-        state.wake_merger(&before.at).await;
-        Ok(Instant::now() < self.handover_ends)
+        coordinator.place_in_backlog(&before.tenant, jobs, Some(before)).await.map(drop)
     }
 
     fn as_latest(&self, standing: &Standing, at: &ReviewRef, round: u32) -> Option<Latest> {
@@ -163,8 +199,10 @@ impl<'a> Submitter<'a> {
         standing.leads.then(|| Latest { id: at.id.clone(), origin, content, round })
     }
 
-    async fn begin(&self, standing: &Standing, draft: Draft<'a>) -> Result<Option<ReviewRef>> {
+    /// Fails if the store has no room for the work.
+    async fn plan(&self, standing: &Standing, draft: &mut Option<Draft<'a>>) -> Result<(Head, Work<'a>)> {
         let (state, prepared) = (&self.coordinator.state, self.prepared);
+        let draft = draft.take().map_or_else(|| compute(|| prepared.draft()), Ok)?;
         // What looks like a late retry may be a rewrite from a slow clock, so it starts from the latest findings too.
         let latest = standing.track.latest.as_ref().filter(|_| prepared.models.main.is_some());
         let outcome = match self.review(latest.map(|latest| &latest.id)).await? {
@@ -174,20 +212,33 @@ impl<'a> Submitter<'a> {
         let earlier = Earlier { outcome, ..prepared.earlier(state, &draft).await? };
         let round = standing.track.latest.as_ref().filter(|_| standing.leads).map_or(1, |latest| latest.round + 1);
         let head = prepared.head(&draft, round, state.clock.now_ms());
-        let planned: Planned = compute(|| draft.plan(&head.scope.change, head.created_ms, earlier));
+        let planned = compute(|| draft.plan(&head.scope.change, head.created_ms, earlier));
+        let has_lookups = head.source == Source::Upload && !planned.jobs.is_empty();
+        let uploaded = has_lookups.then(|| compute(|| uploaded::passages(&prepared.change)));
+        let work = Work { planned, uploaded, pictures: &prepared.change.pictures };
+        if self.coordinator.options.limits.is_some() {
+            self.coordinator.check_memory(compute(|| work.bytes())).await?;
+        }
+        Ok((head, work))
+    }
 
-        let at = ReviewRef::fresh(&head.scope.tenant);
-        let progress = Progress { jobs: planned.jobs.len() as u32, trace: current_trace(), ..Progress::default() };
-        let run = self.run(progress).await?;
-        if head.source == Source::Upload && !planned.jobs.is_empty() {
-            state.store_uploaded(&at, &uploaded::passages(&prepared.change)).await?;
+    async fn begin(&self, standing: &Standing, draft: &mut Option<Draft<'a>>) -> Result<Option<ReviewRef>> {
+        let state = &self.coordinator.state;
+        let (head, work) = self.plan(standing, draft).await?;
+        let (at, jobs, pictures) =
+            (ReviewRef::fresh(&head.scope.tenant), work.planned.jobs.len() as u32, work.pictures);
+        let run = self.run(Progress { jobs, trace: current_trace(), ..Progress::default() }).await?;
+        let latest = self.as_latest(standing, &at, head.round);
+        let created = async {
+            state.store_work(&at, work).await?;
+            state.create(&at, &head, &run, &standing.track, latest.as_ref()).await
+        };
+        let created = created.await;
+        if created != Ok(true)
+            && let Err(error) = state.drop_work(&at, jobs, pictures).await
+        {
+            tracing::warn!("cannot drop the work of a review that never began, so it stays until it expires: {error}");
         }
-        state.store_pictures(&at, &prepared.change.pictures).await?;
-        state.store_work(&at, planned).await?;
-        let latest = self.as_latest(standing, &at, round);
-        if state.create(&at, &head, &run, &standing.track, latest.as_ref()).await? {
-            return Ok(Some(at));
-        }
-        state.drop_work(&at, run.progress.jobs).await.map(|()| None)
+        Ok(created?.then_some(at))
     }
 }

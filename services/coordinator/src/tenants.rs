@@ -101,7 +101,7 @@ impl Tenants {
             let narrower = repositories.map(|patterns| Repositories::new(&patterns, false)).transpose()?;
             let repositories = [own.clone()].into_iter().chain(narrower).collect();
             let caller =
-                Caller { tenant: name.into(), name: holder, permissions, repositories, daily_cap, overseen: None };
+                Caller { tenant: name.into(), name: holder, permissions, repositories, daily_cap, ..Caller::default() };
             self.admit(&sha256, caller)?;
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Carries out the moves of one review until it ends.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use tracing::Instrument;
 
 use crate::decide::decide;
 use crate::roster::{Needs, Roster};
-use crate::shares::{Load, Seat};
+use crate::shares::{self, Load, Seat};
 use crate::{Charge, TICK, tally};
 
 /// A job that no worker has leased by then may have been lost by the broker. A second delivery does no harm.
@@ -24,6 +25,8 @@ const OVERDUE: Duration = Duration::from_secs(15);
 const MAX_CRASHES: u32 = 5;
 /// Jobs that have seen this many workers die run one at a time, so that the guilty one takes no others with it.
 const SUSPECT_CRASHES: u32 = 3;
+/// A job that opens with this many calls keeps more than one slot busy, on average.
+const BROAD_CALLS: u32 = 3;
 /// The steps are read again this often, which shows whether the plan has expired.
 const STEPS_KEPT: Duration = Duration::from_secs(60);
 
@@ -38,6 +41,8 @@ pub struct Driver {
     steps_read: Instant,
     /// When each queued job is to be published next.
     due: HashMap<u32, Instant>,
+    /// The model of each queued job, while the plan has one that no worker offers.
+    models: HashMap<u32, String>,
 }
 
 enum Move {
@@ -50,7 +55,18 @@ enum Move {
 impl Driver {
     pub fn new(state: State, charge: Charge, roster: Arc<Roster>, seat: Seat, at: ReviewRef) -> Self {
         let (needs, due) = (Needs::default(), HashMap::new());
-        Self { state, charge, roster, seat, at, needs, steps: None, steps_read: Instant::now(), due }
+        Self {
+            state,
+            charge,
+            roster,
+            seat,
+            at,
+            needs,
+            steps: None,
+            steps_read: Instant::now(),
+            due,
+            models: HashMap::new(),
+        }
     }
 
     pub async fn drive(mut self, alarm: &mut watch::Receiver<()>) {
@@ -98,9 +114,10 @@ impl Driver {
         if self.reclaim(&review).await? {
             return Ok(Move::LookAgain);
         }
+        let stranded = self.stranded(&review).await?;
         let Some(steps) = &self.steps else { return self.expire(&review).await };
 
-        let advance = self.next_move(&review, steps);
+        let advance = self.next_move(&review, steps, stranded);
         if advance.progress == *review.progress && advance.closed.is_empty() {
             let overdue = self.overdue(&review, &advance);
             if !overdue.is_empty() {
@@ -114,18 +131,34 @@ impl Driver {
         self.carry_out(&review, advance).instrument(span).await
     }
 
+    /// How many of the queued jobs no worker can run.
+    async fn stranded(&mut self, review: &Snapshot) -> Result<usize> {
+        self.models.retain(|job, _| review.tickets.contains_key(job));
+        if self.roster.can_serve(&self.needs) {
+            return Ok(0);
+        }
+        let mut stranded = 0;
+        for (&number, _) in review.tickets.iter().filter(|(_, ticket)| ticket.phase == Phase::Queued) {
+            if let Entry::Vacant(unknown) = self.models.entry(number) {
+                let job = self.state.job(&self.at, number).await?;
+                let model = job.and_then(|(briefing, job)| briefing.model_for(&job).map(|model| model.id()));
+                unknown.insert(model.unwrap_or_default());
+            }
+            stranded += usize::from(!self.roster.offers(&self.models[&number], self.needs.prompt_version));
+        }
+        Ok(stranded)
+    }
+
     /// As much of what the review could do as is its share.
-    fn next_move(&self, review: &Snapshot, steps: &[Step]) -> Advance {
-        let (capacity, backlog) = (self.roster.capacity(), review.backlog());
-        let (running, queued) = (backlog.running as usize, backlog.queued as usize);
+    fn next_move(&self, review: &Snapshot, steps: &[Step], stranded: usize) -> Advance {
+        let (slots, backlog) = (self.roster.slots(), review.backlog());
+        let capacity = shares::capacity(slots);
         let eager = decide(review, steps, capacity);
-        let room = if self.roster.can_serve(&self.needs) {
-            self.seat.take(capacity, Load { held: running + queued, wanted: eager.dispatched.len() })
-        } else {
-            // Jobs that no worker can run must not use up the room of those that one can.
-            self.seat.take(capacity, Load { held: running, wanted: 0 });
-            (capacity - self.roster.slots().min(capacity - 1)).saturating_sub(queued)
-        };
+        // Jobs that no worker can run must not use up the room of those that one can, nor pile up.
+        let held = (backlog.running + backlog.queued) as usize - stranded;
+        let wanted = if stranded < capacity - slots { eager.dispatched.len() } else { 0 };
+        let mut open = review.tickets.keys().chain(&eager.dispatched).filter_map(|&job| steps.get(job as usize));
+        let room = self.seat.take(slots, Load { held, wanted, is_broad: open.any(|step| step.calls >= BROAD_CALLS) });
         if room < eager.dispatched.len() { decide(review, steps, room) } else { eager }
     }
 
@@ -161,7 +194,10 @@ impl Driver {
             return Ok(Move::Ended);
         }
         let overdue = self.overdue(review, &advance);
-        self.publish(overdue).await.map(|()| Move::Wait)
+        self.publish(overdue).await?;
+        // What it has just dispatched may be stranded, and counts against the others until that is seen.
+        let may_be_stranded = !advance.dispatched.is_empty() && !self.roster.can_serve(&self.needs);
+        Ok(if may_be_stranded { Move::LookAgain } else { Move::Wait })
     }
 
     /// The queued jobs that are to be published now, in the plan's order.

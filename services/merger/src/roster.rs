@@ -78,15 +78,12 @@ impl Roster {
 
     /// Whether every model of a plan has a worker.
     pub fn can_serve(&self, needs: &Needs) -> bool {
-        let known = self.known();
-        let heard = || known.values().filter(|seen| seen.silent_ticks < TICKS_TO_DOUBT);
-        needs.models.iter().all(|model| heard().any(|seen| seen.presence.offers(model, needs.prompt_version)))
+        needs.models.iter().all(|model| self.offers(model, needs.prompt_version))
     }
 
-    /// How many jobs may be out at once: enough to fill the slots, and a quarter more to wait in the queue.
-    pub fn capacity(&self) -> usize {
-        let slots = self.slots();
-        slots + (slots / 4).max(1)
+    pub fn offers(&self, model: &str, prompt_version: u32) -> bool {
+        let is_heard = |seen: &&Seen| seen.silent_ticks < TICKS_TO_DOUBT;
+        self.known().values().filter(is_heard).any(|seen| seen.presence.offers(model, prompt_version))
     }
 
     fn known(&self) -> MutexGuard<'_, BTreeMap<String, Seen>> {

@@ -8,12 +8,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use reviewfleet_state::ReviewRef;
 use tokio::sync::Notify;
 
+/// With fewer slots than this, one is too much to keep free.
+const SLOTS_TO_SPARE_ONE: usize = 8;
+
+/// How many jobs may be out at once: enough to fill the slots, and a quarter more to wait in the queue.
+pub fn capacity(slots: usize) -> usize {
+    slots + (slots / 4).max(1)
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Load {
     /// Jobs that are queued or running.
     pub held: usize,
     /// Jobs that could be dispatched now.
     pub wanted: usize,
+    /// Whether its jobs make several calls at once.
+    pub is_broad: bool,
 }
 
 /// A review or a tenant.
@@ -29,7 +39,7 @@ pub struct Shares(Mutex<Table>);
 
 #[derive(Default)]
 struct Table {
-    capacity: usize,
+    slots: usize,
     servings: u64,
     /// In the order of their tenants.
     reviews: BTreeMap<ReviewRef, Entry>,
@@ -62,26 +72,26 @@ impl Shares {
 
 impl Seat {
     /// How many jobs the review may dispatch now. They count as held until it says otherwise.
-    pub fn take(&self, capacity: usize, load: Load) -> usize {
+    pub fn take(&self, slots: usize, load: Load) -> usize {
         let table = &mut *self.shares.table();
         let before = table.reviews.get(&self.at).map(|entry| entry.claimant.load);
-        if (table.capacity, before) != (capacity, Some(load)) {
-            table.capacity = capacity;
+        if (table.slots, before) != (slots, Some(load)) {
+            table.slots = slots;
             // Another merger may have served it.
             table.record(&self.at, load, before.is_some_and(|before| load.held > before.held));
             table.deal(&self.at);
         }
         let granted = table.reviews.get_mut(&self.at).map_or(0, |entry| std::mem::take(&mut entry.granted));
         if granted > 0 {
-            table.record(&self.at, Load { held: load.held + granted, wanted: load.wanted - granted }, true);
+            table.record(&self.at, Load { held: load.held + granted, wanted: load.wanted - granted, ..load }, true);
         }
         granted
     }
 
     /// Leaves the turn to others, for a review that cannot move.
     pub fn pass(&self) {
-        let capacity = self.shares.table().capacity;
-        self.take(capacity, Load::default());
+        let slots = self.shares.table().slots;
+        self.take(slots, Load::default());
     }
 
     /// Resolves when the end of another review's job has made room for this one.
@@ -105,13 +115,22 @@ impl Table {
         *claimant = Claimant { load, served: if was_served { self.servings } else { claimant.served } };
     }
 
+    /// Broad jobs keep the workers' calls going without a queue, and take so long that a newcomer must not wait for
+    /// one to end. So while there are plenty of them, one place is kept free.
+    fn capacity(&self) -> usize {
+        let broad = self.reviews.values().map(|entry| entry.claimant.load).filter(|load| load.is_broad);
+        let is_crowded = broad.map(|load| load.held + load.wanted).sum::<usize>() > self.slots;
+        if is_crowded && self.slots >= SLOTS_TO_SPARE_ONE { self.slots - 1 } else { capacity(self.slots) }
+    }
+
     /// Works out every review's grant, and rings for those but `asker` that had none.
     fn deal(&mut self, asker: &ReviewRef) {
+        let capacity = self.capacity();
         let mut entries: Vec<_> = self.reviews.iter_mut().collect();
         let mut tenants: Vec<_> = entries.chunk_by_mut(|a, b| a.0.tenant == b.0.tenant).collect();
         let reviews: Vec<Vec<Claimant>> =
             tenants.iter().map(|entries| entries.iter().map(|(_, entry)| entry.claimant).collect()).collect();
-        let grants = grants(self.capacity, &reviews).into_iter().flatten();
+        let grants = grants(capacity, &reviews).into_iter().flatten();
         for ((at, entry), granted) in tenants.iter_mut().flat_map(|entries| entries.iter_mut()).zip(grants) {
             if granted > 0 && entry.granted == 0 && *at != asker {
                 entry.bell.notify_one();
@@ -127,6 +146,7 @@ fn grants(capacity: usize, tenants: &[Vec<Claimant>]) -> Vec<Vec<usize>> {
         load: Load {
             held: reviews.iter().map(|review| review.load.held).sum(),
             wanted: reviews.iter().map(|review| review.load.wanted).sum(),
+            ..Load::default()
         },
         served: reviews.iter().map(|review| review.served).max().unwrap_or(0),
     };
@@ -175,7 +195,8 @@ mod tests {
             ("nothing is wanted", &[&[(3, 0, 1)], &[(0, 0, 0)]], &[&[0], &[0]]),
         ];
         for (case, tenants, expected) in cases {
-            let claimant = |&(held, wanted, served): &Review| Claimant { load: Load { held, wanted }, served };
+            let claimant =
+                |&(held, wanted, served): &Review| Claimant { load: Load { held, wanted, ..Load::default() }, served };
             let tenants: Vec<Vec<_>> = tenants.iter().map(|reviews| reviews.iter().map(claimant).collect()).collect();
             assert_eq!(grants(10, &tenants), expected, "{case}");
         }

@@ -109,7 +109,7 @@ impl Call {
         }
 
         // The slot is held until the answer is stored, so a store that is away or full stops all spending.
-        let Some(_slot) = worker.drain.run_until_cancelled(worker.slots.take()).await else {
+        let Some(_slot) = worker.drain.run_until_cancelled(worker.slots.take(&self.review)).await else {
             return Try::Blocked(Obstacle::Throttled);
         };
         let bytes = self.prompt.bytes();

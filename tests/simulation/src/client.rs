@@ -17,7 +17,7 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::{Request, Status};
 
 use crate::fleet::{Role, SECOND, Sim};
-use crate::provider::model;
+use crate::provider::{model, other_model};
 
 pub type Stub = ReviewServiceClient<InterceptedService<Service, Bearer>>;
 
@@ -41,7 +41,7 @@ impl Sim {
     {
         let gone = || Error::new(ErrorKind::Unavailable, "no coordinator answers");
         let wire = self.wire(Role::Coordinator).ok_or_else(gone)?;
-        let models = Models { main: Some(model()), ..Models::default() };
+        let models = Models { main: Some(model()), named: [("other".into(), other_model())].into() };
         let options = Options { models, limits: self.setup.submission_limits, ..Options::default() };
         let (access, process) = (self.world().access.clone(), &wire.process);
         let service = Coordinator::new(wire.state(), options, process.drain.clone()).into_service(access);

@@ -12,12 +12,12 @@ use reviewfleet_review::cost::Models;
 use reviewfleet_state::{Clock, Limits};
 use reviewfleet_test_support::memory::MemoryStore;
 use reviewfleet_worker::{Offer, Options};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::faults::{Fault, Odds};
-use crate::provider::{Act, Call, model};
+use crate::provider::{Act, Call, model, other_model};
 use crate::wire::Wire;
 
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -48,6 +48,8 @@ pub struct Setup {
     pub concurrency: u16,
     pub limits: Limits,
     pub submission_limits: Option<reviewfleet_coordinator::Limits>,
+    /// The store reports this as its limit, and refuses a write that would pass it.
+    pub store_bytes: Option<u64>,
     /// What a call takes, give or take a quarter.
     pub latency: Duration,
     /// The user watches only once the review has ended, which saves most of the work of simulating a long one.
@@ -63,6 +65,7 @@ impl Default for Setup {
             concurrency: 2,
             limits: Limits::default(),
             submission_limits: None,
+            store_bytes: None,
             latency: SECOND,
             detached: false,
         }
@@ -82,6 +85,7 @@ pub struct Shared {
     pub clock: Clock,
     pub started: Instant,
     pub called: Notify,
+    tenants: watch::Sender<Arc<Tenants>>,
     broker: LocalQueue,
     world: Mutex<World>,
 }
@@ -148,6 +152,7 @@ impl Sim {
             clock: Clock::starting_at(1_800_000_000_000),
             started: Instant::now(),
             called: Notify::new(),
+            tenants: watch::Sender::new(Arc::default()),
             broker: LocalQueue::default(),
             world: Mutex::new(world),
         });
@@ -162,7 +167,8 @@ impl Sim {
 
     pub fn set_tenants(&self, file: &str) {
         let tenants = Tenants::parse(file, None, &Models::default()).unwrap();
-        self.world().access = Access::Tokens(tokio::sync::watch::channel(tenants.into()).1);
+        self.tenants.send_replace(tenants.into());
+        self.world().access = Access::Tokens(self.tenants.subscribe());
     }
 
     pub fn with_token(&self, token: &'static str) -> Self {
@@ -211,6 +217,10 @@ impl Sim {
         world.rng.choice(live).cloned()
     }
 
+    pub fn stored_bytes(&self) -> u64 {
+        self.store.dump().values().flatten().map(|(_, value)| value.len() as u64).sum()
+    }
+
     /// What an idle fleet should not hold: claims, reservations, tickets and running reviews.
     pub fn leftovers(&self) -> Vec<String> {
         let mut left = Vec::new();
@@ -247,7 +257,7 @@ async fn serve(wire: Wire) {
         Role::Coordinator => process.drain.cancelled().await,
         Role::Merger => reviewfleet_merger::run(wire.state(), Charge::Fleet, process.drain.clone()).await,
         Role::Worker => worker(model().id()).await,
-        Role::WorkerOfAnotherModel => worker("openai/other".into()).await,
+        Role::WorkerOfAnotherModel => worker(other_model().id()).await,
         Role::Embedded => tokio::select! {
             biased;
             () = worker(model().id()) => {}

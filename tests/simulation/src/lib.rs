@@ -11,7 +11,10 @@ mod fleet;
 mod provider;
 mod wire;
 
+mod admission;
 mod budgets;
+mod daily_caps;
+mod fairness;
 mod provider_faults;
 mod recovery;
 mod rounds;

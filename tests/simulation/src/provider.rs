@@ -46,6 +46,10 @@ pub fn model() -> ModelSpec {
     ModelSpec { provider: "openai".into(), name: "m".into(), context_window: 100_000, max_output_tokens: 1_000, prices }
 }
 
+pub fn other_model() -> ModelSpec {
+    ModelSpec { name: "other".into(), ..model() }
+}
+
 impl Call {
     pub fn reads(&self, path: &str) -> bool {
         self.pass == "findings" && self.paths.iter().any(|shown| shown == path)

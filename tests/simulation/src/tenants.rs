@@ -1,21 +1,16 @@
-//! Tenants on one fleet: what each can reach, what it may spend, and its share of the workers.
+//! Tenants on one fleet: what each can reach, and what is recorded of it.
 
-use futures::future::join_all;
 use reviewfleet_api::v1::{self, Submission};
-use reviewfleet_coordinator::{Limits, hash_of};
-use reviewfleet_review::report::{ReviewState, StopCause};
+use reviewfleet_coordinator::hash_of;
 use reviewfleet_review::{ErrorKind, Result};
-use reviewfleet_state::Presence;
-use tokio::time::{Instant, sleep};
 
-use crate::change::{LIGHT, PAIR, change, on_branch, paths};
-use crate::fleet::{Role, SECOND, Setup, Sim};
-use crate::provider::Act;
+use crate::change::{LIGHT, change, on_branch, paths};
+use crate::fleet::{Setup, Sim};
 
 const PERMISSIONS: [&str; 5] = ["read", "review", "triage", "publish", "admin"];
 
 /// The tenants shop and bank. A token is its tenant and its permission, as in `shop-read`.
-fn tenants(shop_has: &str) -> String {
+pub fn tenants(shop_has: &str) -> String {
     let tenant = |(name, keys): (&str, &str)| {
         let token = |may| {
             let hash = hash_of(&format!("{name}-{may}"));
@@ -30,13 +25,18 @@ fn tenants(shop_has: &str) -> String {
     [("shop", shop_has), ("bank", "")].map(tenant).concat() + &overseer
 }
 
-fn fleet(setup: Setup, shop_has: &str) -> (Sim, Sim) {
+/// A token of the shop that is narrowed to one repository.
+fn till() -> String {
+    format!("tokens.till = {{ sha256 = ['{}'], permissions = ['admin'], repositories = ['*-till'] }}", hash_of("till"))
+}
+
+pub fn fleet(setup: Setup, shop_has: &str) -> (Sim, Sim) {
     let sim = Sim::start(setup);
     sim.set_tenants(&tenants(shop_has));
     (sim.with_token("shop-admin"), sim.with_token("bank-admin"))
 }
 
-fn of(repository: &str, mut submission: Submission) -> Submission {
+pub fn of(repository: &str, mut submission: Submission) -> Submission {
     submission.origin.get_or_insert_default().repository = format!("example.test/{repository}");
     submission
 }
@@ -89,7 +89,7 @@ async fn try_everything(sim: &Sim, review: &str, finding: &str) -> Vec<(&'static
     ]
 }
 
-async fn usage(sim: &Sim) -> Result<Vec<v1::TenantUsage>> {
+pub async fn usage(sim: &Sim) -> Result<Vec<v1::TenantUsage>> {
     let reply = sim.call(|mut stub| async move { stub.get_usage(v1::GetUsageRequest::default()).await }).await?;
     Ok(reply.into_inner().tenants)
 }
@@ -152,9 +152,7 @@ async fn a_tenant_reaches_nothing_of_another() {
 
 #[tokio::test(start_paused = true)]
 async fn a_narrowed_token_sees_only_its_repositories() {
-    let hash = hash_of("till");
-    let till = format!("tokens.till = {{ sha256 = ['{hash}'], permissions = ['admin'], repositories = ['*-till'] }}");
-    let (shop, _) = fleet(Setup::default(), &till);
+    let (shop, _) = fleet(Setup::default(), &till());
     let (till, hidden) = (shop.with_token("till"), shop.review(&change(LIGHT, &["bug/code.py"])).await);
     let own = till.review(&of("shop-till", change(LIGHT, &["till/code.py"]))).await;
     assert_eq!(listed(&till).await, [own.id]);
@@ -163,110 +161,38 @@ async fn a_narrowed_token_sees_only_its_repositories() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_daily_cap_holds_across_reviews_and_the_next_day_finishes_them() {
-    let (shop, bank) = fleet(Setup { concurrency: 8, ..Setup::default() }, "daily_cost = 1.5");
-    shop.script(|_| Act::Splurge);
-    let changes = ["a", "b", "c"].map(|name| on_branch(name, change(LIGHT, &paths(name, 5))));
-    let reports = join_all(changes.iter().map(|change| shop.review(change))).await;
-    let spent = shop.bill().cost.dollars();
-    assert!((1.3..=1.5).contains(&spent), "{spent}");
-    let stop = reports.iter().find_map(|report| report.stop.as_ref()).unwrap();
-    assert!(stop.cause == StopCause::CostCap && stop.message.contains("daily cap of $1.50"), "{stop:?}");
-    assert!(bank.review(&of("bank", change(LIGHT, &paths("bank", 5)))).await.complete);
-
-    tokio::time::advance(24 * 3600 * SECOND).await;
-    for change in &changes {
-        assert!(shop.review(change).await.complete);
+async fn a_narrowed_token_gets_full_pages_that_name_no_hidden_review() {
+    let (shop, _) = fleet(Setup::default(), &till());
+    let mut own = Vec::new();
+    for number in 0..12 {
+        let repository = if number % 4 == 0 { "shop-till" } else { "shop" };
+        let id = shop.submit(&of(repository, on_branch(&number.to_string(), change(LIGHT, &["a/code.py"])))).await;
+        own.extend((repository == "shop-till").then_some(id));
     }
-    shop.assert_clean();
-    let tenants = usage(&shop.with_token("finance")).await.unwrap();
-    let days = || tenants.iter().flat_map(|tenant| &tenant.days);
-    let rows: Vec<_> = days().map(|day| (day.day.as_str(), day.repository.as_str(), day.reviews)).collect();
-    let (bank, shop_repository) = ("example.test/bank", "example.test/shop");
-    assert_eq!(rows, [("2027-01-15", bank, 1), ("2027-01-16", shop_repository, 0), ("2027-01-15", shop_repository, 3)]);
-    assert_eq!(days().map(|day| day.charged_tokens).sum::<u64>(), shop.bill().tokens as u64);
-    assert!((tenants[1].days[1].cost_usd - spent).abs() < 1e-9);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_daily_cap_holds_when_workers_die() {
-    let (shop, _) = fleet(Setup { concurrency: 4, ..Setup::default() }, "daily_tokens = 60000");
-    let mut calls = 0;
-    shop.script(move |_| {
-        calls += 1;
-        if calls == 3 { Act::KillWorker } else { Act::Splurge }
-    });
-    let report = shop.review(&change(LIGHT, &paths("a", 20))).await;
-    assert_eq!(report.stop.unwrap().cause, StopCause::TokenCap);
-    let charged = usage(&shop).await.unwrap()[0].days[0].charged_tokens;
-    assert!(report.usage.unmetered_calls > 0 && shop.bill().tokens as u64 <= charged && charged <= 60_000, "{charged}");
-    assert_eq!(shop.leftovers(), [""; 0]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_capped_tenant_waits_for_the_last_old_worker_to_go() {
-    let (shop, bank) = fleet(Setup::default(), "daily_cost = 5");
-    let state = shop.wire(Role::Coordinator).unwrap().state();
-    state.beat("old", &Presence::default()).await.unwrap();
-    let error = shop.try_submit(&change(LIGHT, &["a/code.py"])).await.unwrap_err();
-    assert!(error.retryable && error.message.contains("upgrading"), "{error}");
-    bank.try_submit(&of("bank", change(LIGHT, &["a/code.py"]))).await.unwrap();
-    state.leave("old").await.unwrap();
-    shop.try_submit(&change(LIGHT, &["a/code.py"])).await.unwrap();
-}
-
-#[tokio::test(start_paused = true)]
-async fn tenants_share_the_workers_evenly_however_many_reviews_each_has() {
-    for mergers in 1..=2 {
-        let roles = [Setup::default().roles, vec![Role::Merger; mergers - 1]].concat();
-        let (shop, bank) = fleet(Setup { concurrency: 4, roles, ..Setup::default() }, "");
-        for number in 0..30 {
-            shop.submit(&on_branch(&number.to_string(), change(LIGHT, &paths(&format!("shop{number}-"), 10)))).await;
-        }
-        shop.until_called(20, |_| true).await;
-        bank.submit(&of("bank", change(LIGHT, &paths("bank", 99)))).await;
-        let (before, started) = (shop.calls().len(), Instant::now());
-        shop.until_called(before + 120, |_| true).await;
-
-        let of_bank = shop.calls()[before..].iter().filter(|call| call.prompt.contains("=== bank")).count();
-        assert!((48..=72).contains(&of_bank), "{of_bank} of 120 with {mergers} mergers");
-        assert!(started.elapsed() < 18 * SECOND, "8 slots took {:?} with {mergers} mergers", started.elapsed());
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn more_reviews_than_slots_all_get_their_turn() {
-    let sim = Sim::start(Setup { detached: true, ..Setup::default() });
-    let changes: Vec<_> =
-        (0..40).map(|n| on_branch(&n.to_string(), change(PAIR, &paths(&format!("r{n}-"), 2)))).collect();
-    let reports = join_all(changes.iter().map(|change| sim.review(change))).await;
-    assert!(reports.iter().all(|report| report.complete && report.state == ReviewState::AwaitingApproval));
-    sim.assert_clean();
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_submission_past_a_limit_is_refused_and_other_tenants_go_on() {
-    let limits = Limits { patch_bytes: 20_000, submissions_per_minute: 8, backlog_jobs: 30, ..Limits::default() };
-    let roles = vec![Role::Coordinator, Role::Merger];
-    let (shop, bank) = fleet(Setup { roles, submission_limits: Some(limits), ..Setup::default() }, "");
-    let sized = |name: &str, files| on_branch(name, change(LIGHT, &paths(name, files)));
-    let refusal = async |submission: &Submission| {
-        let error = shop.try_submit(submission).await.unwrap_err();
-        assert_eq!(error.kind, ErrorKind::Limit, "{error}");
-        (error.message.split('`').nth(1).unwrap().to_owned(), error.retryable)
+    own.reverse();
+    let page = async |page_token: &str| {
+        let request = v1::ListReviewsRequest { page_size: 2, page_token: page_token.into() };
+        let reply = shop.with_token("till").call(|mut stub| async move { stub.list_reviews(request).await }).await;
+        let reply = reply.unwrap().into_inner();
+        (reply.reviews.into_iter().map(|review| review.id).collect::<Vec<_>>(), reply.next_page_token)
     };
-    assert_eq!(refusal(&sized("wide", 60)).await, ("limits.patch_bytes".into(), false));
-    assert_eq!(refusal(&sized("long", 35)).await, ("limits.backlog_jobs".into(), false));
+    let (first, token) = page("").await;
+    assert!(first == own[..2] && token.ends_with(&own[1]), "{first:?} {token}");
+    assert_eq!(page(&token).await, (own[2..].to_vec(), String::new()));
+}
 
-    let rivals = ["a", "b", "c", "d"].map(|name| sized(name, 12));
-    let accepted = join_all(rivals.iter().map(|rival| shop.try_submit(rival))).await;
-    assert_eq!(accepted.iter().flatten().count(), 2, "{accepted:?}");
-    let (winner, loser) = (accepted.iter().position(Result::is_ok), accepted.iter().position(Result::is_err));
-    assert_eq!(refusal(&rivals[loser.unwrap()]).await, ("limits.backlog_jobs".into(), true));
-    shop.try_submit(&rivals[winner.unwrap()]).await.expect("joining a review adds no job");
+#[tokio::test(start_paused = true)]
+async fn the_audit_log_has_interrupts_and_names_repositories() {
+    let (shop, _) = fleet(Setup::default(), "");
+    let report = shop.review(&change(LIGHT, &["bug/code.py"])).await;
+    try_everything(&shop, &report.id, &report.findings[0].id).await;
+    let running = shop.submit(&on_branch("long", change(LIGHT, &paths("long", 9)))).await;
+    assert!(shop.cancel(&running, true).await.unwrap());
 
-    assert_eq!(refusal(&sized("e", 1)).await, ("limits.submissions_per_minute".into(), true));
-    bank.try_submit(&of("bank", sized("bank", 20))).await.unwrap();
-    sleep(60 * SECOND).await;
-    shop.try_submit(&sized("e", 1)).await.unwrap();
+    let log = shop.call(|mut stub| async move { stub.list_audit(v1::ListAuditRequest::default()).await }).await;
+    let entries = log.unwrap().into_inner().entries;
+    let entry = |action: &str| entries.iter().find(|entry| entry.action == action).expect(action);
+    assert_eq!(entry("interrupt").subject, running);
+    assert_eq!(entry("forget").detail, "example.test/shop");
+    assert_eq!(entry("record").detail, "performance pass in example.test/shop");
 }

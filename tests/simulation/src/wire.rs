@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use reviewfleet_backend::{
-    Cell, Commit, Delivery, Error, Key, Message, Queue, Record, Result, Settlement, Store, Subscription, Topic,
-    Transaction,
+    Cell, Commit, Delivery, Error, Key, Memory, Message, Queue, Record, Result, Settlement, Store, Subscription, Topic,
+    Transaction, Write,
 };
 use reviewfleet_state::State;
 use tokio::time::{Instant, sleep};
@@ -77,7 +77,10 @@ impl Store for Wire {
 
     async fn commit(&self, transaction: &Transaction) -> Result<Commit> {
         let write = async {
-            if lasts(self.sim.world().full_until) {
+            let size = |write: &Write| if let Write::Put(_, value) = write { value.len() as u64 } else { 0 };
+            let added: u64 = transaction.writes.iter().map(size).sum();
+            let overflows = self.memory().await?.is_some_and(|memory| added > 0 && memory.used + added > memory.limit);
+            if overflows || lasts(self.sim.world().full_until) {
                 return Err(Error::Refused("the store is full; give it more memory".into()));
             }
             self.sim.store.commit(transaction).await
@@ -87,6 +90,10 @@ impl Store for Wire {
             return Err(Error::Unavailable("the reply was lost".into()));
         }
         Ok(reply)
+    }
+
+    async fn memory(&self) -> Result<Option<Memory>> {
+        Ok(self.sim.setup.store_bytes.map(|limit| Memory { used: self.sim.stored_bytes(), limit }))
     }
 }
 

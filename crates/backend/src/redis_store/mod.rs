@@ -19,7 +19,7 @@ use self::sentinels::Sentinels;
 use self::server::{Kind, Server, unless_hidden};
 use self::settings::Risks;
 use crate::link::{Link, OutageLog};
-use crate::{Cell, Commit, Error, Guard, Key, Record, Result, Store, Transaction, Write};
+use crate::{Cell, Commit, Error, Guard, Key, Memory, Record, Result, Store, Transaction, Write};
 
 const LONGEST_CONNECT: Duration = Duration::from_secs(3);
 
@@ -42,6 +42,8 @@ pub struct RedisStore {
     link: Link<Session>,
     get: Script,
     commit: Script,
+    /// The same script for a transaction that only removes, which a full Redis must still take.
+    free: Script,
     /// Apart, since a full Redis answers reads throughout.
     reading: OutageLog,
     writing: OutageLog,
@@ -86,6 +88,7 @@ impl RedisStore {
             link: Link::new(),
             get: Script::new(include_str!("get.lua")),
             commit: Script::new(include_str!("commit.lua")),
+            free: Script::new(&include_str!("commit.lua").replacen("#!lua", "#!lua flags=allow-oom", 1)),
             reading: OutageLog::new("reading from Redis"),
             writing: OutageLog::new("writing to Redis"),
         })
@@ -200,7 +203,9 @@ impl Store for RedisStore {
     }
 
     async fn commit(&self, transaction: &Transaction) -> Result<Commit> {
-        let mut script = self.commit.prepare_invoke();
+        let writes = &transaction.writes;
+        let only_frees = !writes.is_empty() && writes.iter().all(|write| matches!(write, Write::Remove(_)));
+        let mut script = if only_frees { &self.free } else { &self.commit }.prepare_invoke();
         for guard in &transaction.guards {
             match guard {
                 Guard::Is(cell, Some(value)) => step(&mut script, "is", cell, value),
@@ -229,11 +234,11 @@ impl Store for RedisStore {
         Ok(usize::try_from(self.writing.note(reply.await)?).map_or(Commit::Applied, Commit::Blocked))
     }
 
-    async fn fullness(&self) -> Result<Option<f64>> {
+    async fn memory(&self) -> Result<Option<Memory>> {
         let info = self.call(async |mut connection| {
             unless_hidden(redis::cmd("INFO").arg("memory").query_async::<InfoDict>(&mut connection).await)
         });
-        Ok(self.reading.note(info.await)?.as_ref().and_then(settings::fullness))
+        Ok(self.reading.note(info.await)?.as_ref().and_then(settings::memory))
     }
 }
 

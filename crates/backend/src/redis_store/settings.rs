@@ -6,7 +6,7 @@ use redis::InfoDict;
 use redis::aio::MultiplexedConnection;
 
 use super::server::{Server, unless_hidden};
-use crate::Result;
+use crate::{Memory, Result};
 
 /// Each is written as the line of redis.conf that is needed.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -52,8 +52,8 @@ fn risks(info: &InfoDict, config: &HashMap<String, String>) -> Risks {
 }
 
 /// Redis leaves the buffers of its replicas and its append-only file out of what it holds against `maxmemory`.
-pub(super) fn fullness(info: &InfoDict) -> Option<f64> {
-    let limit = info.get::<f64>("maxmemory").filter(|limit| *limit > 0.0)?;
-    let counted = info.get::<f64>("used_memory")? - info.get::<f64>("mem_not_counted_for_evict").unwrap_or(0.0);
-    Some(counted.max(0.0) / limit)
+pub(super) fn memory(info: &InfoDict) -> Option<Memory> {
+    let limit = info.get::<u64>("maxmemory").filter(|limit| *limit > 0)?;
+    let uncounted = info.get::<u64>("mem_not_counted_for_evict").unwrap_or(0);
+    Some(Memory { used: info.get::<u64>("used_memory")?.saturating_sub(uncounted), limit })
 }

@@ -60,17 +60,26 @@ async fn tls_is_verified() {
 #[tokio::test]
 async fn fullness_nears_one_as_writes_are_refused() {
     let (server, store) = server_with_a_record().await;
-    assert_eq!(store.fullness().await, Ok(None));
+    assert_eq!(store.memory().await, Ok(None));
     server.command(&["CONFIG", "SET", "maxmemory", "20mb"]).await;
-    assert!(store.fullness().await.unwrap().unwrap() < 0.5);
+    assert!(store.memory().await.unwrap().unwrap().fullness() < 0.5);
     let filler = "x".repeat(1 << 20);
     let mut written = 0;
     while store.commit(&unguarded([put(key("filler").cell(written.to_string()), &filler)])).await.is_ok() {
         written += 1;
     }
     // The refused request took some of the memory too.
-    let fullness = store.fullness().await.unwrap().unwrap();
+    let fullness = store.memory().await.unwrap().unwrap().fullness();
     assert!((0.8..1.2).contains(&fullness), "{fullness}");
+}
+
+#[tokio::test]
+async fn a_full_server_still_removes() {
+    let (server, store) = server_with_a_record().await;
+    write(&store, [put(key("filler").cell("field"), "x")]).await;
+    server.command(&["CONFIG", "SET", "maxmemory", "1"]).await;
+    write(&store, [Remove(key("filler").cell("field"))]).await;
+    assert_record(&store, &key("filler"), &[]).await;
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use config::{Config, File, FileFormat, Source, Value, ValueKind};
+use config::{Config, ConfigError, File, FileFormat, Source, Value, ValueKind};
 use reviewfleet_review::policy::{POLICY_FILE, Policy};
 use reviewfleet_review::{Error, Result, text};
 use serde::de::DeserializeOwned;
@@ -237,7 +237,7 @@ fn check_known(key: &str, value: &Value, policy_keys: &[String]) -> Result<()> {
 fn deserialize<T: DeserializeOwned>(values: &Layer) -> Result<T> {
     fn read<'a, T: DeserializeOwned>(
         values: impl IntoIterator<Item = (&'a String, &'a Value)>,
-    ) -> std::result::Result<T, config::ConfigError> {
+    ) -> std::result::Result<T, ConfigError> {
         let builder = values
             .into_iter()
             .try_fold(Config::builder(), |builder, (key, value)| builder.set_override(key, value.clone()));
@@ -245,17 +245,31 @@ fn deserialize<T: DeserializeOwned>(values: &Layer) -> Result<T> {
     }
     for (key, value) in values {
         read::<T>([(key, value)]).map_err(|error| {
-            let (source, error) = (value.origin().unwrap_or_default(), error.to_string());
-            let problem = error.split(" for key `").next().unwrap_or_default();
+            let source = value.origin().unwrap_or_default();
             let problem = match key.rsplit('.').next() {
-                Some("provider") => "choose openai, anthropic or command",
-                Some("level") => "choose light, balanced or thorough",
-                _ => problem,
+                Some("provider") => "choose openai, anthropic or command".to_owned(),
+                Some("level") => "choose light, balanced or thorough".to_owned(),
+                _ => without_value(&error),
             };
             Error::config(format!("`{key}` (from {source}) is invalid: {problem}"))
         })?;
     }
-    read(values).map_err(Error::config)
+    read(values).map_err(|error| Error::config(format!("the settings are invalid: {}", without_value(&error))))
+}
+
+/// The library's own messages quote the value, which may be a secret. Only what is known to hold none is kept.
+fn without_value(error: &ConfigError) -> String {
+    let expected = match error {
+        ConfigError::At { error, .. } => return without_value(error),
+        ConfigError::NotFound(field) => return format!("`{field}` is missing"),
+        ConfigError::Message(message) if message.starts_with("unknown field") => return message.clone(),
+        ConfigError::Type { expected, .. } => Some(*expected),
+        ConfigError::Message(message) if message.starts_with("invalid ") => {
+            message.rsplit_once(", expected ").map(|(_, expected)| expected)
+        }
+        _ => None,
+    };
+    expected.map_or("docs/settings.md says what it takes".to_owned(), |expected| format!("expected {expected}"))
 }
 
 fn keep_only(table: &mut toml::Table, prefix: &str, set: &Layer) {
@@ -311,6 +325,9 @@ pub mod tests {
             ("", Some(("REVIEWFLEET_CONCURRENCY", "many")), "`concurrency` (from REVIEWFLEET_CONCURRENCY) is invalid"),
             ("", Some(("REVIEWFLEET_CONCURRENCY", "0")), "`concurrency` (from REVIEWFLEET_CONCURRENCY) is invalid"),
             ("", Some(("REVIEWFLEET_DEPTH", "7")), "`depth` must be"),
+            ("redis_sentinels = 'redis://:hunter2@host'", None, "is invalid: expected a sequence"),
+            ("concurrency = 'x, expected hunter2'", None, "is invalid: expected a"),
+            ("log_format = 'x, expected hunter2'", None, "`log_format` (from config.toml) is invalid"),
             ("\ntoken = hunter2", None, "config.toml is not valid TOML at line 2"),
         ];
         for (file, variable, expected) in cases {
