@@ -37,7 +37,7 @@ fleet: build
 	@exec python3 scripts/fleet.py "$(BINARY)"
 
 test:
-	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools
+	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools chromium chromedriver
 	cargo test --workspace --locked
 
 bench: build

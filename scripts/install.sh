@@ -16,6 +16,8 @@ installed() {
   case $1 in
     cargo | rustfmt | cargo-clippy) "$1" --version ;; # rustup's proxies exist even when the tool does not
     rabbitmq-server) [[ -x ${RABBITMQ_SERVER:-/usr/lib/rabbitmq/bin/rabbitmq-server} ]] || have "$1" ;;
+    chromium) have "${CHROMIUM:-$1}" ;;
+    chromedriver) have "${CHROMEDRIVER:-$1}" ;;
     venv) python3 -c 'import ensurepip' ;;
     python3.12) "$CONDA_PREFIX_DIR/bin/$1" --version ;; # the one on PATH may be pyenv's proxy
     ruff | mypy) "$VENV/bin/$1" --version ;;
@@ -103,6 +105,10 @@ install_tool() {
     kube-apiserver) from_packages '' '' kubernetes-server ;;
     prometheus | promtool) from_packages prometheus prometheus '' ;;
     buildah | mmdebstrap | runc) from_packages "$1" '' '' ;;
+    chromium | chromedriver)
+      have apt-get || fail "install Chromium or Chrome and its chromedriver, and name them in CHROMIUM and CHROMEDRIVER"
+      from_packages "${1/chromedriver/chromium-driver}" '' ''
+      ;;
     llama-server) from_packages '' llama.cpp 'llama.cpp=*=cpu*' ;;
     # Linters are pinned, so that a new release cannot fail an old commit.
     ruff) from_pip ruff==0.17.8 ;;

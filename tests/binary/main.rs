@@ -8,6 +8,7 @@ mod harness;
 mod inputs;
 mod mcp;
 mod monorepo;
+mod page;
 mod policy;
 mod providers;
 mod pull_requests;

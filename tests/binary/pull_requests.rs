@@ -6,7 +6,7 @@ use reviewfleet_test_support::gitea::Gitea;
 use crate::harness::changes::{BLOCKS, CLEAN, HOLDS};
 use crate::harness::{Run, Sandbox};
 
-fn with_forge(run: Run, forge: &dyn Forge) -> Run {
+pub fn with_forge(run: Run, forge: &dyn Forge) -> Run {
     run.env("REVIEWFLEET_FORGES__OWN__KIND", forge.kind())
         .env("REVIEWFLEET_FORGES__OWN__URL", forge.url())
         .env("REVIEWFLEET_FORGES__OWN__TOKEN", forge.token(User::Reviewer))

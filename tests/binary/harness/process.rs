@@ -94,6 +94,13 @@ impl Running {
         self.stderr.borrow().clone()
     }
 
+    /// For a process that prints one line and runs on.
+    pub async fn first_line(&mut self) -> String {
+        let mut lines = BufReader::new(self.child.stdout.as_mut().unwrap()).lines();
+        let line = in_time("a line on stdout", lines.next_line()).await.unwrap();
+        line.unwrap_or_else(|| panic!("it printed nothing:\n{}", self.stderr()))
+    }
+
     /// Waits until the text is on stderr, or the process has ended without it.
     pub async fn says(&mut self, text: &str) -> bool {
         in_time(text, self.stderr.wait_for(|log| log.contains(text))).await.is_ok()

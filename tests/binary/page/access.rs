@@ -1,0 +1,165 @@
+//! A coordinator's page takes the tokens of its API, with their permissions.
+
+use fantoccini::key::Key;
+
+use super::Browser;
+use super::guards::post_from_another_origin;
+use super::site::{VERDICT, card};
+use crate::harness::changes::{HOLDS, patch, six_chunks};
+use crate::harness::fleet::Fleet;
+use crate::harness::{Report, Run, Sandbox, until};
+
+/// Each token's tenant, name and permission.
+const HOLDERS: [(&str, &str, &str); 3] =
+    [("shop", "lead", "admin"), ("shop", "reader", "read"), ("bank", "teller", "admin")];
+const LEAD: usize = 0;
+const READER: usize = 1;
+const TELLER: usize = 2;
+
+pub struct Service {
+    pub fleet: Fleet,
+    tokens: Vec<String>,
+    /// The lines of the tenants file that admit each token.
+    grants: Vec<String>,
+    /// Both are the shop's.
+    ended: Report,
+    running: Report,
+}
+
+pub async fn sign_in(browser: &Browser, token: &str) {
+    browser.fill("#token", &format!("{token}{}", Key::Enter)).await;
+}
+
+fn write_tenants(sandbox: &Sandbox, grants: &[String]) {
+    let text = format!("tenants.shop.repositories = ['*']\ntenants.bank.repositories = ['*']\n{}", grants.concat());
+    std::fs::write(sandbox.path("tenants.toml"), text).unwrap();
+}
+
+fn client(fleet: &Fleet, token: &str, line: &str) -> Run {
+    fleet.client(line).in_folder(fleet.sandbox.path("")).env("REVIEWFLEET_TOKEN", token)
+}
+
+impl Service {
+    pub async fn start() -> Self {
+        let (sandbox, mut tokens, mut grants) = (Sandbox::new().await, Vec::<String>::new(), Vec::new());
+        for (tenant, name, permission) in HOLDERS {
+            let made = sandbox.json("token").await.exits(0).value();
+            let grant = format!("{{ sha256 = [{}], permissions = ['{permission}'] }}", made["sha256"]);
+            grants.push(format!("tenants.{tenant}.tokens.{name} = {grant}\n"));
+            tokens.push(made["token"].as_str().unwrap().into());
+        }
+        write_tenants(&sandbox, &grants);
+        let environment = vec![("REVIEWFLEET_TENANTS_FILE", sandbox.path("tenants.toml").display().to_string())];
+        let fleet = Fleet::around(sandbox, environment).await;
+        let lead = |line| client(&fleet, &tokens[LEAD], line);
+        let ended = lead("review --diff -").stdin(patch(&[("cart.py", HOLDS)])).await.report(1);
+        let submit = lead("review --diff - --detach").stdin(patch(&six_chunks("held")));
+        let running = fleet.sandbox.start_held(submit).await.finish().await.report(0);
+        Self { fleet, tokens, grants, ended, running }
+    }
+
+    fn url(&self, review: &Report) -> String {
+        format!("http://{}/reviews/{}", self.fleet.address, review.id())
+    }
+
+    async fn enter_as(&self, browser: &Browser, holder: usize) {
+        browser.open(&self.url(&self.ended)).await;
+        browser.client.delete_all_cookies().await.unwrap();
+        browser.open(&format!("http://{}/", self.fleet.address)).await;
+        sign_in(browser, &self.tokens[holder]).await;
+        browser.sees(".who", HOLDERS[holder].1).await;
+    }
+
+    /// The addresses that dismiss a finding and cancel a review.
+    fn actions(&self) -> [String; 2] {
+        let dismiss = format!("{}/triage?finding={}", self.url(&self.ended), self.ended.finding_in("cart.py"));
+        [dismiss, format!("{}/cancel", self.url(&self.running))]
+    }
+
+    /// Posts from the site's own page, as a button that is not there would.
+    async fn force_actions(&self, browser: &Browser) -> Vec<serde_json::Value> {
+        let mut statuses = Vec::new();
+        for url in self.actions() {
+            let request = "{method: 'POST', body: new URLSearchParams('action=dismiss&reason=Forced')}";
+            statuses.push(browser.eval(&format!("fetch({url:?}, {request}).then((reply) => reply.status)")).await);
+        }
+        statuses
+    }
+
+    async fn assert_nothing_was_done(&self) {
+        let show = |review: &Report| client(&self.fleet, &self.tokens[LEAD], &format!("show {}", review.id()));
+        assert_eq!(show(&self.ended).await.report(1).findings(), self.ended.findings());
+        assert_eq!(show(&self.running).await.report(3)["state"], "in_progress");
+    }
+
+    pub async fn a_token_signs_in_and_out(&self, browser: &Browser) {
+        let asked = format!("{}?priority=P1", self.url(&self.ended));
+        browser.open(&asked).await;
+        browser.assert_adapts().await;
+        sign_in(browser, "a guess").await;
+        browser.sees("[role=alert]", "not known").await;
+        assert!(browser.client.get_all_cookies().await.unwrap().is_empty());
+        sign_in(browser, &self.tokens[LEAD]).await;
+        browser.sees(VERDICT, "hold").await;
+        assert_eq!(browser.url().await, asked);
+        browser.assert_adapts().await;
+
+        let cookies = browser.client.get_all_cookies().await.unwrap();
+        assert_eq!(cookies.iter().map(|cookie| cookie.http_only()).collect::<Vec<_>>(), [Some(true)]);
+        assert_eq!(browser.eval("document.cookie").await, "");
+        assert!(!browser.client.source().await.unwrap().contains(&self.tokens[LEAD]));
+
+        browser.press(".who", "Sign out").await;
+        browser.sees("h1", "Sign in").await;
+        browser.open(&asked).await;
+        browser.sees("h1", "Sign in").await;
+        assert_eq!(self.force_actions(browser).await, [401, 401]);
+    }
+
+    pub async fn a_token_reaches_only_what_it_may(&self, browser: &Browser) {
+        for (holder, has_buttons) in [(LEAD, true), (READER, false)] {
+            self.enter_as(browser, holder).await;
+            for (review, part) in [(&self.ended, VERDICT), (&self.running, "#live .map .running")] {
+                browser.open(&self.url(review)).await;
+                browser.sees(part, "").await;
+                assert_eq!(browser.count("main :is(form[method=post], .button)").await > 0, has_buttons);
+            }
+        }
+        assert_eq!(self.force_actions(browser).await, [403, 403]);
+
+        self.enter_as(browser, TELLER).await;
+        browser.sees("main", "No reviews yet").await;
+        for part in ["", "/coverage", "/live", "/publish"] {
+            browser.open(&format!("{}{part}", self.url(&self.ended))).await;
+            browser.sees("h1", "Not found").await;
+        }
+        assert_eq!(self.force_actions(browser).await, [404, 404]);
+        self.assert_nothing_was_done().await;
+    }
+
+    pub async fn another_origin_can_do_nothing(&self, browser: &Browser) {
+        self.enter_as(browser, LEAD).await;
+        for url in self.actions() {
+            post_from_another_origin(browser, &url).await;
+        }
+        self.assert_nothing_was_done().await;
+
+        // The same requests do work from the page itself.
+        browser.open(&self.url(&self.ended)).await;
+        assert_eq!(self.force_actions(browser).await, [200, 200]);
+        self.fleet.sandbox.model.release();
+        browser.open(&self.url(&self.running)).await;
+        browser.sees(".subject .facts", "cancelled").await;
+        browser.open(&format!("{}?status=dismissed", self.url(&self.ended))).await;
+        browser.sees(&card(self.ended.finding_in("cart.py")), "dismissed by lead").await;
+    }
+
+    pub async fn a_revoked_token_is_signed_out(&self, browser: &Browser) {
+        write_tenants(&self.fleet.sandbox, &self.grants[READER..]);
+        until("the tenants to reload", async || self.fleet.logs().contains("reloaded the tenants")).await;
+        browser.client.refresh().await.unwrap();
+        browser.sees("[role=alert]", "no longer valid").await;
+        let logs = self.fleet.logs();
+        assert!(self.tokens.iter().all(|token| !logs.contains(token)));
+    }
+}

@@ -1,0 +1,128 @@
+//! What is decided on the page is what the command line shows, and the other way round.
+
+use fantoccini::key::Key;
+
+use super::Browser;
+use super::site::{LocalPage, VERDICT, card};
+use crate::harness::changes::{BLOCKS, HOLDS};
+use crate::harness::{Report, Sandbox};
+
+/// It has the letters that move between findings.
+const REASON: &str = "We just checked";
+
+struct Reviewed<'a> {
+    browser: &'a Browser,
+    sandbox: Sandbox,
+    report: Report,
+    _page: LocalPage,
+}
+
+impl<'a> Reviewed<'a> {
+    async fn open(browser: &'a Browser, files: &[(&str, &str)]) -> Self {
+        let sandbox = Sandbox::new().await;
+        sandbox.repo.commit(files);
+        let report = sandbox.json("review").await.report(1);
+        let page = LocalPage::open(browser, sandbox.bare("ui")).await;
+        browser.open(&page.review(report.id())).await;
+        Self { browser, sandbox, report, _page: page }
+    }
+
+    fn card(&self, path: &str) -> String {
+        card(self.report.finding_in(path))
+    }
+
+    /// Both on the page and on the command line.
+    async fn assert_stands(&self, path: &str, status: &str, verdict: &str) {
+        self.browser.sees(&format!("{} .status", self.card(path)), status).await;
+        assert_eq!(self.browser.texts(VERDICT).await, [verdict]);
+        let shown = self.sandbox.json(&format!("show {}", self.report.id())).await.report((verdict != "ship").into());
+        assert!(shown.rows("findings", &["path", "status"]).contains(&format!("{path} {status}")), "{shown:?}");
+        assert_eq!(shown["verdict"], verdict);
+    }
+
+    async fn assert_keeps_the_reason(&self) {
+        self.sandbox.run(&format!("show {} --all", self.report.id())).await.prints(REASON);
+    }
+
+    async fn focus_is_on(&self, selector: &str) {
+        self.browser.wait_until(&format!("document.activeElement.matches({selector:?})")).await;
+    }
+
+    async fn tab_to(&self, label: &str) {
+        for _ in 0..6 {
+            self.browser.strike(&Key::Tab).await;
+            if self.browser.eval("document.activeElement.textContent").await == label {
+                return;
+            }
+        }
+        panic!("Tab does not lead to {label}");
+    }
+}
+
+pub async fn by_mouse(browser: &Browser) {
+    let it = Reviewed::open(browser, &[("cart.py", HOLDS)]).await;
+    let card = it.card("cart.py");
+    browser.press(&card, "Dismiss…").await;
+    browser.assert_adapts().await;
+    browser.press(&card, "Dismiss").await;
+    it.focus_is_on("[name=reason]:invalid").await;
+    it.assert_stands("cart.py", "confirmed", "hold").await;
+    // Spaces get past the browser's own check.
+    browser.fill("[name=reason]", "  ").await;
+    browser.press(&card, "Dismiss").await;
+    browser.sees("[role=alert]", "reason").await;
+    browser.assert_adapts().await;
+    browser.press("main", "Back").await;
+    it.assert_stands("cart.py", "confirmed", "hold").await;
+
+    browser.press(&card, "Dismiss…").await;
+    browser.fill("[name=reason]", REASON).await;
+    let steps = [
+        ("Dismiss", "dismissed", "ship"),
+        ("Reopen", "open", "hold"),
+        ("Confirm", "confirmed", "hold"),
+        ("Resolve", "resolved", "ship"),
+    ];
+    for (button, status, verdict) in steps {
+        browser.press(&card, button).await;
+        it.assert_stands("cart.py", status, verdict).await;
+    }
+    it.assert_keeps_the_reason().await;
+
+    it.sandbox.run(&format!("reopen {} {}", it.report.id(), it.report.finding_in("cart.py"))).await.exits(0);
+    browser.client.refresh().await.unwrap();
+    it.assert_stands("cart.py", "open", "hold").await;
+}
+
+pub async fn by_keyboard(browser: &Browser) {
+    let it = Reviewed::open(browser, &[("cart.py", HOLDS), ("reset.py", BLOCKS)]).await;
+    let order = browser.each(".finding", "id").await;
+    for (key, at) in [("j", 0), ("j", 1), ("j", 1), ("k", 0), ("k", 0)] {
+        browser.strike(key).await;
+        it.focus_is_on(&format!("#{}", order[at])).await;
+    }
+    let card = it.card("reset.py");
+    if card != format!("#{}", order[0]) {
+        browser.strike("j").await;
+    }
+
+    it.tab_to("Dismiss…").await;
+    for (key, focus) in
+        [(Key::Enter, "[name=reason]"), (Key::Escape, ".asks:not([open]) summary"), (Key::Enter, "input")]
+    {
+        browser.strike(&key).await;
+        it.focus_is_on(&format!("{card} {focus}")).await;
+    }
+    browser.strike(&format!("{REASON}{}", Key::Enter)).await;
+    it.assert_stands("reset.py", "dismissed", "hold").await;
+    it.assert_keeps_the_reason().await;
+
+    for (button, status, verdict) in
+        [("Reopen", "open", "block"), ("Confirm", "confirmed", "block"), ("Resolve", "resolved", "hold")]
+    {
+        it.focus_is_on(&card).await;
+        it.tab_to(button).await;
+        browser.strike(&Key::Enter).await;
+        it.assert_stands("reset.py", status, verdict).await;
+    }
+}
