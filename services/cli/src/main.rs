@@ -25,6 +25,11 @@ use crate::args::{Args, Command, Format};
 use crate::output::Exit;
 use crate::settings::{LogFormat, Sources};
 
+/// glibc's own keeps most of what a burst of reviews has used. This one gives it back within seconds.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 fn main() -> ExitCode {
     let args = Args::try_parse().unwrap_or_else(|error| {
         // A program that asked for JSON gets it, even when the rest of its command line is wrong.

@@ -18,6 +18,13 @@ struct Line<'a> {
     is_quoted: bool,
 }
 
+impl Line<'_> {
+    /// The stylesheet shows it, so that it is not copied with the code.
+    fn gutter(&self) -> String {
+        format!("{} {} ", self.number.map(|number| format!("{number:>4}")).unwrap_or_default(), self.sign)
+    }
+}
+
 pub fn excerpt(finding: &ReportedFinding) -> Option<Markup> {
     let texts = snippet::dedented(finding.excerpt.iter().map(|line| line.text.as_str()));
     let lines = finding.excerpt.iter().zip(texts);
@@ -56,9 +63,7 @@ fn block(path: &str, lines: &[Line]) -> Markup {
     html! {
         div.code {
             @for line in lines {
-                div.added[line.sign == "+"].removed[line.sign == "-"].quoted[line.is_quoted] {
-                    span.number { @if let Some(number) = line.number { (number) } }
-                    span.sign { (line.sign) }
+                div.added[line.sign == "+"].removed[line.sign == "-"].quoted[line.is_quoted] data-gutter=(line.gutter()) {
                     code {
                         @for token in tokens(&line.text) {
                             @match colour(&token) {
