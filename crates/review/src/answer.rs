@@ -116,7 +116,7 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 /// A model's words, bounded and without control characters.
 pub fn prose(value: &Value, limit: usize) -> String {
-    without_controls(&text::clip(value.as_str().unwrap_or_default(), limit))
+    text::clip(&without_controls(value.as_str().unwrap_or_default()), limit)
 }
 
 pub fn line_of_prose(value: &Value, limit: usize) -> String {
@@ -127,7 +127,7 @@ fn without_controls(text: &str) -> String {
     text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }
 
-fn number(value: &Value) -> Option<f64> {
+pub fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
 }
 
@@ -246,7 +246,8 @@ mod tests {
         assert_eq!((finding.title.as_str(), finding.category, line), ("A[2J leak", Category::DataIntegrity, Some(7)));
         assert_eq!(finding.opinion, Opinion { priority: Priority::P1, confidence: 0.85, ..Opinion::default() });
         assert!(finding.standing.history().is_empty());
-        for malformed in [json!({"title": "x"}), json!({"priority": "P1"}), json!("text"), json!(null)] {
+        let blank = json!({"title": "\u{1} \u{1}", "priority": "P1"});
+        for malformed in [blank, json!({"title": "x"}), json!({"priority": "P1"}), json!("text"), json!(null)] {
             assert!(claim(&malformed, &Author::default()).is_none(), "{malformed}");
         }
     }

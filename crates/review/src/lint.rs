@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::answer::{items, number};
 use crate::{Error, Result, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,12 +27,12 @@ pub fn parse(source: &str, report: &str, paths: &HashSet<&str>) -> Result<Vec<Li
         let value = value.map_err(|error| invalid(&error))?;
         if value.get("runs").is_some() {
             notes.extend(
-                list(&value["runs"]).flat_map(|run| list(&run["results"]).map(move |result| sarif(run, result))),
+                items(&value["runs"]).flat_map(|run| items(&run["results"]).map(move |result| sarif(run, result))),
             );
         } else if value.get("location").is_some() {
             notes.push(rdjson(&value));
         } else if value.get("diagnostics").or(value.get("source")).is_some() || value == serde_json::json!({}) {
-            notes.extend(list(&value["diagnostics"]).map(rdjson));
+            notes.extend(items(&value["diagnostics"]).map(rdjson));
         } else {
             return Err(invalid(&"it has neither `runs` nor `diagnostics`"));
         }
@@ -39,14 +40,11 @@ pub fn parse(source: &str, report: &str, paths: &HashSet<&str>) -> Result<Vec<Li
     Ok(notes.into_iter().filter_map(|note| Some(LintNote { path: changed_path(&note.path, paths)?, ..note })).collect())
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 fn note(path: &str, line: &Value, rule: &Value, message: &Value) -> LintNote {
     LintNote {
         path: path.replace('\\', "/"),
-        line: line.as_u64().and_then(|line| line.try_into().ok()).unwrap_or(0),
+        // rdjson is protobuf's JSON, in which 7 may be written as 7.0 or "7".
+        line: number(line).map_or(0, |line| line as u32),
         rule: rule.as_str().unwrap_or_default().to_owned(),
         message: message.as_str().unwrap_or_default().to_owned(),
     }
@@ -89,6 +87,8 @@ mod tests {
                 .to_owned(),
             format!("\u{feff}{{\"diagnostics\": [{diagnostic}, {elsewhere}]}}\r\n"),
             format!("{diagnostic}\n{elsewhere}\n"),
+            diagnostic.replace('7', "7.0"),
+            diagnostic.replace('7', "\"7\""),
         ];
         let expected = LintNote { path: "src/a b.py".into(), line: 7, rule: "F841".into(), message: "unused".into() };
         for report in reports {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::globs::fixed_start;
 use crate::{kinds, text};
@@ -20,14 +20,15 @@ pub struct Owners {
 
 struct Rule {
     glob: String,
-    matcher: OnceCell<Option<GlobMatcher>>,
+    matcher: OnceCell<Option<GlobSet>>,
     section: String,
     owners: Vec<String>,
 }
 
 impl Rule {
     fn matches(&self, path: &str) -> bool {
-        let compile = || Some(GlobBuilder::new(&self.glob).literal_separator(true).build().ok()?.compile_matcher());
+        // A set of one, since `compile_matcher` panics on a pattern that is too large.
+        let compile = || GlobSet::new([GlobBuilder::new(&self.glob).literal_separator(true).build().ok()?]).ok();
         self.matcher.get_or_init(compile).as_ref().is_some_and(|matcher| matcher.is_match(path))
     }
 }
@@ -45,11 +46,10 @@ impl Owners {
                 (section, section_owners) = (name.to_lowercase(), owners_in(rest));
                 continue;
             }
-            let escaped = line.replace("\\ ", "\0");
-            let (pattern, rest) = escaped.split_once(char::is_whitespace).unwrap_or((&escaped, ""));
+            let (pattern, rest) = split_pattern(line);
             let owners =
                 Some(owners_in(rest)).filter(|owners| !owners.is_empty()).unwrap_or_else(|| section_owners.clone());
-            for glob in globs(&pattern.replace('\0', " ")) {
+            for glob in globs(&pattern.replace("\\ ", " ")) {
                 by_start.entry(fixed_start(&glob).to_owned()).or_default().push(rules.len());
                 rules.push(Rule { glob, matcher: OnceCell::new(), section: section.clone(), owners: owners.clone() });
             }
@@ -72,6 +72,12 @@ impl Owners {
         }
         owners
     }
+}
+
+/// A pattern ends at the first space that has no backslash before it.
+fn split_pattern(line: &str) -> (&str, &str) {
+    let end = line.match_indices(char::is_whitespace).find(|&(at, gap)| gap != " " || !line[..at].ends_with('\\'));
+    line.split_at(end.map_or(line.len(), |(at, _)| at))
 }
 
 fn owners_in(rest: &str) -> Vec<String> {
@@ -118,5 +124,17 @@ mod tests {
         for (path, expected) in cases {
             assert_eq!(owners.of(path).join(" "), expected, "{path}");
         }
+    }
+
+    #[test]
+    fn only_a_pattern_has_escaped_spaces() {
+        let owners = Owners::of_base(&[("CODEOWNERS".to_owned(), "* @one\\ @two".to_owned())].into());
+        assert_eq!(owners.of("a"), ["@one\\", "@two"]);
+    }
+
+    #[test]
+    fn a_pattern_too_large_to_compile_is_passed_over() {
+        let file = format!("* @all\n/{} @huge\n", "*b?".repeat(60_000));
+        assert_eq!(Owners::of_base(&[("CODEOWNERS".to_owned(), file)].into()).of("a"), ["@all"]);
     }
 }

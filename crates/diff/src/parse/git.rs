@@ -39,6 +39,9 @@ pub fn read(names: &str, cursor: &mut Cursor, from_svn: bool) -> Result<Section,
     if file.content == Content::Submodule && file.numbered().all(|line| line.text.starts_with("Subproject commit ")) {
         file.hunks.clear();
     }
+    if let Some(old_path) = file.old_path.as_mut().filter(|old_path| is_padded(old_path, names)) {
+        (*old_path, file.path) = (old_path.trim_end().to_owned(), file.path.trim_end().to_owned());
+    }
     if !matches!(file.change, Change::Renamed | Change::Copied) {
         file.old_path = None;
         file.path = common_name(names).unwrap_or_else(|| new_name(names, labels));
@@ -46,6 +49,11 @@ pub fn read(names: &str, cursor: &mut Cursor, from_svn: bool) -> Result<Section,
         return Err(cursor.unexpected("a rename or copy needs both of its names"));
     }
     Ok(section)
+}
+
+/// A terminal pads the lines that are copied from it. A name that truly ends in a space has it in the header too.
+fn is_padded(old_path: &str, names: &str) -> bool {
+    old_path.ends_with(' ') && !names.starts_with('"') && !names.trim_end().contains(&format!("{old_path} "))
 }
 
 /// Takes in one of git's extended header lines; `None` if `line` is not one.

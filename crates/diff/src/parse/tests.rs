@@ -15,6 +15,7 @@ const READABLE: &[(&str, &str, &[&str])] = &[
     ("added", "diff --git a/f b/f\nnew file mode 100755\n--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+x\n", &["Added f +1 -0"]),
     ("empty, deleted", "diff --git a/f b/f\ndeleted file mode 100644\nindex e69de29..0000000\n", &["Deleted f +0 -0"]),
     ("renamed", "diff --git a/a b b/c d\nsimilarity index 100%\nrename from a b\nrename to c d\n", &["Renamed c d from a b +0 -0"]),
+    ("renamed, and padded", "diff --git a/f b/d/f  \nrename from f  \nrename to d/f  \n", &["Renamed d/f from f +0 -0"]),
     ("copied", "diff --git a/f b/g\ncopy from f\ncopy to g\n--- a/f\n+++ b/g\n{HUNK}", &["Copied g from f +1 -1"]),
     ("a mode", "diff --git a/f b/f\nold mode 100644\nnew mode 100755\n", &["Modified f 100644>100755 +0 -0"]),
     ("quoted", "diff --git \"a/\\303\\251\\t\\\"\" \"b/\\303\\251\\t\\\"\"\nnew file mode 100644\n", &["Added é\t\" +0 -0"]),
@@ -100,6 +101,12 @@ fn the_way_a_patch_was_saved_does_not_matter() {
             assert_eq!(parse(&copy), parse(patch.as_bytes()), "{case}: {patch}");
         }
     }
+}
+
+#[test]
+fn a_renamed_file_keeps_the_space_that_ends_its_name() {
+    let files = parse(b"diff --git a/f  b/g \nrename from f \nrename to g \n").unwrap();
+    assert_eq!((files[0].old_path.as_deref(), files[0].path.as_str()), (Some("f "), "g "));
 }
 
 #[test]
