@@ -3,19 +3,23 @@ BINARY := $(or $(CARGO_TARGET_DIR),target)/release/reviewfleet
 DEBUG_BINARY := $(or $(CARGO_TARGET_DIR),target)/debug/reviewfleet
 VENV := .local/venv/bin
 STUBS := .local/stubs
+FUZZ_SECONDS := 180
 
 # What scripts/install.sh takes from conda-forge comes last, so it shadows nothing of yours.
 export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local/conda/bin
 
-.PHONY: help run fleet test test-newest lint deploy-check bench build
+.PHONY: help run fleet test test-newest lint deploy-check bench build package fuzz audit
 
 help:
 	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
 	@echo 'make fleet   start Redis, RabbitMQ, a coordinator, a merger and two workers on loopback'
 	@echo 'make test    run every test, against private Redis, RabbitMQ and Gitea servers'
-	@echo 'make lint    check the Rust, the protobuf, the scripts and the examples'
+	@echo 'make lint    check the Rust, its dependencies, the protobuf, the scripts and the examples'
+	@echo 'make audit   look the dependencies up in the RustSec database (needs the network)'
+	@echo 'make fuzz    fuzz each parser for FUZZ_SECONDS=$(FUZZ_SECONDS) (ARGS="diff agent" picks some)'
 	@echo 'make bench   measure speed and cost against a loopback model (ARGS="small page" picks some)'
 	@echo 'make build   build $(BINARY)'
+	@echo 'make package write a release archive and its checksum to dist/'
 	@echo 'make test-newest'
 	@echo '             run the backend suite on Valkey and RabbitMQ 4.2'
 	@echo 'make deploy-check'
@@ -27,6 +31,9 @@ help:
 build:
 	@scripts/install.sh cargo cc
 	cargo build --release --locked
+
+package: build
+	scripts/package.sh "$(BINARY)" dist
 
 run: build
 	@scripts/install.sh git python3
@@ -44,6 +51,14 @@ bench: build
 	@scripts/install.sh git python3 redis-server rabbitmq-server chromedriver
 	PYTHONPATH=scripts python3 bench/run.py "$(BINARY)" $(ARGS)
 
+fuzz:
+	@scripts/install.sh cargo cc c++
+	fuzz/run.sh $(FUZZ_SECONDS) $(ARGS)
+
+audit:
+	@scripts/install.sh cargo git cargo-deny
+	cargo deny --locked check advisories
+
 test-newest:
 	scripts/test_newest_servers.sh
 
@@ -55,11 +70,14 @@ deploy-check:
 	PYTHONPATH=scripts python3 tests/deploy/check.py "$(DEBUG_BINARY)" $(ARGS)
 
 lint:
-	@scripts/install.sh cargo cc rustfmt cargo-clippy buf shellcheck actionlint ruff mypy gguf grpcio-tools grpc-types
+	@scripts/install.sh cargo cc rustfmt cargo-clippy cargo-deny buf shellcheck actionlint \
+		ruff mypy gguf grpcio-tools grpc-types
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo deny --locked check licenses sources bans
 	buf lint
-	shellcheck scripts/*.sh .ci/run examples/ci/*.sh
+	shellcheck scripts/*.sh fuzz/run.sh .ci/run examples/ci/*.sh
 	actionlint examples/ci/github.yml
 	$(VENV)/ruff format --no-cache --config scripts/ruff.toml --check scripts examples tests/deploy bench
 	$(VENV)/ruff check --no-cache --config scripts/ruff.toml scripts examples tests/deploy bench

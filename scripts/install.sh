@@ -87,8 +87,8 @@ install_tool() {
   case $1 in
     cargo) fail "install Rust with rustup (https://rustup.rs), open a new shell, and run make again" ;;
     rustfmt | cargo-clippy) rustup component add "${1#cargo-}" ;;
-    cc)
-      have apt-get || fail "install a C compiler (on macOS: xcode-select --install), then run make again"
+    cc | c++)
+      have apt-get || fail "install a C and C++ compiler (on macOS: xcode-select --install), then run make again"
       from_packages build-essential '' ''
       ;;
     git | curl | jq | openssl | shellcheck) from_packages "$1" "$1" "$1" ;;
@@ -98,7 +98,7 @@ install_tool() {
     npm) from_packages npm node nodejs ;;
     redis-server) from_packages redis-server redis redis-server ;;
     rabbitmq-server) from_packages rabbitmq-server rabbitmq rabbitmq-server ;;
-    actionlint | buf | gitea | grpcurl) from_packages '' "$1" "$1" ;;
+    actionlint | buf | cargo-deny | gitea | grpcurl) from_packages '' "$1" "$1" ;;
     docker-compose | etcd) from_packages '' "$1" "$1" ;;
     helm) from_packages '' helm kubernetes-helm ;;
     kubectl) from_packages '' kubernetes-cli kubernetes-client ;;
