@@ -51,7 +51,9 @@ async fn callers_and_lookups_come_from_git_for_commits_and_for_uncommitted_work(
 #[tokio::test]
 async fn findings_name_the_owners_of_the_base_and_a_report_narrows_to_one() {
     let sandbox = Sandbox::new().await;
-    sandbox.repo.commit_to_base(&[(".github/CODEOWNERS", "* @all\n/pay/ @org/pay\n")]);
+    // As Windows PowerShell's `>` writes it.
+    let owners = "\u{feff}* @all\r\n/pay/ @org/pay\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    sandbox.repo.commit_to_base(&[(".github/CODEOWNERS", owners.collect::<Vec<u8>>())]);
     let other = HOLDS.replace("mean", "average");
     sandbox.repo.commit(&[("pay/a.py", HOLDS), ("web/b.py", &other), (".github/CODEOWNERS", "* @nobody\n")]);
     let report = sandbox.json("review --owner org/pay").await.report(1);

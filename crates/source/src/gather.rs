@@ -177,7 +177,7 @@ impl Checkout {
         Ok(rules
             .into_iter()
             .chain(owners)
-            .map(|(path, bytes)| (path, String::from_utf8_lossy(&bytes).into_owned()))
+            .map(|(path, bytes)| (path, encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
             .collect())
     }
 

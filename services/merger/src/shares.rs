@@ -184,7 +184,8 @@ mod tests {
     fn tenants_share_the_workers_and_reviews_share_their_tenants_part() {
         /// Held, wanted and served.
         type Review = (usize, usize, u64);
-        let cases: [(&str, &[&[Review]], &[&[usize]]); 8] = [
+        type ByTenant<T> = &'static [&'static [T]];
+        let cases: [(&str, ByTenant<Review>, ByTenant<usize>); 8] = [
             ("one review takes all", &[&[(4, 99, 1)]], &[&[6]]),
             ("a small review does not wait for a large one", &[&[(10, 99, 1), (0, 2, 0)]], &[&[0, 2]]),
             ("nor does another tenant", &[&[(10, 99, 1)], &[(0, 99, 0)]], &[&[0], &[5]]),

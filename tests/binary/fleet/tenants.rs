@@ -59,7 +59,7 @@ impl Platform {
             ("REVIEWFLEET_TLS__KEY", path("server.key")),
             ("REVIEWFLEET_TLS__CLIENT_CA", path("client.ca")),
             ("REVIEWFLEET_FORGES__OWN__KIND", forge.kind().into()),
-            ("REVIEWFLEET_FORGES__OWN__URL", forge.url().into()),
+            ("REVIEWFLEET_FORGES__OWN__URL", forge.url()),
             ("REVIEWFLEET_FORGES__OWN__TOKEN", forge.token(User::Reviewer)),
         ];
         Self { fleet: Fleet::around(sandbox, environment).await, forge, tokens }
