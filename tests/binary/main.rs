@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test at once")]
 
 mod bad_input;
+mod eval;
 mod fleet;
 mod harness;
 mod inputs;

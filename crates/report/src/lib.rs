@@ -6,6 +6,7 @@
 
 mod ci;
 mod escape;
+mod eval;
 mod facts;
 pub mod html;
 mod list;
@@ -22,6 +23,7 @@ mod usage;
 
 pub use ci::{gitlab, rdjson, sarif};
 pub use escape::{inert, json};
+pub use eval::evaluation;
 pub use list::list;
 pub use memory::memory;
 pub use schema::{policy_schema, report_schema};

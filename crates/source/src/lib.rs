@@ -12,6 +12,8 @@ mod tree;
 
 pub use gates::without_repository as gates_without_repository;
 pub use gather::{Checkout, redact_change};
-pub use git::{Comparison, Error, Mark, Mirrors, Range, Remote, Repository, is_commit_id, normalize_url};
+pub use git::{
+    Blamed, Commit, Comparison, Error, Mark, Mirrors, Range, Remote, Repository, Staged, is_commit_id, normalize_url,
+};
 pub use redact::{Credential, REDACTED, redact, redact_text};
 pub use tree::Tree;

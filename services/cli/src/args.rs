@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Parser, Subcommand, ValueEnum};
 use config::Value;
 
+use crate::commands::eval::Eval;
 use crate::services::Role;
 
 const EXIT_CODES: &str = "Exit codes:
@@ -117,6 +118,8 @@ pub enum Command {
         #[arg(long, value_name = "FINDING")]
         forget: Option<String>,
     },
+    /// Measure a model or a policy on labelled changes, or compare two
+    Eval(Box<Eval>),
     /// Serve the review page on this machine, and print its address
     Ui {
         /// 0 takes any that is free

@@ -66,7 +66,10 @@ fn run(args: Args, log_format: &mut LogFormat) -> Result<Exit> {
         let exit = match role {
             Some(role) => services::run(role, settings).await.map(|()| Exit::Success),
             None if matches!(args.command, Command::Mcp) => mcp::run(args).await.map(|()| Exit::Success),
-            None => client_command(args.command, sources, args.format).await,
+            None => match &args.command {
+                Command::Eval(eval) => commands::eval::run(eval, &args, &settings).await,
+                _ => client_command(args.command, sources, args.format).await,
+            },
         };
         telemetry.flush().await;
         exit

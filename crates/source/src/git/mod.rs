@@ -3,6 +3,7 @@
 //! The user's repository is only read, with plumbing commands. Whatever settings or attributes could shape, and
 //! whatever writes, runs in a [`scratch::Scratch`] repository that borrows its objects.
 
+mod blame;
 mod blobs;
 mod changes;
 mod compare;
@@ -19,10 +20,12 @@ mod refs;
 mod remote;
 mod repository;
 mod scratch;
+mod staged;
 mod trees;
 mod url;
 mod work_tree;
 
+pub use blame::{Blamed, Commit};
 pub(crate) use blobs::{BlobId, Blobs};
 pub use compare::{Comparison, Range};
 pub use error::Error;
@@ -31,4 +34,5 @@ pub(crate) use marks::is_plain;
 pub use mirror::{Mirrors, is_commit_id};
 pub use remote::Remote;
 pub use repository::Repository;
+pub use staged::Staged;
 pub use url::normalize_url;

@@ -2,6 +2,7 @@
 
 pub mod dead_letters;
 pub mod doctor;
+pub mod eval;
 mod gates;
 pub mod init;
 pub mod publish;
