@@ -31,20 +31,20 @@ impl Repo {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    pub fn write(&self, path: &str, text: &str) {
+    pub fn write(&self, path: &str, text: impl AsRef<[u8]>) {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
 
-    pub fn commit(&self, files: &[(impl AsRef<str>, impl AsRef<str>)]) {
-        files.iter().for_each(|(path, text)| self.write(path.as_ref(), text.as_ref()));
+    pub fn commit(&self, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) {
+        files.iter().for_each(|(path, text)| self.write(path.as_ref(), text));
         self.git("add --all");
         self.git("commit --message 'Change the shop'");
     }
 
     /// Commits to `main`, and rebases `work` onto it.
-    pub fn commit_to_base(&self, files: &[(&str, &str)]) {
+    pub fn commit_to_base(&self, files: &[(&str, impl AsRef<[u8]>)]) {
         self.git("switch main");
         self.commit(files);
         self.git("rebase main work");
