@@ -1,4 +1,4 @@
-//! The stored form of every value and queue message: the format version, a colon, and JSON.
+//! The stored form of values and queue messages: the format version, a colon, and JSON or raw bytes. Counters are bare.
 
 use std::ops::Deref;
 

@@ -12,14 +12,14 @@ use crate::services::Role;
 
 const EXIT_CODES: &str = "Exit codes:
   0  complete, and nothing fails it
-  1  findings hold or block
+  1  findings hold or block, or a gate fails
   2  no review was produced
-  3  incomplete; running it again resumes it";
+  3  incomplete, and running it again resumes it; or a gate has no result";
 
 const SERVICE_SETTINGS: &str = "Settings, from --config or as REVIEWFLEET_REDIS_URL and so on:
   redis_url, amqp_url  the fleet's Redis and RabbitMQ
   http_listen          where /healthz, /readyz and /metrics answer
-  listen, token        a coordinator's gRPC address, and the token that it asks for
+  listen, token        a coordinator's address for gRPC and the page, and the token that it asks for
   tenants_file, tls.*  its tenants with their tokens, and its certificate
   model.*              the same on coordinators and workers; only workers need its key";
 
@@ -97,8 +97,9 @@ pub enum Command {
     Approve(Approve),
     /// Post a review on its pull request
     Publish(Publish),
-    /// Show who has submitted, triaged, approved, cancelled or published what
+    /// Show who has submitted, triaged, approved, recorded, cancelled or published what
     Audit {
+        /// How many entries, the newest first
         #[arg(long, default_value_t = 50, value_name = "N")]
         limit: usize,
     },
@@ -140,7 +141,7 @@ pub enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
-    /// Serve the gRPC API of a fleet
+    /// Serve a fleet's gRPC API and review page
     #[command(after_help = SERVICE_SETTINGS)]
     Coordinator,
     /// Run a fleet's model calls
@@ -172,7 +173,7 @@ pub struct Review {
     /// Review a pull or merge request on GitHub, GitLab, Gitea or Forgejo
     #[arg(long, value_name = "URL", help_heading = "The change", conflicts_with_all = ["base", "head", "diff", "uncommitted", "repository"])]
     pub pr: Option<String>,
-    /// Have the coordinator gather --base and --head from its mirror of this repository
+    /// Take --base and --head from a mirror of this repository, with no checkout
     #[arg(long, value_name = "URL", help_heading = "The change", requires = "head", conflicts_with_all = ["diff", "uncommitted", "lint"])]
     pub repository: Option<String>,
     /// Names the line of work, so that rounds build on each other [default: the pull request or the branch]
@@ -277,6 +278,7 @@ pub struct Publish {
 
 #[derive(clap::Args)]
 pub struct Approve {
+    /// Its id, from the end of a report or from `reviewfleet list`
     pub review: String,
     /// api_contract or visual. Needed only if both have differences
     pub axis: Option<String>,
@@ -297,6 +299,7 @@ pub struct Record {
     /// One line for the report
     #[arg(long, value_name = "TEXT")]
     pub summary: Option<String>,
+    /// The commit that the result is for
     #[arg(long, value_name = "REF", default_value = "HEAD")]
     pub commit: String,
     /// For use outside a checkout. The commit must then be a full id
