@@ -16,8 +16,10 @@ mod keys;
 mod lookups;
 mod pictures;
 mod presence;
+mod publishing;
 mod reviews;
 mod tickets;
+mod trace;
 mod wake;
 mod work;
 
@@ -26,13 +28,14 @@ use std::time::Duration;
 
 pub use accounts::DayOfUse;
 pub use admission::{Place, Waiting};
-pub use audit::{AuditEntry, PUBLISHING_TURN};
+pub use audit::AuditEntry;
 pub use changes::{Latest, Track};
 pub use clock::Clock;
 pub use codec::{FORMAT_VERSION, Stored};
 pub use journal::{Bill, Claim, Entry, Limits, Obstacle};
 pub use lookups::Inquiry;
 pub use presence::Presence;
+pub use publishing::PUBLISHING_TURN;
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_backend::{Cell, Commit, Key, Queue, Record, Store};
 use reviewfleet_review::{Error, ErrorKind, Result};
@@ -41,7 +44,8 @@ pub use tickets::{Advance, Landing, Lease, Phase, Ticket};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Notify;
 use tokio::time::Instant;
-pub use wake::{Carrier, Wake, continue_trace, current_trace, mark_failed, messaging_system, name_messaging_system};
+pub use trace::{Carrier, continue_trace, current_trace, mark_failed};
+pub use wake::{Wake, messaging_system, name_messaging_system};
 pub use work::Work;
 
 use crate::codec::Txn;

@@ -1,23 +1,18 @@
 //! Queue messages. One only names a review or a job: the store says what is to be done.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
-use opentelemetry::Context;
-use opentelemetry::global::get_text_map_propagator;
-use opentelemetry::trace::{Status, TraceContextExt};
+use opentelemetry::trace::TraceContextExt;
 use reviewfleet_backend::{Message, Topic};
 use reviewfleet_review::Result;
 use serde::{Deserialize, Serialize};
 use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
+use crate::trace::{context_in, continue_trace, current_trace, mark_failed};
 use crate::{ReviewRef, State, codec, user_error};
 
 static MESSAGING_SYSTEM: OnceLock<&str> = OnceLock::new();
-
-/// A W3C trace context, as headers.
-pub type Carrier = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wake {
@@ -63,30 +58,6 @@ pub fn name_messaging_system(name: &'static str) {
 
 pub fn messaging_system() -> &'static str {
     MESSAGING_SYSTEM.get().unwrap_or(&"in_process")
-}
-
-pub fn current_trace() -> Carrier {
-    let mut headers = HashMap::new();
-    get_text_map_propagator(|propagator| propagator.inject_context(&Span::current().context(), &mut headers));
-    headers.into_iter().filter(|(_, value)| !value.is_empty()).collect()
-}
-
-/// Makes a span that has not been entered yet a child of the one that wrote the headers.
-pub fn continue_trace(span: Span, headers: &Carrier) -> Span {
-    // This fails only when there are no traces.
-    let _ = span.set_parent(context_in(headers));
-    span
-}
-
-/// Takes the kind of an error and never its message, which may quote code.
-pub fn mark_failed(span: &Span, kind: impl ToString) {
-    span.set_attribute("error.type", kind.to_string());
-    span.set_status(Status::error(""));
-}
-
-fn context_in(headers: &Carrier) -> Context {
-    let headers: HashMap<String, String> = headers.clone().into_iter().collect();
-    get_text_map_propagator(|propagator| propagator.extract(&headers))
 }
 
 impl State {

@@ -8,6 +8,7 @@ mod gather;
 mod intake;
 mod library;
 mod limits;
+mod lookups;
 mod prepare;
 mod publish;
 mod reports;

@@ -39,7 +39,7 @@ pub async fn run(command: Command, settings: &Settings, format: Format) -> Resul
         Command::Reopen(what) => triage(client, v1::TriageAction::Reopen, what, format).await,
         Command::Approve(what) => gates::approve(client, what, format).await,
         Command::Publish(what) => publish::publish(client, what, format).await,
-        Command::Audit { limit } => publish::audit(client, limit, format).await,
+        Command::Audit { limit } => tenants::audit(client, limit, format).await,
         Command::Usage { days } => tenants::usage(client, days, format).await,
         Command::Ui { port } => ui::serve(client, port, format).await,
         Command::Record(what) => gates::record(client, what, format).await,

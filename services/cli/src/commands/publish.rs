@@ -1,4 +1,4 @@
-//! `reviewfleet publish`, and `reviewfleet audit`, which shows who did.
+//! `reviewfleet publish`.
 
 use std::io::IsTerminal;
 
@@ -68,27 +68,6 @@ pub fn told(publication: &Publication, receipt: &Receipt) -> String {
     };
     let notes = receipt.notes.iter().map(|note| format!("Note: {note}"));
     [headline].into_iter().chain(notes).map(|line| inert(&line) + "\n").collect()
-}
-
-pub async fn audit(client: &mut Client, limit: usize, format: Format) -> Result<()> {
-    let (mut entries, mut token) = (Vec::new(), Some(String::new()));
-    while let Some(page_token) = token.filter(|_| entries.len() < limit) {
-        let request =
-            v1::ListAuditRequest { page_size: u32::try_from(limit - entries.len()).unwrap_or(u32::MAX), page_token };
-        let page = client.call(async |stub| stub.list_audit(request.clone()).await).await?.into_inner();
-        entries.extend(page.entries);
-        token = Some(page.next_page_token).filter(|token| !token.is_empty());
-    }
-    let line = |entry: &v1::AuditEntry| {
-        let at = humantime::format_rfc3339_seconds(
-            std::time::UNIX_EPOCH + std::time::Duration::from_millis(entry.at_ms.unsigned_abs()),
-        );
-        inert(&format!("{at}  {}  {}  {}  {}", entry.by, entry.action, entry.subject, entry.detail)) + "\n"
-    };
-    output::print_as(format, &json!({ "entries": entries }), || match &entries[..] {
-        [] => "Nobody has triaged, approved, cancelled or published anything yet.\n".to_owned(),
-        entries => entries.iter().map(line).collect(),
-    })
 }
 
 impl Client {

@@ -1,8 +1,8 @@
-//! `reviewfleet token` and `reviewfleet usage`.
+//! What concerns a whole tenant: `token`, `usage` and `audit`.
 
 use reviewfleet_api::{from_wire, v1};
 use reviewfleet_coordinator::hash_of;
-use reviewfleet_report::TenantUsage;
+use reviewfleet_report::{TenantUsage, inert};
 use reviewfleet_review::Result;
 use serde_json::json;
 use uuid::Uuid;
@@ -24,4 +24,25 @@ pub async fn usage(client: &mut Client, days: u32, format: Format) -> Result<()>
     let reply = client.call(async |stub| stub.get_usage(v1::GetUsageRequest { days }).await).await?.into_inner();
     let tenants: Vec<TenantUsage> = from_wire(&reply.tenants)?;
     output::print_as(format, &reply, || reviewfleet_report::usage(&tenants, days))
+}
+
+pub async fn audit(client: &mut Client, limit: usize, format: Format) -> Result<()> {
+    let (mut entries, mut token) = (Vec::new(), Some(String::new()));
+    while let Some(page_token) = token.filter(|_| entries.len() < limit) {
+        let request =
+            v1::ListAuditRequest { page_size: u32::try_from(limit - entries.len()).unwrap_or(u32::MAX), page_token };
+        let page = client.call(async |stub| stub.list_audit(request.clone()).await).await?.into_inner();
+        entries.extend(page.entries);
+        token = Some(page.next_page_token).filter(|token| !token.is_empty());
+    }
+    let line = |entry: &v1::AuditEntry| {
+        let at = humantime::format_rfc3339_seconds(
+            std::time::UNIX_EPOCH + std::time::Duration::from_millis(entry.at_ms.unsigned_abs()),
+        );
+        inert(&format!("{at}  {}  {}  {}  {}", entry.by, entry.action, entry.subject, entry.detail)) + "\n"
+    };
+    output::print_as(format, &json!({ "entries": entries }), || match &entries[..] {
+        [] => "Nobody has triaged, approved, cancelled or published anything yet.\n".to_owned(),
+        entries => entries.iter().map(line).collect(),
+    })
 }
