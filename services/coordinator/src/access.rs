@@ -23,16 +23,22 @@ pub enum Access {
     Tokens(watch::Receiver<Arc<Tenants>>),
 }
 
-/// Each includes `Read`, and `Admin` includes all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Permission {
     Read,
     Review,
+    Record,
     Triage,
     Publish,
     Admin,
+}
+
+impl Permission {
+    fn includes(self, other: Self) -> bool {
+        self == other || matches!((self, other), (Self::Admin, _) | (_, Self::Read) | (Self::Triage, Self::Record))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -93,7 +99,7 @@ impl Caller {
     }
 
     pub fn may(&self, needed: Permission) -> bool {
-        self.permissions.iter().any(|&held| held == needed || held == Permission::Admin || needed == Permission::Read)
+        self.permissions.iter().any(|&held| held.includes(needed))
     }
 
     pub fn check(&self, needed: Permission) -> Result<()> {

@@ -158,7 +158,7 @@ impl ReviewService for Coordinator {
     }
 
     async fn record_axis(&self, request: Request<RecordAxisRequest>) -> Reply<RecordAxisResponse> {
-        let (caller, request) = Caller::of(request, Permission::Triage)?;
+        let (caller, request) = Caller::of(request, Permission::Record)?;
         let status = word_from_wire::<AxisStatus, _>(request.status)
             .ok_or_else(|| to_status(Error::input("`status` is missing")))?;
         let result = Recorded { axis: request.axis, status, summary: request.summary, by: String::new() };

@@ -7,7 +7,7 @@ use reviewfleet_review::{ErrorKind, Result};
 use crate::change::{LIGHT, change, on_branch, paths};
 use crate::fleet::{Setup, Sim};
 
-const PERMISSIONS: [&str; 5] = ["read", "review", "triage", "publish", "admin"];
+const PERMISSIONS: [&str; 6] = ["read", "review", "record", "triage", "publish", "admin"];
 
 /// The tenants shop and bank. A token is its tenant and its permission, as in `shop-read`.
 pub fn tenants(shop_has: &str) -> String {
@@ -112,9 +112,10 @@ async fn each_permission_opens_its_own_methods() {
         "list_findings",
         "list_dismissals",
     ];
-    let cases: [(&str, &[&str]); 4] = [
+    let cases: [(&str, &[&str]); 5] = [
         ("shop-read", &[]),
         ("shop-review", &["submit_review", "upload_review", "plan_review", "cancel_review"]),
+        ("shop-record", &["record_axis"]),
         ("shop-triage", &["triage_finding", "approve_axis", "record_axis", "forget_dismissal"]),
         ("shop-publish", &["publish_review"]),
     ];

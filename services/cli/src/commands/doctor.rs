@@ -11,7 +11,7 @@ use reviewfleet_review::cost::ModelSpec;
 use reviewfleet_review::policy::POLICY_FILE;
 use reviewfleet_review::prompt::Shape;
 use reviewfleet_review::text::counted;
-use reviewfleet_review::{Error, Result, agent};
+use reviewfleet_review::{Error, ErrorKind, Result, agent};
 use reviewfleet_source::Checkout;
 use reviewfleet_state::{Clock, State};
 use reviewfleet_worker::Offer;
@@ -107,7 +107,12 @@ fn repository(sources: &mut Sources) -> Vec<Check> {
 async fn coordinator(settings: &Settings) -> Result<String> {
     let mut client = Client::connect(settings, || Ok(Default::default()))?;
     let request = || v1::ListReviewsRequest { page_size: 1, page_token: String::new() };
-    client.call(async |stub| stub.list_reviews(request()).await).await.map(|_| "answers, and lets us in".into())
+    match client.call(async |stub| stub.list_reviews(request()).await).await {
+        Err(error) if error.kind == ErrorKind::Permission => {
+            Ok("answers, and knows the token, which reads no review".into())
+        }
+        listed => listed.map(|_| "answers, and lets us in".into()),
+    }
 }
 
 async fn state(settings: &Settings) -> Result<String> {
