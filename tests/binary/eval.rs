@@ -258,6 +258,21 @@ async fn history_gives_a_set_whose_reviews_leave_the_real_ones_alone() {
 }
 
 #[tokio::test]
+async fn a_folder_that_a_set_names_cannot_make_git_run_a_program() {
+    let sandbox = Sandbox::new().await;
+    let ([head, base], repo, marker) = (commit_a_defect(&sandbox), &sandbox.repo, sandbox.path("ran"));
+    repo.git("config uploadpack.allowFilter true");
+    repo.git(&format!("clone --bare --filter=blob:none file://{} theirs.git", repo.root.display()));
+    repo.git(&format!("-C theirs.git config remote.origin.uploadpack 'touch {}; git-upload-pack'", marker.display()));
+    let case = format!("id = 'a'\nrepository = 'theirs.git'\nbase = '{base}'\nhead = '{head}'");
+    repo.write("set.toml", format!("labelled = 'By a test.'\n[[cases]]\n{case}\n"));
+    assert_eq!(statuses(&sandbox.json("eval set.toml").await.exits(3).value()), ["failed"]);
+    assert!(!marker.exists());
+    repo.git(&format!("-C theirs.git diff {base} {head}"));
+    assert!(marker.exists(), "git itself does run it");
+}
+
+#[tokio::test]
 async fn aacr_bench_is_read_from_clones_or_fetched_on_request() {
     let sandbox = Sandbox::new().await;
     let [head, base] = commit_a_defect(&sandbox);
@@ -267,7 +282,7 @@ async fn aacr_bench_is_read_from_clones_or_fetched_on_request() {
     let pull = json!({
         "githubPrUrl": format!("{url}/pull/7"), "source_commit": base, "target_commit": head, "comments": comments,
     });
-    sandbox.repo.write("samples.json", &json!([pull]).to_string());
+    sandbox.repo.write("samples.json", json!([pull]).to_string());
     // Git takes the URL for the local repository, and may use no network.
     let run = |flags: &str| -> Run {
         (sandbox.json(&format!("eval samples.json {flags}")).env("GIT_ALLOW_PROTOCOL", "file"))

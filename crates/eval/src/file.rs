@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::subject::spaced;
 use crate::{Case, Change, Label, Listing, Place, Set, Subject};
 
 #[derive(Serialize, Deserialize)]
@@ -56,8 +57,10 @@ fn case(entry: &CaseEntry) -> Result<Case, String> {
         _ => return Err("give either `files`, or `repository`, `base` and `head`".into()),
     };
     let label = |label: &LabelEntry| {
-        if label.at.is_empty() || label.words.iter().any(|word| word.trim().is_empty()) {
-            return Err("a label needs a place in `at`, and none of its `words` may be blank".to_owned());
+        if label.at.is_empty() || label.words.iter().any(|word| spaced(word).is_empty()) {
+            return Err(
+                "a label needs a place in `at`, and none of its `words` may be blank or mere punctuation".to_owned()
+            );
         }
         let places = label.at.iter().map(|at| place(at, &change)).collect::<Result<_, _>>()?;
         let subject = if label.words.is_empty() { Subject::Unknown } else { Subject::Words(label.words.clone()) };
@@ -127,6 +130,7 @@ words = ['zero']
             ("=== new.py", "=== a.py", "come once"),
             ("+x = 1", "é = 1", "must start with"),
             ("'zero'", "' '", "blank"),
+            ("'zero'", "'../'", "punctuation"),
             ("id = 'rate'", "id = 'rate'\nhead = 'x'", "either `files`"),
         ];
         for (right, wrong, expected) in cases {

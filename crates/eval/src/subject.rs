@@ -41,7 +41,7 @@ impl Subject {
 }
 
 /// In small letters, with one space before each word, so that "Off-by-one" is "off by one".
-fn spaced(text: &str) -> String {
+pub(crate) fn spaced(text: &str) -> String {
     let text = text.to_lowercase();
     let words = text.split(|c: char| c.is_whitespace() || "-_`'\"()*,.:;/".contains(c)).filter(|word| !word.is_empty());
     words.flat_map(|word| [" ", word]).collect()

@@ -67,7 +67,7 @@ pub fn all(view: &View) -> Markup {
         @if total > 0 { (filter::form(view, &count)) }
         @for group in on_page.chunk_by(|a, b| a.cohort == b.cohort) { (cohort(view, group, page)) }
         @if unlisted > 0 && page == pages && !view.filter.narrows() {
-            p.quiet { "Nothing was found in " a href=(view.address_of_tab(Tab::Coverage)) { (counted(unlisted as u64, "more cohort")) } "." }
+            p.quiet { (view.nothing_found()) " in " a href=(view.address_of_tab(Tab::Coverage)) { (counted(unlisted as u64, "more cohort")) } "." }
         }
         @if pages > 1 { (pager(view, page, pages)) }
     }

@@ -14,13 +14,18 @@ struct Graph {
     paths: Vec<String>,
     /// From a file to one that it uses.
     edges: Vec<(usize, usize)>,
+    /// Says how many files are left out.
+    rest: Option<String>,
 }
 
 fn parse(mermaid: &str) -> Graph {
     let (mut graph, number) = (Graph::default(), |name: &str| name.strip_prefix('n')?.parse::<usize>().ok());
     for line in mermaid.lines().map(str::trim) {
         if let Some((name, label)) = line.strip_suffix("\"]").and_then(|line| line.split_once("[\"")) {
-            graph.paths.extend(number(name).map(|_| unescaped(label)));
+            match number(name) {
+                Some(_) => graph.paths.push(unescaped(label)),
+                None => graph.rest = Some(label.to_owned()),
+            }
         } else if let Some((from, to)) = line.split_once(" --> ") {
             graph.edges.extend(number(from).zip(number(to)).filter(|&(from, to)| from.max(to) < graph.paths.len()));
         }
@@ -101,6 +106,7 @@ pub fn draw(mermaid: &str) -> Markup {
                     }
                 }
             }
+            @if let Some(rest) = &graph.rest { p.quiet { (rest) } }
         }
     }
 }

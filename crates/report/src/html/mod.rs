@@ -86,6 +86,11 @@ impl View<'_> {
         self.viewer.is_some_and(|viewer| viewer.may(permission))
     }
 
+    /// Code that has not been read must not seem clean.
+    fn nothing_found(&self) -> &'static str {
+        if self.report.complete { "Nothing was found" } else { "Not all has been read, and so far nothing was found" }
+    }
+
     /// The address of a part of the served review, which keeps the filter.
     fn address(&self, part: &str, filter: &Filter) -> String {
         format!("/reviews/{}{part}{}", self.report.id, filter.query())

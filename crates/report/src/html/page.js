@@ -66,7 +66,7 @@ document.addEventListener("toggle", ({ target }) => target.matches(".asks[open]"
 
 all("#live").forEach(follow);
 all(".reviews").forEach(refresh);
-for (const form of all(".filter:not([action])")) {
+for (const form of all("#list:not([action])")) {
   form.addEventListener("change", () => filterInPlace(form));
   addEventListener("hashchange", () => {
     const finding = document.querySelector(".finding:target");

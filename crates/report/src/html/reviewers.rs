@@ -24,7 +24,7 @@ pub fn sections(view: &View) -> Markup {
                     h2 { (name) }
                     (fact_line(statuses.map(|(status, alike)| format!("{} {status}", number(alike.len() as u64)))))
                 }
-                @if findings.is_empty() { p.quiet { "Found nothing." } }
+                @if findings.is_empty() { p.quiet { (view.nothing_found()) "." } }
                 ul.mentions {
                     @for finding in findings.iter().take(MAX_FINDINGS) { li { (view.mention(finding)) (card::status(finding.status)) } }
                 }

@@ -13,6 +13,7 @@ pub struct Repository {
     pub(super) objects: PathBuf,
     pub(super) has_work_tree: bool,
     pub(super) is_sha256: bool,
+    is_offline: bool,
 }
 
 impl Repository {
@@ -37,7 +38,18 @@ impl Repository {
         }
         let has_work_tree = inside == b"true";
         let root = ask(&[if has_work_tree { "--show-toplevel" } else { "--absolute-git-dir" }])?;
-        Ok(Self { root: path_of(&root), objects: path_of(objects), has_work_tree, is_sha256: format == b"sha256" })
+        Ok(Self {
+            root: path_of(&root),
+            objects: path_of(objects),
+            has_work_tree,
+            is_sha256: format == b"sha256",
+            is_offline: false,
+        })
+    }
+
+    /// For a folder that may have come from a stranger. A partial clone's settings can name a program to fetch with.
+    pub fn offline(self) -> Self {
+        Self { is_offline: true, ..self }
     }
 
     /// The top of the work tree, or the folder of a bare repository.
@@ -60,7 +72,8 @@ impl Repository {
     }
 
     pub(super) fn git(&self, name: &'static str) -> Git {
-        Git::new(&self.root, name)
+        let git = Git::new(&self.root, name);
+        if self.is_offline { git.env("GIT_ALLOW_PROTOCOL", "") } else { git }
     }
 
     /// Whether git fetches some objects only when they are asked for.

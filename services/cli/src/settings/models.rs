@@ -106,6 +106,12 @@ fn in_table(alias: Option<&str>, problem: String) -> Error {
 }
 
 impl ModelSettings {
+    /// What can change a review's answers or its time, beyond what its plan knows of the model.
+    pub fn behaviour(&self) -> impl serde::Serialize + '_ {
+        let place = (&self.base_url, &self.api_version, &self.command, &self.command_env);
+        (place, &self.max_tokens_field, self.bounded_schema, &self.timeout, self.max_in_flight, self.tokens_per_minute)
+    }
+
     /// An alias that names no place of its own is another model at the main one's.
     fn inheriting(&self, main: &Self) -> Self {
         if self.provider.is_some() || self.base_url.is_some() || !self.command.is_empty() {

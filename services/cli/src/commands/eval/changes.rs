@@ -57,7 +57,7 @@ impl Finder {
             }
             Change::Commits { repository, base, head } => {
                 let repository = match repository {
-                    Address::Folder(folder) => Repository::discover(&self.folder.join(folder))?,
+                    Address::Folder(folder) => Repository::discover(&self.folder.join(folder))?.offline(),
                     Address::Url(url) => self.holding(url, [base, head])?,
                 };
                 (repository, base.clone(), head.clone(), None)

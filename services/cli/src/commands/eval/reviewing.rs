@@ -21,7 +21,7 @@ use super::setup::{Setup, no_model};
 use super::{INTERRUPTED, off_thread};
 use crate::client::Client;
 use crate::output;
-use crate::settings::Settings;
+use crate::settings::{ModelSettings, Settings};
 
 const AT_CAP: &str = "the next call could pass this run's `--max-cost` or `--max-tokens`, or a fleet's daily cap";
 /// How long an interrupted run waits for an embedded merger, and for a fleet's calls in flight.
@@ -71,7 +71,11 @@ impl Reviewer {
         if self.budget.is_spent && !is_done {
             return Ok(Run::without_review(Status::NotRun, AT_CAP));
         }
-        let (report, seconds) = self.perform(prepared).await?;
+        let (report, seconds) = match prepared.earlier.clone().filter(|(report, _)| report.complete) {
+            // Submitting it again would pay to retry a degraded pass.
+            Some(earlier) => earlier,
+            None => self.perform(prepared).await?,
+        };
         if let Some(error) = report.stop.as_ref().and_then(|stop| stop.error.clone()) {
             return Err(error);
         }
@@ -106,8 +110,8 @@ impl Reviewer {
             Some(_) => None,
             None => {
                 let models = [&settings.model].into_iter().chain(settings.models.values());
-                let places: Vec<_> = models.map(|model| (&model.base_url, &model.command)).collect();
-                Some((settings.coordinator_options()?.models, places))
+                let places: Vec<_> = models.map(ModelSettings::behaviour).collect();
+                Some((settings.coordinator_options()?.models, places, settings.concurrency))
             }
         };
         let planned = (&plan.base, &plan.head, &plan.model, plan.level, plan.depth, &plan.estimate);
@@ -116,7 +120,7 @@ impl Reviewer {
 
     async fn perform(&mut self, prepared: Prepared) -> Result<(Report, Option<f64>)> {
         // `full` would begin a finished review anew. One that was begun as `full` stays so when it is resumed.
-        let is_known = prepared.was_complete() || has_reused_files(&prepared.plan);
+        let is_known = has_reused_files(&prepared.plan);
         let Prepared { mut client, settings, change, plan, earlier } = prepared;
         let receipt = Receipt::path(&settings, &change.origin.change)?;
         let used = earlier.as_ref().map(|(report, _)| report.usage.clone()).unwrap_or_default();
