@@ -157,7 +157,7 @@ async fn a_case_that_the_model_did_not_read_is_in_no_score() {
         |call: &_| if reviewer::files_to_read(call) == ["two.py"] { Reply::Refused } else { reviewer::answer(call) };
     let sandbox = Sandbox::with_script(script).await;
     let lost = format!("[[cases]]\nid = 'lost'\nrepository = '.'\nbase = '{0}'\nhead = '{0}'\n", "1".repeat(40));
-    sandbox.repo.write("set.toml", &format!("{SET}{lost}"));
+    sandbox.repo.write("set.toml", format!("{SET}{lost}"));
     let result = sandbox.json("eval set.toml --case hit,quiet,lost").await.exits(3).value();
     assert_eq!(
         (statuses(&result), counts(&result["setups"][0])),
@@ -191,8 +191,8 @@ async fn a_setup_at_another_address_gets_neither_the_key_nor_the_prices_of_the_u
     let (sandbox, other) = (with_set().await, Sandbox::with_script(|_| Reply::error(401, "auth", "no key")).await);
     let place =
         |of: &Sandbox| format!("[model]\nprovider = 'openai'\nname = 'own'\nbase_url = '{}/v1'", of.model.url());
-    sandbox.repo.write("own.toml", &place(&sandbox));
-    sandbox.repo.write("refusing.toml", &place(&other));
+    sandbox.repo.write("own.toml", place(&sandbox));
+    sandbox.repo.write("refusing.toml", place(&other));
     let run = |setup| {
         sandbox.json(&format!("eval set.toml --limit 2 --setup {setup}")).env("REVIEWFLEET_MODEL__API_KEY", "mine")
     };

@@ -90,7 +90,7 @@ async fn a_change_to_a_fragment_of_an_openapi_document_is_compared() {
     sandbox.repo.commit_to_base(&[("api/v1/shop.yaml", document), ("api/schemas/order.yaml", order)]);
     sandbox.repo.commit(&[("api/settings.yaml", "port: 1\n")]);
     assert!(!sandbox.json("review").await.report(0).rows("axes", &["name"]).contains(&"api_contract".into()));
-    sandbox.repo.write("api/schemas/order.yaml", &order.replace("string", "integer"));
+    sandbox.repo.write("api/schemas/order.yaml", order.replace("string", "integer"));
     assert_eq!(sandbox.json("review --uncommitted").await.report(1)["verdict"], "block");
 }
 
