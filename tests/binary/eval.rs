@@ -92,7 +92,7 @@ async fn two_setups_have_their_own_scores_and_bills_and_a_second_run_is_free() {
 
     let calls = sandbox.calls();
     for (name, text) in [("set.toml", SET), ("b.toml", "level = 'thorough'\nreviewers = ['engineer']\n")] {
-        sandbox.repo.write(name, &format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        sandbox.repo.write(name, format!("\u{feff}{}", text.replace('\n', "\r\n")));
     }
     let second = sandbox.json(line).await.exits(0).value();
     assert_eq!((&second["setups"], &second["cases"]), (&first["setups"], &first["cases"]));
