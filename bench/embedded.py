@@ -5,7 +5,7 @@ from __future__ import annotations
 from statistics import median
 
 from changes import SVELTE_BASES, generated, svelte
-from measure import Bench
+from measure import Bench, Run
 from model import serving
 
 ONE_REVIEWER = ("--level", "light", "--depth", "1")
@@ -49,14 +49,18 @@ def small(bench: Bench) -> None:
 
 
 def growth(bench: Bench) -> None:
-    """Whole reviews at default settings, with a model that answers at once"""
-    runs = {}
-    for files in (5_000, 10_000, 25_000, 50_000):
+    """Whole reviews at default settings, with a model that answers at once, the median of 3 runs"""
+    runs: dict[int, list[Run]] = {files: [] for files in (5_000, 10_000, 25_000, 50_000)}
+    # The sizes take turns, so that a slow spell of the machine falls on all of them.
+    for files in [*runs] * 3:
         with serving(latency=0) as model:
-            runs[files] = ran = bench.review(generated(bench.scratch, files, files // 100), bench.environment(model))[0]
-        bench.figure(f"{files:,} files: time", ran.wall, "s")
-        bench.figure(f"{files:,} files: CPU", ran.cpu, "s")
-        bench.figure(f"{files:,} files: memory", ran.peak_mb, "MB")
-    few, many = runs[10_000], runs[50_000]
-    for name, ratio in ("time", many.wall / few.wall), ("memory", many.peak_mb / few.peak_mb):
-        bench.figure(f"{name} for each file, at 50,000 against 10,000", ratio / 5, "times", 1.2)
+            change = generated(bench.scratch, files, files // 100)
+            runs[files].append(bench.review(change, bench.environment(model))[0])
+    time = {files: median(ran.wall for ran in runs[files]) for files in runs}
+    memory = {files: median(ran.peak_mb for ran in runs[files]) for files in runs}
+    for files in runs:
+        bench.figure(f"{files:,} files: time", time[files], "s")
+        bench.figure(f"{files:,} files: CPU", median(ran.cpu for ran in runs[files]), "s")
+        bench.figure(f"{files:,} files: memory", memory[files], "MB")
+    for name, cost in ("time", time), ("memory", memory):
+        bench.figure(f"{name} for each file, at 50,000 against 10,000", cost[50_000] / cost[10_000] / 5, "times", 1.2)
