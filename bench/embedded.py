@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from statistics import median
+from statistics import mean, median
 
 from changes import SVELTE_BASES, generated, svelte
 from measure import Bench, Run
@@ -49,18 +49,19 @@ def small(bench: Bench) -> None:
 
 
 def growth(bench: Bench) -> None:
-    """Whole reviews at default settings, with a model that answers at once, the median of 3 runs"""
+    """Whole reviews at default settings, with a model that answers at once, the mean over 50,000 files"""
     runs: dict[int, list[Run]] = {files: [] for files in (5_000, 10_000, 25_000, 50_000)}
-    # The sizes take turns, so that a slow spell of the machine falls on all of them.
-    for files in [*runs] * 3:
+    # A short run can fall within one fast or slow spell of the machine. So each size does equal work, spread evenly.
+    turns = sorted(((repeat + 0.5) * files, files) for files in runs for repeat in range(50_000 // files))
+    for _, files in turns:
         with serving(latency=0) as model:
             change = generated(bench.scratch, files, files // 100)
             runs[files].append(bench.review(change, bench.environment(model))[0])
-    time = {files: median(ran.wall for ran in runs[files]) for files in runs}
-    memory = {files: median(ran.peak_mb for ran in runs[files]) for files in runs}
+    time = {files: mean(ran.wall for ran in runs[files]) for files in runs}
+    memory = {files: mean(ran.peak_mb for ran in runs[files]) for files in runs}
     for files in runs:
         bench.figure(f"{files:,} files: time", time[files], "s")
-        bench.figure(f"{files:,} files: CPU", median(ran.cpu for ran in runs[files]), "s")
+        bench.figure(f"{files:,} files: CPU", mean(ran.cpu for ran in runs[files]), "s")
         bench.figure(f"{files:,} files: memory", memory[files], "MB")
     for name, cost in ("time", time), ("memory", memory):
         bench.figure(f"{name} for each file, at 50,000 against 10,000", cost[50_000] / cost[10_000] / 5, "times", 1.2)
