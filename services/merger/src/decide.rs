@@ -42,7 +42,11 @@ pub fn decide(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
         let Some(job) = progress.undispatched().next() else { break };
         expected = expected + step(job).expected;
         let affordable = (expected + step(job).reservation).within(*review.caps);
-        if open.first().is_some_and(|&other| step(other).stage != step(job).stage || !affordable) {
+        // With room for only one reservation, this job could take it from a riskier one.
+        let both_fit =
+            |other: Step| (review.ledger.spent + other.reservation + step(job).reservation).within(*review.caps);
+        let may_join = |other: Step| other.stage == step(job).stage && affordable && both_fit(other);
+        if open.first().is_some_and(|&other| !may_join(step(other))) {
             break;
         }
         if progress.again.is_empty() {
