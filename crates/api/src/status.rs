@@ -43,7 +43,11 @@ pub fn from_status(status: Status, address: &str) -> Error {
         let advice = "check `tls.server_ca`, and `tls.client_certificate` if the coordinator asks for one";
         return Error::new(ErrorKind::Auth, format!("TLS with {address} failed ({}); {advice}", cause.trim()));
     }
-    Error::new(kind, format!("no reviewfleet coordinator answers at {address} ({}); check `--server`", cause.trim()))
+    // In TLS 1.3 a client's certificate is refused after its handshake, so it may see only that the connection ends.
+    let was_dropped = kind == ErrorKind::Unavailable && !cause.contains("refused");
+    let also = if was_dropped { ", and `tls.client_certificate` if it asks for one" } else { "" };
+    let problem = format!("no reviewfleet coordinator answers at {address} ({})", cause.trim());
+    Error::new(kind, format!("{problem}; check `--server`{also}"))
 }
 
 #[cfg(test)]

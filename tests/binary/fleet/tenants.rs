@@ -90,7 +90,9 @@ impl Platform {
             list().env("REVIEWFLEET_TLS__CLIENT_CERTIFICATE", certificate).env("REVIEWFLEET_TLS__CLIENT_KEY", key)
         };
         for run in [with(sandbox.path("stranger.crt"), sandbox.path("stranger.key")), with("".into(), "".into())] {
-            run.await.fails("auth", &["`tls.client_certificate`"]);
+            // The kind depends on whether the refusal or the end of the connection is seen first.
+            let refused = run.await.exits(2);
+            assert!(refused.stderr.contains("`tls.client_certificate`"), "{refused:?}");
         }
 
         issue(sandbox, "server");
