@@ -41,8 +41,7 @@ pub struct LabelEntry {
 
 pub fn parse(name: &str, content: &str) -> Result<Set, String> {
     let file: SetFile = toml::from_str(content).map_err(|error| {
-        let before = content.bytes().take(error.span().map_or(0, |span| span.start));
-        let line = before.filter(|&byte| byte == b'\n').count() + 1;
+        let line = reviewfleet_review::text::line_of(content, error.span());
         format!("line {line}: {}; docs/eval.md describes the format", error.message())
     })?;
     let cases = file.cases.iter().map(|entry| case(entry).map_err(|why| format!("case `{}`: {why}", entry.id)));

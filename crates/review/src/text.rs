@@ -30,6 +30,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The line, counted from 1, on which a parser's error begins. Without a span it is the first.
+pub fn line_of(text: &str, span: Option<std::ops::Range<usize>>) -> usize {
+    text.bytes().take(span.map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1
+}
+
 /// Editors on Windows start a file with a byte-order mark and end its lines with CRLF.
 pub fn as_typed(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")

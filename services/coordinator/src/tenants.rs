@@ -61,7 +61,7 @@ impl Tenants {
         let file = text::as_typed(file);
         let File { tenants, overseers } = toml::from_str(&file).map_err(|error| {
             // The parser's own message quotes the line or the value, where someone may have put a token by mistake.
-            let line = file.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&b| b == b'\n').count() + 1;
+            let line = text::line_of(&file, error.span());
             let problem: Vec<&str> = error.message().split('"').step_by(2).collect();
             Error::config(format!("line {line}: {}", problem.join("…")))
         })?;

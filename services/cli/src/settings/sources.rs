@@ -162,8 +162,7 @@ fn toml_layer(name: &str, file: &str) -> Result<Layer> {
     let file = text::as_typed(file);
     // The parser's own message quotes the line, which may hold a key.
     file.parse::<toml::Table>().map_err(|error| {
-        let line =
-            file.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+        let line = text::line_of(&file, error.span());
         Error::config(format!("{name} is not valid TOML at line {line}: {}", error.message()))
     })?;
     let table = File::from_str(&file, FileFormat::Toml).collect().map_err(Error::config)?;
