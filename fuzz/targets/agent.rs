@@ -3,7 +3,7 @@
 #![no_main]
 
 use reviewfleet_review::agent::{Agent, parse_all};
-use reviewfleet_review::globs::Globs;
+use reviewfleet_domain::globs::Globs;
 use serde_json::json;
 
 const PATH: &str = ".reviewfleet/agents/a.md";

@@ -5,16 +5,19 @@
 use std::collections::BTreeMap;
 
 use futures::executor::block_on;
-use reviewfleet_review::change::Gathered;
+use reviewfleet_domain::change::Gathered;
 use reviewfleet_review::judge;
-use reviewfleet_review::lookup::{Found, Lookup};
-use reviewfleet_review::models::{ModelSpec, Models};
-use reviewfleet_review::partial::Partial;
-use reviewfleet_review::passes::{self, Ask, Begun, NoReply, Reply};
-use reviewfleet_review::plan::{Draft, Earlier, Job, Planned};
-use reviewfleet_review::policy::{Level, Policy};
+use reviewfleet_domain::lookup::{Found, Lookup};
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::partial::Partial;
+use reviewfleet_review::passes::{self, Ask, Begun, NoReply};
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_review::plan::Draft;
+use reviewfleet_domain::plan::{Earlier, Planned};
+use reviewfleet_domain::job::Job;
+use reviewfleet_domain::policy::{Level, Policy};
 use reviewfleet_review::prompt::{Prompt, Shape};
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::report::Report;
 use serde_json::json;
 
 const PATCH: &str = "--- a/cart.py\n+++ b/cart.py\n@@ -1,3 +1,3 @@\n def average(prices):\n\

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use reviewfleet_review::owners::{Forge, Owners};
+use reviewfleet_domain::owners::{Forge, Owners};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let Some((path, file)) = input.split_once('\n') else { return };

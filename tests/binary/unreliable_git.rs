@@ -71,7 +71,7 @@ async fn commands_share_a_new_mirror_and_delete_one_that_is_long_unused() {
 async fn a_coordinator_deletes_the_mirror_of_a_repository_that_it_does_not_list() {
     let sandbox = Sandbox::new().await;
     let url = format!("file://{}", sandbox.repo.root.display());
-    let earlier = reviewfleet_source::Mirrors::new(&sandbox.path("state/mirrors"), std::slice::from_ref(&url));
+    let earlier = reviewfleet_git::Mirrors::new(&sandbox.path("state/mirrors"), std::slice::from_ref(&url));
     earlier.of_service().fetch(&url, None, ["main"]).unwrap();
     assert_eq!(mirrors(&sandbox).len(), 1);
     let fleet = Fleet::around(sandbox, Vec::new()).await;

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -50,7 +50,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use prost::Message;
-    use reviewfleet_review::report::Report;
+    use reviewfleet_domain::report::Report;
     use serde_json::Value;
 
     /// The names of a schema's fields, or its words.

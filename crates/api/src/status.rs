@@ -1,6 +1,6 @@
 //! The one error, as a gRPC status.
 
-use reviewfleet_review::{Error, ErrorKind};
+use reviewfleet_domain::{Error, ErrorKind};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
@@ -21,7 +21,7 @@ pub fn to_status(error: Error) -> Status {
     };
     let retryable = [("retryable".to_owned(), error.retryable.to_string())];
     let details = ErrorDetails::with_error_info(error.kind.to_string(), DOMAIN, retryable);
-    Status::with_error_details(code, reviewfleet_review::text::clip(&error.message, MAX_MESSAGE_BYTES), details)
+    Status::with_error_details(code, reviewfleet_domain::text::clip(&error.message, MAX_MESSAGE_BYTES), details)
 }
 
 /// `address` is where the call went.

@@ -1,10 +1,10 @@
 //! A submission in the review crate's terms.
 
 use reviewfleet_diff::ParseError;
-use reviewfleet_review::change::Gathered;
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::picture::{self, Picture};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::picture::{self, Picture};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use crate::{from_wire, to_wire, v1, word_from_wire, word_to_wire};
 

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use futures::TryStreamExt;
-use reviewfleet_review::picture::{Picture, PictureSide};
+use reviewfleet_domain::picture::{Picture, PictureSide};
 use tonic::body::Body;
 use tonic::codegen::http::{HeaderValue, Request, Response, header};
 use tonic::codegen::{Bytes, StdError};

@@ -1,6 +1,6 @@
 //! Reads the dataset of AACR-Bench (github.com/alibaba/aacr-bench).
 
-use reviewfleet_review::kinds::file_name;
+use reviewfleet_domain::kinds::file_name;
 use serde::Deserialize;
 
 use crate::{Case, Change, Label, Place, Set, Subject};

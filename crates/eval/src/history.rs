@@ -5,7 +5,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use reviewfleet_diff::{FileDiff, LineKind};
-use reviewfleet_review::{Error, ErrorKind, Result, kinds};
+use reviewfleet_domain::{Error, ErrorKind, Result, kinds};
 
 use crate::Place;
 use crate::file::{CaseEntry, LabelEntry, SetFile};

@@ -1,7 +1,7 @@
 //! Matches the findings of one review to the labels of its case, one to one.
 
-use reviewfleet_review::report::ReportedFinding;
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::report::ReportedFinding;
+use reviewfleet_domain::status::Status;
 use serde::Serialize;
 
 use crate::{Label, Place, Subject};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use reviewfleet_review::{Error, Result, text};
+use reviewfleet_domain::{Error, Result, text};
 
 use crate::{Listing, Subject, aacr, file};
 

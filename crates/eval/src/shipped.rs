@@ -1,6 +1,6 @@
 //! The cases that are compiled into the binary.
 
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 
 use crate::Set;
 

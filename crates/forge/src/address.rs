@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reviewfleet_review::{Error, Result};
+use reviewfleet_domain::{Error, Result};
 use url::Url;
 
 use crate::Kind;
@@ -101,7 +101,7 @@ fn unknown_forge(url: &Url) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use reviewfleet_review::ErrorKind::{Config, Input};
+    use reviewfleet_domain::ErrorKind::{Config, Input};
     use serde_json::json;
 
     use super::*;

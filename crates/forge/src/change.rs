@@ -1,7 +1,7 @@
 //! A pull request as a change to review.
 
-use reviewfleet_review::change::Gathered;
-use reviewfleet_source::normalize_url;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::remote::normalize_url;
 
 use crate::{Details, PullRequest};
 

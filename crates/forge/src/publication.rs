@@ -1,6 +1,6 @@
 //! What is to be posted, as plain data.
 
-use reviewfleet_review::text::counted;
+use reviewfleet_domain::text::counted;
 use serde::{Deserialize, Serialize};
 
 use crate::marker;

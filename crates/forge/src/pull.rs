@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use reviewfleet_review::report::Report;
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::report::Report;
+use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use crate::address::Address;
 use crate::client::{self, Client};
@@ -110,7 +110,7 @@ impl PullRequest {
         let paths: HashSet<&str> = plan::paths_to_read(report, options, &ledger);
         let mut files = if paths.is_empty() { Vec::new() } else { client.diffs(&paths).await? };
         // The report's excerpts are redacted, so only a redacted diff can match them.
-        reviewfleet_source::redact(&mut files);
+        reviewfleet_redact::redact(&mut files);
         let situation = Situation { url: self.url(), kind: self.kind(), identity, details, files, ledger };
         Ok(plan::plan(report, options, &situation))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jsonwebtoken::EncodingKey;
-use reviewfleet_review::{Error, Result};
+use reviewfleet_domain::{Error, Result};
 use serde::Deserialize;
 use url::Url;
 

@@ -1,7 +1,7 @@
 //! `reviewfleet eval`.
 
+use reviewfleet_domain::text::one_line;
 use reviewfleet_eval::{CaseResult, Evaluation, Run, Score, Share, Status};
-use reviewfleet_review::text::one_line;
 
 use crate::page::{Lead, Page, Span, span};
 use crate::style::{BAD, GOOD, LINK, PLAIN, QUIET, STRONG, WARNING};

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use reviewfleet_review::axis::{self, AxisStatus};
-use reviewfleet_review::report::{
+use reviewfleet_domain::axis::{self, AxisStatus};
+use reviewfleet_domain::report::{
     Axis, AxisItem, Delta, File, FileStatus, Report, ReportedFinding, ReviewState, SetAside, Usage, Verdict,
 };
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::status::Status;
 
 use crate::shelves::Shelves;
 use crate::units::{counted, dollars, number, tokens};

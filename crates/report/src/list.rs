@@ -1,6 +1,6 @@
 //! `reviewfleet list`.
 
-use reviewfleet_review::report::{Report, Verdict};
+use reviewfleet_domain::report::{Report, Verdict};
 
 use crate::page::{Lead, Page, Span, span};
 use crate::style::{self, LINK, PLAIN, QUIET};

@@ -1,6 +1,6 @@
 //! `reviewfleet memory`.
 
-use reviewfleet_review::triage::Dismissal;
+use reviewfleet_domain::triage::Dismissal;
 
 use crate::page::{Lead, Page, span};
 use crate::style::{LINK, PLAIN, QUIET, STRONG};

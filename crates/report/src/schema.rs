@@ -1,7 +1,7 @@
 //! The JSON Schemas that are published in `schemas/`.
 
-use reviewfleet_review::policy::Policy;
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::Report;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use reviewfleet_review::report::{Delta, ReportedFinding};
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::report::{Delta, ReportedFinding};
+use reviewfleet_domain::status::Status;
 
 type Shelf<'a> = Vec<&'a ReportedFinding>;
 

@@ -1,6 +1,6 @@
 //! A finding's code, made ready to be shown.
 
-use reviewfleet_review::report::ReportedFinding;
+use reviewfleet_domain::report::ReportedFinding;
 
 /// The replacement as the lines of a diff, each with its sign.
 pub fn suggestion(finding: &ReportedFinding) -> Option<Vec<(&'static str, String)>> {

@@ -1,8 +1,8 @@
 //! The palette. Colour only repeats what the words and marks already say.
 
 use anstyle::{AnsiColor, Style};
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::report::Verdict;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::report::Verdict;
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();

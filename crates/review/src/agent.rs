@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::globs::Globs;
+use reviewfleet_domain::mistake::{self, Mistake};
+use reviewfleet_domain::policy::{Level, Policy};
+use reviewfleet_domain::{Error, Result, text};
 use serde::{Deserialize, Serialize};
 
-use crate::change::Gathered;
-use crate::finding::Priority;
-use crate::globs::Globs;
-use crate::policy::{Level, Policy};
-use crate::steering::{self, Mistake};
-use crate::{Error, Result, text};
+use crate::steering;
 
 pub const AGENT_FOLDER: &str = ".reviewfleet/agents";
 const MAX_FILE_BYTES: usize = 16_000;
@@ -129,7 +130,7 @@ fn is_name_character(c: char) -> bool {
 }
 
 pub(crate) fn parse(path: &str, file: &str) -> std::result::Result<Agent, Mistake> {
-    steering::check_text(file, MAX_FILE_BYTES)?;
+    mistake::check_text(file, MAX_FILE_BYTES)?;
     let file = text::as_typed(file);
     let first_line = file.lines().take_while(|line| line.trim().is_empty()).count() + 1;
     let mut lines = file.trim_start().lines();
@@ -148,7 +149,7 @@ pub(crate) fn parse(path: &str, file: &str) -> std::result::Result<Agent, Mistak
     })?;
     from_fields(path, &Fields(fields), brief).map_err(|problem| {
         // In a list of several lines, the mistake is on that of the pattern which the problem quotes.
-        let field_line = line_of_field(&yaml, steering::key_named_in(&problem));
+        let field_line = line_of_field(&yaml, mistake::key_named_in(&problem));
         let is_quoted = |line: &str| problem.contains(&format!("`{}`", line.trim_matches([' ', '-', ',', '"', '\''])));
         let below = yaml.lines().skip(field_line).position(|line| !line.is_empty() && is_quoted(line));
         Mistake::new(field_line + below.map_or(0, |lines| lines + 1), problem)

@@ -3,12 +3,12 @@
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+use reviewfleet_domain::finding::{Author, Category, Effort, Finding, Kind, Opinion, Priority};
+use reviewfleet_domain::json::number;
+use reviewfleet_domain::lookup::{Lookup, LookupKind};
+use reviewfleet_domain::text;
 use serde_json::{Map, Value, json};
 use strum::VariantNames;
-
-use crate::finding::{Author, Category, Effort, Finding, Kind, Opinion, Priority};
-use crate::lookup::{Lookup, LookupKind};
-use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -111,10 +111,6 @@ fn list(items: Value) -> Value {
     json!({"type": "array", "items": items})
 }
 
-pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 /// A model's words, bounded and without control characters.
 pub fn prose(value: &Value, limit: usize) -> String {
     text::clip(&without_controls(value.as_str().unwrap_or_default()), limit)
@@ -126,10 +122,6 @@ pub fn line_of_prose(value: &Value, limit: usize) -> String {
 
 fn without_controls(text: &str) -> String {
     text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
-}
-
-pub fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
 }
 
 /// A position in a list that the prompt numbered from 1.
@@ -234,7 +226,9 @@ mod tests {
             ("", None),
         ];
         for (text, expected) in cases {
-            let found = Shape::Findings.find_in(text).map(|answer| items(&answer["findings"]).count());
+            let found = Shape::Findings
+                .find_in(text)
+                .map(|answer| reviewfleet_domain::json::items(&answer["findings"]).count());
             assert_eq!(found, expected, "{text}");
         }
     }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
-use crate::kinds::{self, Risk};
-use crate::{digest, report};
+use reviewfleet_domain::kinds::{self, Risk};
+use reviewfleet_domain::{digest, report};
 
 const MAX_DIAGRAM_FILES: usize = 15;
 

@@ -1,16 +1,18 @@
 //! Says what applies to one file, by planning a review of it.
 
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::globs::Globs;
+use reviewfleet_domain::job::Job;
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::plan::Earlier;
+use reviewfleet_domain::policy::{Level, Policy};
+use reviewfleet_domain::{Error, Result, kinds};
 use serde::Serialize;
 
 use crate::agent;
-use crate::change::Gathered;
-use crate::globs::Globs;
-use crate::models::{ModelSpec, Models};
-use crate::plan::{Draft, Earlier, Job, rule_paths};
-use crate::policy::{Level, Policy};
+use crate::plan::{Draft, rule_paths};
 use crate::selection::Selection;
 use crate::steering::{self, Settled};
-use crate::{Error, Result, kinds};
 
 #[derive(Debug, Serialize)]
 pub struct Explanation {

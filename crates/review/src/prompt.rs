@@ -5,10 +5,11 @@ use std::sync::{Arc, LazyLock};
 
 use minijinja::{Environment, UndefinedBehavior, Value};
 use reviewfleet_diff::{Change, FileDiff, LineKind};
+use reviewfleet_domain::job::Briefing;
+use reviewfleet_domain::models::ModelSpec;
+use reviewfleet_domain::{digest, text};
 
 pub use crate::answer::Shape;
-use crate::models::ModelSpec;
-use crate::{digest, text};
 
 /// Raise this when a change to the prompts should have covered files read again.
 pub const VERSION: u32 = 1;
@@ -118,4 +119,9 @@ pub(crate) fn code<'a>(files: impl IntoIterator<Item = &'a FileDiff>) -> String 
         }
     }
     code
+}
+
+/// Whether prompts that were sized for the briefing's models also fit those of `today`.
+pub fn still_fits(briefing: &Briefing, today: &[ModelSpec]) -> bool {
+    briefing.models().zip(today).all(|(planned, today)| room(planned) <= room(today))
 }

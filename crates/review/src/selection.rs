@@ -1,13 +1,13 @@
 //! Which of a change's files are reviewed, and whether the ultra tier is among the reviewers.
 
 use reviewfleet_diff::{Change, FileDiff};
+use reviewfleet_domain::change::{FileFacts, Gathered, names};
+use reviewfleet_domain::globs::Globs;
+use reviewfleet_domain::policy::{Exclusions, Patterns, Policy};
+use reviewfleet_domain::report::SetAside;
+use reviewfleet_domain::{Result, generated};
 
-use crate::change::{FileFacts, Gathered};
-use crate::globs::Globs;
-use crate::policy::Policy;
-use crate::report::SetAside;
-use crate::steering::Patterns;
-use crate::{Result, generated, shown, ultra};
+use crate::{shown, ultra};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skip {
@@ -23,20 +23,6 @@ impl Skip {
 
     pub fn by_default(kind: SetAside, reason: String) -> Self {
         Self { reason, set_aside: Some(kind) }
-    }
-}
-
-/// The paths of which nothing may reach a model: no diff, no related code and no lookup.
-#[derive(Clone, Debug, Default)]
-pub struct Exclusions(Patterns);
-
-impl Exclusions {
-    pub fn of(policy: &Policy) -> Result<Self> {
-        Patterns::new("exclude", &policy.exclude, policy, |folder| &folder.exclude).map(Self)
-    }
-
-    pub fn matches(&self, path: &str) -> bool {
-        self.0.matches(path)
     }
 }
 
@@ -115,9 +101,4 @@ impl Selection {
             || change.files.iter().any(|file| self.is_critical(file)) || change.facts.iter().any(is_relied_on),
         )
     }
-}
-
-/// A file's path, and the one that it had before.
-pub fn names(file: &FileDiff) -> impl Iterator<Item = &String> {
-    std::iter::once(&file.path).chain(&file.old_path)
 }

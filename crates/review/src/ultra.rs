@@ -1,6 +1,6 @@
 //! The gate of the ultra tier.
 
-use crate::policy::Ultra;
+use reviewfleet_domain::policy::Ultra;
 
 pub const LABEL: &str = "review:ultra";
 

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use reviewfleet_diff::LineKind;
-
-use crate::change::{Gathered, Passage};
-use crate::generated;
-use crate::lookup::{Found, Lookup, LookupKind, MAX_RESULT_BYTES};
-use crate::selection::Exclusions;
+use reviewfleet_domain::change::{Gathered, Passage};
+use reviewfleet_domain::generated;
+use reviewfleet_domain::lookup::{Found, Lookup, LookupKind, MAX_RESULT_BYTES};
+use reviewfleet_domain::policy::Exclusions;
 
 const MAX_KEPT_BYTES: usize = 16 << 20;
 const MAX_HITS: usize = 30;

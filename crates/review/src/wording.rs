@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use reviewfleet_domain::finding::Finding;
 use rust_stemmers::{Algorithm, Stemmer};
-
-use crate::finding::Finding;
 
 /// From this likeness on, two findings in one place are taken for one defect.
 pub const ALIKE: f64 = 0.34;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use reviewfleet_backend::{Cell, Guard, Key};
-use reviewfleet_review::Result;
-use reviewfleet_review::cost::{Money, Spend};
-use reviewfleet_review::report::StopCause;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::cost::{Money, Spend};
+use reviewfleet_domain::report::StopCause;
 
 use crate::codec::{self, Txn};
 use crate::{Claim, Ledger, Obstacle, State, damage, keys};

@@ -1,7 +1,7 @@
 //! The counts behind a tenant's limits on submissions. All coordinators share them.
 
 use reviewfleet_backend::{Guard, Memory};
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 
 use crate::codec::{self, Txn};
 use crate::{Progress, ReviewRef, State, keys, user_error};

@@ -1,6 +1,6 @@
 //! The audit log.
 
-use reviewfleet_review::{Result, digest_of};
+use reviewfleet_domain::{Result, digest_of};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;

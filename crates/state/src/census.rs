@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use futures::future::join_all;
+use reviewfleet_domain::Result;
 use reviewfleet_metrics::Census;
-use reviewfleet_review::Result;
 
 use crate::State;
 

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use reviewfleet_backend::{Cell, Guard};
-use reviewfleet_review::Result;
-use reviewfleet_review::change::{Origin, Scope};
-use reviewfleet_review::finding::Finding;
-use reviewfleet_review::triage::{Dismissal, Event};
+use reviewfleet_domain::Result;
+use reviewfleet_domain::change::{Origin, Scope};
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::triage::{Dismissal, Event};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;

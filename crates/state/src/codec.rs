@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use reviewfleet_backend::{Cell, Guard, Key, Transaction, Write};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

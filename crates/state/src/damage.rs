@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use reviewfleet_backend::{Cell, Guard, Key, Record, Transaction, Write};
-use reviewfleet_review::Result;
-use reviewfleet_review::cost::Spend;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::cost::Spend;
 use serde::de::DeserializeOwned;
 
 use crate::codec::{self, Txn};

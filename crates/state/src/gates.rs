@@ -1,9 +1,9 @@
 //! Approvals, which belong to a change, and recorded results, which belong to a commit.
 
-use reviewfleet_review::Result;
-use reviewfleet_review::axis::{Approval, Recorded};
-use reviewfleet_review::change::Scope;
-use reviewfleet_review::judge::Said;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::axis::{Approval, Recorded};
+use reviewfleet_domain::change::Scope;
+use reviewfleet_domain::outcome::Said;
 
 use crate::codec::Txn;
 use crate::{State, keys};

@@ -1,10 +1,10 @@
 //! The journal and the budget: look a request up, claim it and reserve its cost, then record and settle.
 
 use reviewfleet_backend::{Cell, Commit, Guard, Key};
-use reviewfleet_review::Result;
-use reviewfleet_review::cost::{Money, Spend, Tokens};
-use reviewfleet_review::passes::Reply;
-use reviewfleet_review::report::StopCause;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::cost::{Money, Spend, Tokens};
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::report::StopCause;
 use serde::{Deserialize, Serialize};
 
 use crate::accounts::{Account, room_for};

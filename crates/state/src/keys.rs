@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use reviewfleet_backend::{Cell, Key};
-use reviewfleet_review::change::Scope;
-use reviewfleet_review::picture::PictureSide;
+use reviewfleet_domain::change::Scope;
+use reviewfleet_domain::picture::PictureSide;
 
 use crate::ReviewRef;
 

@@ -28,6 +28,16 @@ mod work;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use reviewfleet_backend::retry::Pauses;
+use reviewfleet_backend::{Cell, Commit, Key, Queue, Record, Store};
+use reviewfleet_domain::{Error, ErrorKind, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use crate::codec::Txn;
 pub use accounts::DayOfUse;
 pub use admission::{Place, Waiting};
 pub use audit::AuditEntry;
@@ -38,22 +48,12 @@ pub use journal::{Bill, Claim, Entry, Limits, Obstacle};
 pub use lookups::Inquiry;
 pub use presence::Presence;
 pub use publishing::PUBLISHING_TURN;
-use reviewfleet_backend::retry::Pauses;
-use reviewfleet_backend::{Cell, Commit, Key, Queue, Record, Store};
-use reviewfleet_review::{Error, ErrorKind, Result};
 pub use reviews::{Backlog, Head, Ledger, Progress, ReviewRef, Run, Snapshot, Source, no_such_review};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 pub use terms::Inherited;
 pub use tickets::{Advance, Landing, Lease, Phase, Ticket};
-use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::sync::Notify;
-use tokio::time::Instant;
 pub use trace::{Carrier, continue_trace, current_trace, mark_failed};
 pub use wake::{Wake, messaging_system, name_messaging_system};
 pub use work::Work;
-
-use crate::codec::Txn;
 
 /// Cells read in one request, so that no request keeps a server busy for long.
 const READ_BATCH: usize = 1_000;

@@ -3,9 +3,9 @@
 //! Workers therefore need no address and no token for a coordinator, and the answer is kept for the job's next run.
 
 use reviewfleet_backend::{Cell, Guard};
-use reviewfleet_review::change::Passage;
-use reviewfleet_review::lookup::{Found, Lookup};
-use reviewfleet_review::{Result, digest_of};
+use reviewfleet_domain::change::Passage;
+use reviewfleet_domain::lookup::{Found, Lookup};
+use reviewfleet_domain::{Result, digest_of};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{self, Txn};

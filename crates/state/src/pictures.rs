@@ -1,8 +1,8 @@
 //! A review's pictures. They are stored as the image files that they are.
 
 use reviewfleet_backend::Write;
-use reviewfleet_review::Result;
-use reviewfleet_review::picture::{Picture, PictureSide};
+use reviewfleet_domain::Result;
+use reviewfleet_domain::picture::{Picture, PictureSide};
 
 use crate::codec::{self, Txn};
 use crate::{ReviewRef, State, damage, keys};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reviewfleet_review::{Result, digest};
+use reviewfleet_domain::{Result, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;

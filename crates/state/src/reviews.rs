@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use reviewfleet_backend::{Guard, Record};
-use reviewfleet_review::change::{Origin, Scope};
-use reviewfleet_review::cost::{Money, Spend, Tokens};
-use reviewfleet_review::policy::Policy;
-use reviewfleet_review::report::{Degradation, ReviewState, Stop, StopCause};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::change::{Origin, Scope};
+use reviewfleet_domain::cost::{Money, Spend, Tokens};
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::{Degradation, ReviewState, Stop, StopCause};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::accounts::Account;
@@ -278,7 +278,7 @@ impl Snapshot {
 }
 
 pub fn no_such_review(id: &str) -> Error {
-    let (id, days) = (reviewfleet_review::text::one_line(id, 64), keys::PAID_WORK_DAYS);
+    let (id, days) = (reviewfleet_domain::text::one_line(id, 64), keys::PAID_WORK_DAYS);
     let message = format!("there is no review `{id}`; `reviewfleet list` shows those of the last {days} days");
     Error::new(ErrorKind::NotFound, message)
 }

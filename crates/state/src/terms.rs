@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use reviewfleet_review::Result;
-use reviewfleet_review::cost::Tokens;
-use reviewfleet_review::models::{ModelSpec, Prices};
-use reviewfleet_review::plan::{self, Briefing, Job};
+use reviewfleet_domain::Result;
+use reviewfleet_domain::cost::Tokens;
+use reviewfleet_domain::job::{Briefing, Job};
+use reviewfleet_domain::models::{ModelSpec, Prices};
+use reviewfleet_domain::plan::Step;
 
 use crate::codec::Txn;
 use crate::{Head, Ledger, ReviewRef, Snapshot, State, Stored, compute, damage, keys};
@@ -62,7 +63,13 @@ impl State {
     }
 
     /// `models` are in the order of [`Briefing::models`]. Says whether it applied, which a race can prevent.
-    pub async fn renew_terms(&self, review: &Snapshot, head: &Head, models: &[ModelSpec]) -> Result<bool> {
+    pub async fn renew_terms(
+        &self,
+        review: &Snapshot,
+        head: &Head,
+        models: &[ModelSpec],
+        estimate: fn(&Briefing, &[Job]) -> Vec<Step>,
+    ) -> Result<bool> {
         let (record, work) = (keys::review(&review.at), keys::work(&review.at));
         let Some(planned) = self.stored::<Briefing>(work.cell("briefing")).await? else { return Ok(true) };
         let briefing = Briefing::clone(&planned).with_models(models);
@@ -80,7 +87,7 @@ impl State {
                 transaction = transaction.put(keys::prices_of_model(&review.at, &model.id()), &model.prices);
             }
             if let Some(jobs) = self.all_jobs(review).await? {
-                transaction = transaction.put(work.cell("steps"), &compute(|| plan::steps(&briefing, &jobs).0));
+                transaction = transaction.put(work.cell("steps"), &compute(|| estimate(&briefing, &jobs)));
             }
         }
         self.applies(transaction).await

@@ -2,11 +2,11 @@
 //!
 //! The merger issues and removes tickets, and a worker moves one from queued through leased to done.
 
-use reviewfleet_review::Result;
-use reviewfleet_review::judge::Outcome;
-use reviewfleet_review::partial::Partial;
-use reviewfleet_review::plan::Job;
-use reviewfleet_review::report::Stop;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::job::Job;
+use reviewfleet_domain::outcome::Outcome;
+use reviewfleet_domain::partial::Partial;
+use reviewfleet_domain::report::Stop;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;

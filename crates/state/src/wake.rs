@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use opentelemetry::trace::TraceContextExt;
 use reviewfleet_backend::{Message, Topic};
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use serde::{Deserialize, Serialize};
 use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use reviewfleet_backend::{Cell, Write};
-use reviewfleet_review::Result;
-use reviewfleet_review::change::{Gathered, Passage};
-use reviewfleet_review::judge::{self, Outcome};
-use reviewfleet_review::partial::Partial;
-use reviewfleet_review::picture::Picture;
-use reviewfleet_review::plan::{Briefing, Job, Plan, Planned, Stage, Step};
+use reviewfleet_domain::Result;
+use reviewfleet_domain::change::{Gathered, Passage};
+use reviewfleet_domain::job::{Briefing, Job, Stage};
+use reviewfleet_domain::outcome::Outcome;
+use reviewfleet_domain::partial::Partial;
+use reviewfleet_domain::picture::Picture;
+use reviewfleet_domain::plan::{Plan, Planned, Step};
 
 use crate::codec::{self, Txn};
-use crate::{ReviewRef, Snapshot, State, compute, damage, keys};
+use crate::{ReviewRef, State, compute, damage, keys};
 
 const WRITE_BATCH_BYTES: usize = 2 << 20;
 
@@ -95,28 +96,19 @@ impl State {
         self.read(keys::partial(at, job)).await
     }
 
-    /// Folds the partials that the first `jobs` jobs have left so far.
-    pub async fn fold(&self, at: &ReviewRef, jobs: u32) -> Result<Option<Outcome>> {
+    /// The plan, and the partials that its first `jobs` jobs have left so far. `None` if the plan is gone.
+    pub async fn results(&self, at: &ReviewRef, jobs: u32) -> Result<Option<(Plan, BTreeMap<u32, Partial>)>> {
         let cells: Vec<Cell> = (0..jobs).map(|job| keys::partial(at, job)).collect();
         let stored = self.get(&cells).await?;
         // The plan is read last: if it is still there, so were the partials.
         let Some(plan) = self.read::<Plan>(keys::work(at).cell("plan")).await? else { return Ok(None) };
         compute(|| {
-            let mut partials: BTreeMap<u32, Partial> = BTreeMap::new();
+            let mut partials = BTreeMap::new();
             for ((job, cell), bytes) in (0..).zip(&cells).zip(stored) {
                 partials.extend(damage::intact_if_any(cell, bytes.as_ref())?.map(|partial| (job, partial)));
             }
-            Ok(Some(judge::fold(plan, partials)))
+            Ok(Some((plan, partials)))
         })
-    }
-
-    /// What the review has come to: for good if it has ended, and otherwise so far. `None` if that is lost.
-    pub async fn outcome(&self, review: &Snapshot) -> Result<Option<Outcome>> {
-        let so_far = if review.progress.ended { None } else { self.fold(&review.at, review.progress.jobs).await? };
-        match so_far {
-            Some(outcome) => Ok(Some(outcome)),
-            None => self.last_outcome(&review.at).await,
-        }
     }
 
     /// What the last run that ended came to.

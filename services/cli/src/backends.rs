@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reviewfleet_backend::{RabbitQueue, RedisOptions, RedisStore};
-use reviewfleet_review::{Error, Result};
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_state::{Clock, State};
 
 use crate::settings::{Settings, read_pem};

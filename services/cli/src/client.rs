@@ -7,10 +7,10 @@ use reviewfleet_api::v1::{self, Submission, UploadReviewResponse, WatchReviewRes
 use reviewfleet_api::{Stub, Transport, from_status, from_wire, in_process, join_report, with_token, word_from_wire};
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_coordinator::{Library, Options};
-use reviewfleet_review::axis::VISUAL;
-use reviewfleet_review::picture::{Picture, PictureSide};
-use reviewfleet_review::report::{Report, ReviewState};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::axis::VISUAL;
+use reviewfleet_domain::picture::{Picture, PictureSide};
+use reviewfleet_domain::report::{Report, ReviewState};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_state::current_trace;
 use tokio::time::Instant;
 use tonic::Status;
@@ -61,7 +61,7 @@ impl Client {
             transport,
             embedded,
             patience: FIRST_PATIENCE,
-            address: reviewfleet_source::normalize_url(settings.server.as_deref().unwrap_or_default()),
+            address: reviewfleet_domain::remote::normalize_url(settings.server.as_deref().unwrap_or_default()),
         })
     }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use reviewfleet_backend::{LocalQueue, SqliteStore};
 use reviewfleet_coordinator::{Access, Coordinator, Library, Options, Service};
+use reviewfleet_domain::Result;
 use reviewfleet_merger::Charge;
-use reviewfleet_review::Result;
 use reviewfleet_state::{Clock, State, user_error};
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};

@@ -20,7 +20,7 @@ mod telemetry;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use crate::args::{Args, Command, Format};
 use crate::output::Exit;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reviewfleet_source::Mirrors;
+use reviewfleet_git::Mirrors;
 
 use crate::settings::Settings;
 

@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
+use reviewfleet_domain::picture::Picture;
+use reviewfleet_domain::report::{Report, Verdict};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_report::{TextOptions, inert, json};
-use reviewfleet_review::picture::Picture;
-use reviewfleet_review::report::{Report, Verdict};
-use reviewfleet_review::{Error, ErrorKind, Result};
 
 use crate::args::{FailOn, Format, Reading};
 

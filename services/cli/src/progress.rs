@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use reviewfleet_api::v1::{ReviewState, WatchReviewResponse};
+use reviewfleet_domain::cost::Money;
+use reviewfleet_domain::text::counted;
 use reviewfleet_report::inert;
-use reviewfleet_review::cost::Money;
-use reviewfleet_review::text::counted;
 
 use crate::output::say;
 

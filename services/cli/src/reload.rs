@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use tokio::sync::watch;
 
 const POLL: Duration = Duration::from_secs(1);

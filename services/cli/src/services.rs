@@ -4,9 +4,9 @@ use std::net::SocketAddr;
 
 use reviewfleet_api::in_process;
 use reviewfleet_coordinator::{Access, Coordinator, Options, Tenants};
+use reviewfleet_domain::models::Models;
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_merger::Charge;
-use reviewfleet_review::models::Models;
-use reviewfleet_review::{Error, Result};
 use reviewfleet_web::Entrance;
 use tokio::net::TcpListener;
 

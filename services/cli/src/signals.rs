@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 

@@ -5,13 +5,14 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind::NotFound};
+use std::io;
+use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use reviewfleet_review::report::{Stop, StopCause};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::report::{Stop, StopCause};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_state::{Phase, ReviewRef, Snapshot};
 use tokio::time::Instant;
 

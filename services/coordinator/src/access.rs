@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use reviewfleet_api::to_status;
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::remote::normalize_url;
+use reviewfleet_domain::{Error, ErrorKind, Result, text};
 use reviewfleet_metrics::{Refusal, refused};
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::{Error, ErrorKind, Result, text};
-use reviewfleet_source::normalize_url;
 use serde::Deserialize;
 use tokio::sync::watch;
 use tonic::service::Interceptor;

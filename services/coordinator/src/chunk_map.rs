@@ -1,9 +1,9 @@
 //! Where each chunk of a review stands, without folding the review.
 
 use futures::future::try_join_all;
-use reviewfleet_review::Result;
-use reviewfleet_review::plan::Stage;
-use reviewfleet_review::report::ChunkPhase;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::job::Stage;
+use reviewfleet_domain::report::ChunkPhase;
 use reviewfleet_state::{Phase, Snapshot};
 
 use crate::Coordinator;

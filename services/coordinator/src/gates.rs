@@ -1,12 +1,13 @@
 //! Approvals of intended differences, and results that build systems record.
 
 use reviewfleet_api::v1::ApproveAxisRequest;
-use reviewfleet_review::axis::{self, Approval, AxisStatus, Recorded};
-use reviewfleet_review::change::Scope;
-use reviewfleet_review::globs::Globs;
-use reviewfleet_review::report::Report;
-use reviewfleet_review::{Error, ErrorKind, Result, text};
-use reviewfleet_source::{is_commit_id, normalize_url, redact_text};
+use reviewfleet_domain::axis::{self, Approval, AxisStatus, Recorded};
+use reviewfleet_domain::change::Scope;
+use reviewfleet_domain::globs::Globs;
+use reviewfleet_domain::remote::{is_commit_id, normalize_url};
+use reviewfleet_domain::report::Report;
+use reviewfleet_domain::{Error, ErrorKind, Result, text};
+use reviewfleet_redact::redact_text;
 
 use crate::Coordinator;
 use crate::access::Caller;

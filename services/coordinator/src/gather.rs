@@ -1,10 +1,12 @@
 //! Gathers a change from a mirror, so that a caller need only name it.
 
 use reviewfleet_api::v1::GitRange;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::remote::{is_commit_id, normalize_url};
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_forge::PullRequest;
-use reviewfleet_review::change::Gathered;
-use reviewfleet_review::{Error, Result};
-use reviewfleet_source::{Checkout, Range, is_commit_id, normalize_url};
+use reviewfleet_gather::Checkout;
+use reviewfleet_git::Range;
 use reviewfleet_state::compute;
 
 use crate::Library;
@@ -34,7 +36,7 @@ pub async fn from_pull_request(pull: &PullRequest, said: Gathered, library: &Lib
 fn compare(
     library: &Library,
     url: &str,
-    access: Option<&reviewfleet_source::Remote>,
+    access: Option<&reviewfleet_git::Remote>,
     range: [&str; 2],
 ) -> Result<(Checkout, Gathered)> {
     let (repository, [base, head]) = library.mirrors.fetch(url, access, range)?;

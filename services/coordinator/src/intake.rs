@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use reviewfleet_domain::Result;
 use reviewfleet_metrics::Refusal;
-use reviewfleet_review::Result;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::limits::{for_now, past};

@@ -26,23 +26,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use access::Access;
-pub use library::Library;
-pub use limits::Limits;
 use reviewfleet_api::v1::review_service_server::ReviewServiceServer;
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::models::Models;
-use reviewfleet_review::policy::Policy;
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::models::Models;
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_state::{AuditEntry, ReviewRef, Snapshot, State, no_such_review};
-pub use server::Tls;
-pub use tenants::{Tenants, hash_of};
 use tokio_util::sync::CancellationToken;
 use tonic::service::interceptor::InterceptedService;
 
 use crate::abandoned::RunLocks;
 use crate::access::Caller;
 use crate::intake::Intake;
+pub use access::Access;
+pub use library::Library;
+pub use limits::Limits;
+pub use server::Tls;
+pub use tenants::{Tenants, hash_of};
 
 /// What the operator has set.
 #[derive(Clone, Debug, Default)]

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use reviewfleet_codegraph::Tree;
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_forge::{Forges, PullRequest};
-use reviewfleet_review::{Error, Result};
-use reviewfleet_source::{Mirrors, Remote, Tree};
+use reviewfleet_git::{Mirrors, Remote};
 use reviewfleet_state::ReviewRef;
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! Refuses a submission that the fleet has no room for, before it costs anything.
 
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_metrics::{Refusal, refused};
-use reviewfleet_review::{Error, ErrorKind, Result};
 use reviewfleet_state::{Place, ReviewRef};
 use serde::Deserialize;
 

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reviewfleet_review::lookup::{Found, Lookup};
-use reviewfleet_review::selection::Exclusions;
-use reviewfleet_review::{Error, ErrorKind, Result, uploaded};
-use reviewfleet_source::Tree;
+use reviewfleet_codegraph::Tree;
+use reviewfleet_domain::lookup::{Found, Lookup};
+use reviewfleet_domain::policy::Exclusions;
+use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_review::uploaded;
 use reviewfleet_state::{Inquiry, Snapshot, Source};
 use tokio::task::JoinSet;
 use tokio::time::Instant;

@@ -54,7 +54,7 @@ pub fn of(request: &Request, rounds: &Rounds) -> Precedence {
 
 #[cfg(test)]
 mod tests {
-    use reviewfleet_review::change::Origin;
+    use reviewfleet_domain::change::Origin;
 
     use super::Precedence::*;
     use super::*;

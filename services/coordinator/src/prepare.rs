@@ -3,15 +3,16 @@
 use std::collections::{BTreeSet, HashSet};
 
 use reviewfleet_api::{Submission, v1};
-use reviewfleet_review::change::{Gathered, Origin, Scope};
-use reviewfleet_review::cost::{AskedCaps, Spend};
-use reviewfleet_review::models::{ModelSpec, Models};
-use reviewfleet_review::plan::{Draft, Earlier};
-use reviewfleet_review::policy::Policy;
-use reviewfleet_review::report::Degradation;
-use reviewfleet_review::steering::Settled;
-use reviewfleet_review::{Error, Result, steering, text};
-use reviewfleet_source::redact_text;
+use reviewfleet_domain::change::{Gathered, Origin, Scope};
+use reviewfleet_domain::cost::{AskedCaps, Spend};
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::plan::Earlier;
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::Degradation;
+use reviewfleet_domain::{Error, Result, text};
+use reviewfleet_redact::redact_text;
+use reviewfleet_review::plan::Draft;
+use reviewfleet_review::steering::{self, Settled};
 use reviewfleet_state::{Head, Source, State, compute};
 
 use crate::access::Caller;
@@ -88,12 +89,12 @@ impl Prepared {
                 checkout.check_paths(&change)?;
                 checkout.complete(&mut change, &policy, library.cache.as_deref())?;
             } else if change.facts.is_empty() {
-                change.comparisons = reviewfleet_source::gates_without_repository(&change, &policy)?;
+                change.comparisons = reviewfleet_gather::gates_without_repository(&change, &policy)?;
             }
             let keys: HashSet<&String> =
                 change.comparisons.iter().flat_map(|gate| &gate.items).map(|item| &item.key).collect();
             change.pictures.retain(|picture| keys.contains(&picture.key));
-            reviewfleet_source::redact_change(&mut change);
+            reviewfleet_gather::redact_change(&mut change);
             Ok::<_, Error>(())
         })?;
         if is_gathered {

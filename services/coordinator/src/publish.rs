@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use futures::TryFutureExt;
+use reviewfleet_domain::remote::normalize_url;
+use reviewfleet_domain::report::ReviewState;
+use reviewfleet_domain::{Error, ErrorKind, Result, digest_of};
 use reviewfleet_forge::{Options, Publication, PullRequest, Receipt};
-use reviewfleet_review::report::ReviewState;
-use reviewfleet_review::{Error, ErrorKind, Result, digest_of};
-use reviewfleet_source::normalize_url;
 use reviewfleet_state::{PUBLISHING_TURN, ReviewRef, Snapshot};
 use tokio::time::{Instant, sleep, timeout_at};
 use tracing::Instrument;

@@ -1,9 +1,10 @@
 //! Reports, which are worked out for each request from the outcome and the triage log.
 
-use reviewfleet_review::cost::Spend;
-use reviewfleet_review::judge::{self, Outcome, Said};
-use reviewfleet_review::report::{Report, ReviewState, Stop, Usage};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::cost::Spend;
+use reviewfleet_domain::outcome::{Outcome, Said};
+use reviewfleet_domain::report::{Report, ReviewState, Stop, Usage};
+use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_review::judge;
 use reviewfleet_state::{Head, Ledger, Snapshot, compute};
 
 use crate::Coordinator;
@@ -16,10 +17,20 @@ impl Coordinator {
         self.report_with_triage(review).await.map(|(report, _)| report)
     }
 
+    /// What the review has come to: for good if it has ended, and otherwise so far. `None` if that is lost.
+    pub(crate) async fn outcome(&self, review: &Snapshot) -> Result<Option<Outcome>> {
+        if !review.progress.ended
+            && let Some((plan, partials)) = self.state.results(&review.at, review.progress.jobs).await?
+        {
+            return Ok(Some(compute(|| judge::fold(plan, partials))));
+        }
+        self.state.last_outcome(&review.at).await
+    }
+
     /// Also says how many triage events the report takes in.
     pub(crate) async fn report_with_triage(&self, review: &Snapshot) -> Result<(Report, usize)> {
         let (state, scope) = (&self.state, &review.head.scope);
-        let (outcome, said) = futures::try_join!(state.outcome(review), state.said(scope, &review.head.origin.head))?;
+        let (outcome, said) = futures::try_join!(self.outcome(review), state.said(scope, &review.head.origin.head))?;
         let header = header(review.at.id.clone(), review.state(), &review.head, &review.ledger, *review.caps);
         let stop = review.stop.clone().filter(|stop| review.progress.ended || !stop.message.is_empty());
         let mut header = Report { stop, ..header };

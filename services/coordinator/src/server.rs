@@ -8,7 +8,7 @@ use axum::Router;
 use axum::http::{Request, Version, header};
 use futures::{Stream, StreamExt, stream};
 use reviewfleet_api::v1::review_service_server::ReviewServiceServer;
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_state::persist;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;

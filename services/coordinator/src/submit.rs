@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use reviewfleet_review::change::Origin;
-use reviewfleet_review::cost::Spend;
-use reviewfleet_review::models::ModelSpec;
-use reviewfleet_review::plan::{Draft, Earlier};
-use reviewfleet_review::report::{Report, ReviewState};
-use reviewfleet_review::selection::Exclusions;
-use reviewfleet_review::{Result, digest_of, judge, uploaded};
+use reviewfleet_domain::change::Origin;
+use reviewfleet_domain::cost::Spend;
+use reviewfleet_domain::models::ModelSpec;
+use reviewfleet_domain::plan::Earlier;
+use reviewfleet_domain::policy::Exclusions;
+use reviewfleet_domain::report::{Report, ReviewState};
+use reviewfleet_domain::{Result, digest_of};
+use reviewfleet_review::plan::{self, Draft};
+use reviewfleet_review::{judge, prompt, uploaded};
 use reviewfleet_state::{
     Arrival, Head, Inherited, Latest, Ledger, Place, Progress, ReviewRef, Run, Snapshot, Source, Track, Work, compute,
     current_trace,
@@ -173,7 +175,10 @@ impl<'a> Submitter<'a> {
 
     async fn renew_terms(&self, review: &Snapshot) -> Result<bool> {
         let head = self.prepared.under_todays_terms(review.head.clone(), &self.models);
-        self.coordinator.state.renew_terms(review, &head, &self.models).await
+        self.coordinator
+            .state
+            .renew_terms(review, &head, &self.models, |briefing, jobs| plan::steps(briefing, jobs).0)
+            .await
     }
 
     async fn run(&self, progress: Progress, standing: &Standing) -> Result<Run> {
@@ -244,7 +249,8 @@ impl<'a> Submitter<'a> {
             false => {
                 let (steps, briefing) = futures::try_join!(state.steps(&review.at), state.briefing(&review.at))?;
                 // Chunks that were cut for a larger window have to be cut again.
-                let fits = briefing.is_some_and(|briefing| !review.progress.ended || briefing.fits(&self.models));
+                let fits = briefing
+                    .is_some_and(|briefing| !review.progress.ended || prompt::still_fits(&briefing, &self.models));
                 steps.is_some() && fits && (review.head.full || !self.prepared.full)
             }
         })
@@ -290,7 +296,7 @@ impl<'a> Submitter<'a> {
         let draft = draft.take().map_or_else(|| compute(|| prepared.draft()), Ok)?;
         // What looks like a late retry may be a rewrite from a slow clock, so it starts from the latest findings too.
         let mut outcome = match &standing.latest {
-            Some(before) => state.outcome(before).await?,
+            Some(before) => self.coordinator.outcome(before).await?,
             None => None,
         };
         // Code that was reviewed before is read no more, so it gets its own summary back, and not the undone round's.

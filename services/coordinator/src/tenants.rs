@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::models::Models;
-use reviewfleet_review::{Error, Result, text};
-use reviewfleet_source::normalize_url;
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::models::Models;
+use reviewfleet_domain::remote::normalize_url;
+use reviewfleet_domain::{Error, Result, text};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
@@ -168,7 +168,7 @@ impl Repositories {
 
 #[cfg(test)]
 mod tests {
-    use reviewfleet_review::models::ModelSpec;
+    use reviewfleet_domain::models::ModelSpec;
 
     use super::*;
 

@@ -1,10 +1,10 @@
 //! Appends a person's word on a finding to the change's log.
 
+use reviewfleet_domain::report::{Report, ReportedFinding};
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::triage::{Action, Dismissal, Event};
+use reviewfleet_domain::{Error, ErrorKind, Result, text};
 use reviewfleet_metrics::FindingOutcome;
-use reviewfleet_review::report::{Report, ReportedFinding};
-use reviewfleet_review::status::Status;
-use reviewfleet_review::triage::{Action, Dismissal, Event};
-use reviewfleet_review::{Error, ErrorKind, Result, text};
 
 use crate::Coordinator;
 use crate::access::Caller;
@@ -75,7 +75,7 @@ pub fn checked_reason(reason: &str) -> Result<String> {
     if reason.len() > MAX_REASON_BYTES {
         return Err(Error::input(format!("a reason may have {MAX_REASON_BYTES} bytes")));
     }
-    Ok(reviewfleet_source::redact_text(reason.trim()))
+    Ok(reviewfleet_redact::redact_text(reason.trim()))
 }
 
 pub fn find<'a>(report: &'a Report, id: &str) -> Result<&'a ReportedFinding> {

@@ -3,7 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use reviewfleet_api::v1::{self, TenantUsage};
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use reviewfleet_state::DayOfUse;
 
 use crate::Coordinator;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures::Stream;
 use reviewfleet_api::v1::{self, WatchReviewResponse};
 use reviewfleet_api::{to_wire, word_to_wire};
-use reviewfleet_review::Result;
-use reviewfleet_review::plan::Stage;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::job::Stage;
 use reviewfleet_state::{Phase, ReviewRef, Snapshot};
 use tokio::time::Instant;
 

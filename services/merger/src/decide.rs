@@ -1,8 +1,9 @@
 //! The next move of a review, as a pure function of its record.
 
-use reviewfleet_review::plan::{Stage, Step};
-use reviewfleet_review::report::{Stop, StopCause};
-use reviewfleet_review::{Error, ErrorKind};
+use reviewfleet_domain::job::Stage;
+use reviewfleet_domain::plan::Step;
+use reviewfleet_domain::report::{Stop, StopCause};
+use reviewfleet_domain::{Error, ErrorKind};
 use reviewfleet_state::{Advance, Landing, Phase, Progress, Snapshot};
 
 use crate::remedy::with_remedy;

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
-use reviewfleet_review::plan::{Job, Stage, Step};
-use reviewfleet_review::report::Stop;
-use reviewfleet_review::{Error, ErrorKind, Result};
-use reviewfleet_state::{Advance, Phase, Progress, ReviewRef, Snapshot, State, continue_trace};
+use reviewfleet_domain::job::{Job, Stage};
+use reviewfleet_domain::outcome::Outcome;
+use reviewfleet_domain::plan::Step;
+use reviewfleet_domain::report::Stop;
+use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_review::judge;
+use reviewfleet_state::{Advance, Phase, Progress, ReviewRef, Snapshot, State, compute, continue_trace};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -173,13 +176,13 @@ impl Driver {
         if let Some(&number) = advance.dispatched.last().filter(is_synthesis)
             && let Some((_, Job::Synthesis(mut task))) = state.job(at, number).await?
         {
-            task.known = state.fold(at, number).await?.unwrap_or_default().known();
+            task.known = self.merge(number).await?.unwrap_or_default().known();
             advance.rewritten = Some((number, Job::Synthesis(task)));
         }
         let mut earlier = None;
         if advance.progress.ended {
             earlier = state.last_outcome(at).await?;
-            advance.outcome = state.fold(at, review.progress.jobs).await?;
+            advance.outcome = self.merge(review.progress.jobs).await?;
         }
 
         // If the answer to this write is lost, the jobs are published on the next look.
@@ -198,6 +201,12 @@ impl Driver {
         // What it has just dispatched may be stranded, and counts against the others until that is seen.
         let may_be_stranded = !advance.dispatched.is_empty() && !self.roster.can_serve(&self.needs);
         Ok(if may_be_stranded { Move::LookAgain } else { Move::Wait })
+    }
+
+    /// Merges the partials of the first `jobs` jobs.
+    async fn merge(&self, jobs: u32) -> Result<Option<Outcome>> {
+        let results = self.state.results(&self.at, jobs).await?;
+        Ok(results.map(|(plan, partials)| compute(|| judge::fold(plan, partials))))
     }
 
     /// The queued jobs that are to be published now, in the plan's order.

@@ -1,8 +1,8 @@
 //! What to tell the user of a review that stopped at a cap.
 
-use reviewfleet_review::cost::{Money, Spend};
-use reviewfleet_review::plan::Step;
-use reviewfleet_review::report::{Stop, StopCause};
+use reviewfleet_domain::cost::{Money, Spend};
+use reviewfleet_domain::plan::Step;
+use reviewfleet_domain::report::{Stop, StopCause};
 use reviewfleet_state::{Progress, Snapshot};
 
 /// Says what cap would finish a review that met its own.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use reviewfleet_state::{Presence, State};
 
 use crate::TICK;

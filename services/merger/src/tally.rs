@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use reviewfleet_domain::outcome::{Outcome, Tracked};
+use reviewfleet_domain::report::{Delta, ReviewState, Stop};
 use reviewfleet_metrics::FindingOutcome;
-use reviewfleet_review::judge::{Outcome, Tracked};
-use reviewfleet_review::report::{Delta, ReviewState, Stop};
 use reviewfleet_state::{Advance, Snapshot};
 
 /// `earlier` is what the review's last run came to, whose findings are counted already.

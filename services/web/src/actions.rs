@@ -4,8 +4,8 @@ use axum::Form;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use reviewfleet_api::{v1, word_to_wire};
+use reviewfleet_domain::triage::Action;
 use reviewfleet_report::html::Filter;
-use reviewfleet_review::triage::Action;
 use serde::Deserialize;
 
 use crate::failure::{Failure, Result};

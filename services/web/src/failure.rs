@@ -4,8 +4,8 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use maud::html;
 use reviewfleet_api::from_status;
+use reviewfleet_domain::{Error, ErrorKind};
 use reviewfleet_report::html::{Viewer, document, notice};
-use reviewfleet_review::{Error, ErrorKind};
 use tonic::Status;
 
 pub type Result<T> = std::result::Result<T, Failure>;

@@ -7,9 +7,9 @@ use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use futures::future::try_join_all;
 use reviewfleet_api::{Stub, from_wire, v1, word_from_wire};
+use reviewfleet_domain::picture::PictureSide;
+use reviewfleet_domain::report::{Report, ReviewState};
 use reviewfleet_report::html::{self, Filter, Live, Tab};
-use reviewfleet_review::picture::PictureSide;
-use reviewfleet_review::report::{Report, ReviewState};
 use serde::Deserialize;
 
 use crate::failure::Result;

@@ -6,8 +6,8 @@ use axum::response::Html;
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use reviewfleet_api::{v1, word_to_wire};
+use reviewfleet_domain::text::counted;
 use reviewfleet_report::html::{document, link, notice};
-use reviewfleet_review::text::counted;
 use serde::Deserialize;
 
 use crate::failure::{Failure, Result};

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::FutureExt;
+use reviewfleet_domain::cost::Spend;
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::report::Stop;
+use reviewfleet_domain::{Error, text};
 use reviewfleet_model::{Charge, Completion, Failure, FailureKind};
-use reviewfleet_review::cost::Spend;
-use reviewfleet_review::passes::{Begun, Reply};
+use reviewfleet_review::passes::Begun;
 use reviewfleet_review::prompt::Prompt;
-use reviewfleet_review::report::Stop;
-use reviewfleet_review::{Error, text};
 use reviewfleet_state::{Bill, Claim, Entry, Obstacle, ReviewRef, persist, persist_unless};
 use tokio::time::Instant;
 use tracing::Instrument;

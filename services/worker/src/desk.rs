@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use reviewfleet_backend::retry::Pauses;
-use reviewfleet_review::digest;
-use reviewfleet_review::lookup::{Found, Lookup};
-use reviewfleet_review::passes::{Ask, Begun, NoReply, Reply};
+use reviewfleet_domain::digest;
+use reviewfleet_domain::lookup::{Found, Lookup};
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_review::passes::{Ask, Begun, NoReply};
 use reviewfleet_review::prompt::Prompt;
 use reviewfleet_state::{Entry, Head, Inquiry, ReviewRef, Source};
 use tokio::task::JoinSet;

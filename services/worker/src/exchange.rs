@@ -1,9 +1,9 @@
 //! Between the passes' prompts and replies, and a provider's requests and completions.
 
+use reviewfleet_domain::cost::Tokens;
+use reviewfleet_domain::models::ModelSpec;
+use reviewfleet_domain::reply::Reply;
 use reviewfleet_model::{Charge, Completion, Failure, FailureKind, Finish, Request, Usage};
-use reviewfleet_review::cost::Tokens;
-use reviewfleet_review::models::ModelSpec;
-use reviewfleet_review::passes::Reply;
 use reviewfleet_review::prompt::Prompt;
 use reviewfleet_state::Bill;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use reviewfleet_review::digest;
+use reviewfleet_domain::digest;
 use reviewfleet_review::passes::Begun;
 use reviewfleet_review::prompt::Prompt;
 use reviewfleet_state::Entry;

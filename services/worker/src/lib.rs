@@ -34,7 +34,7 @@ pub struct Options {
     pub name: String,
     /// Calls in flight, and jobs held.
     pub concurrency: u16,
-    /// By [`ModelSpec::identity`](reviewfleet_review::models::ModelSpec::identity).
+    /// By [`ModelSpec::identity`](reviewfleet_domain::models::ModelSpec::identity).
     pub models: BTreeMap<String, Offer>,
 }
 
@@ -103,7 +103,7 @@ impl Worker {
         }
     }
 
-    async fn beat(&self, beat: u64) -> reviewfleet_review::Result<()> {
+    async fn beat(&self, beat: u64) -> reviewfleet_domain::Result<()> {
         let presence = Presence {
             beat,
             slots: if self.drain.is_cancelled() { 0 } else { self.options.concurrency.into() },

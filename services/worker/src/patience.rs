@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use reviewfleet_backend::retry::Pauses;
+use reviewfleet_domain::{Error, ErrorKind};
 use reviewfleet_model::{Charge, Failure, FailureKind};
-use reviewfleet_review::{Error, ErrorKind};
 use tokio::time::Instant;
 
 const FOR_ERRORS: Duration = Duration::from_secs(40);

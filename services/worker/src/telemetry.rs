@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use opentelemetry::{Array, Value};
+use reviewfleet_domain::cost::Money;
+use reviewfleet_domain::models::ModelSpec;
 use reviewfleet_metrics::{ModelCall, TokenCounts};
 use reviewfleet_model::{Completion, Failure, FailureKind, Finish};
-use reviewfleet_review::cost::Money;
-use reviewfleet_review::models::ModelSpec;
 use reviewfleet_state::{Bill, Claim, mark_failed};
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;

@@ -3,8 +3,8 @@
 use futures::future::join_all;
 use reviewfleet_api::v1::Submission;
 use reviewfleet_coordinator::Limits;
-use reviewfleet_review::report::ReviewState;
-use reviewfleet_review::{ErrorKind, Result};
+use reviewfleet_domain::report::ReviewState;
+use reviewfleet_domain::{ErrorKind, Result};
 use tokio::time::sleep;
 
 use crate::change::{LIGHT, change, on_branch, paths, pushed};

@@ -1,7 +1,7 @@
 //! Caps, and the sharing of a fleet.
 
 use reviewfleet_api::v1::{self, Submission};
-use reviewfleet_review::report::{FileStatus, StopCause, Verdict};
+use reviewfleet_domain::report::{FileStatus, StopCause, Verdict};
 use tokio::time::Instant;
 
 use crate::change::{LIGHT, PAIR, change, on_branch, paths};

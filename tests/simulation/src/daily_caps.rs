@@ -3,8 +3,8 @@
 use futures::future::join_all;
 use reviewfleet_api::v1;
 use reviewfleet_backend::{Commit, Key, Store, Transaction, Write};
+use reviewfleet_domain::report::StopCause;
 use reviewfleet_model::{Charge, FailureKind};
-use reviewfleet_review::report::StopCause;
 use reviewfleet_state::Presence;
 
 use crate::change::{LIGHT, change, on_branch, paths};

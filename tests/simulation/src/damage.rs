@@ -2,7 +2,7 @@
 
 use reviewfleet_api::v1::{self, Submission};
 use reviewfleet_backend::{Key, Store, Transaction, Write};
-use reviewfleet_review::report::{Report, Verdict};
+use reviewfleet_domain::report::{Report, Verdict};
 use tokio::time::sleep;
 
 use crate::change::{PAIR, change};

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use reviewfleet_api::v1::{Submission, TextFile};
-use reviewfleet_review::report::ReviewState;
+use reviewfleet_domain::report::ReviewState;
 use tokio::time::{Instant, sleep};
 
 use crate::change::{LIGHT, PAIR, change, on_branch, paths};

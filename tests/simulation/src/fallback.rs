@@ -1,9 +1,9 @@
 //! A second model for the calls that the first refuses or cannot serve.
 
 use reviewfleet_api::v1::Submission;
+use reviewfleet_domain::models::ModelSpec;
+use reviewfleet_domain::report::FileStatus;
 use reviewfleet_model::{Charge, FailureKind, Finish};
-use reviewfleet_review::models::ModelSpec;
-use reviewfleet_review::report::FileStatus;
 
 use crate::change::{LIGHT, change, paths};
 use crate::fleet::{SECOND, Sim};

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use reviewfleet_backend::LocalQueue;
 use reviewfleet_coordinator::{Access, Tenants};
+use reviewfleet_domain::models::{ModelSpec, Models};
 use reviewfleet_merger::Charge;
-use reviewfleet_review::models::{ModelSpec, Models};
 use reviewfleet_state::{Clock, Limits};
 use reviewfleet_test_support::memory::MemoryStore;
 use reviewfleet_worker::{Offer, Options};

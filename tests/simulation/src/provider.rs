@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use reviewfleet_domain::cost::{Spend, Tokens};
+use reviewfleet_domain::models::{ModelSpec, Prices};
 use reviewfleet_model::{Begun, Charge, Completion, Failure, FailureKind, Finish, Model, Request, Usage};
-use reviewfleet_review::cost::{Spend, Tokens};
-use reviewfleet_review::models::{ModelSpec, Prices};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 

@@ -1,8 +1,8 @@
 //! Rate limits, refusals, and passes that fail.
 
+use reviewfleet_domain::ErrorKind;
+use reviewfleet_domain::report::{FileStatus, ReviewState, Verdict};
 use reviewfleet_model::{Charge, FailureKind};
-use reviewfleet_review::ErrorKind;
-use reviewfleet_review::report::{FileStatus, ReviewState, Verdict};
 use reviewfleet_state::Limits;
 
 use crate::change::{LIGHT, PAIR, change, paths};

@@ -1,7 +1,7 @@
 //! Workers that die or are of no use, and a store that is away or full.
 
-use reviewfleet_review::ErrorKind;
-use reviewfleet_review::report::FileStatus;
+use reviewfleet_domain::ErrorKind;
+use reviewfleet_domain::report::FileStatus;
 use tokio::time::{Instant, sleep};
 
 use crate::change::{LIGHT, PAIR, change, paths};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reviewfleet_api::v1::Submission;
-use reviewfleet_review::report::{FileStatus, ReviewState};
+use reviewfleet_domain::report::{FileStatus, ReviewState};
 use tokio::time::advance;
 
 use crate::change::{LIGHT, PAIR, change, paths, pushed};

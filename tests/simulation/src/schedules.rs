@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use reviewfleet_api::v1::Submission;
+use reviewfleet_domain::cost::Money;
+use reviewfleet_domain::report::{Report, StopCause, Verdict};
 use reviewfleet_model::{Charge, FailureKind};
-use reviewfleet_review::cost::Money;
-use reviewfleet_review::report::{Report, StopCause, Verdict};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::change::{PAIR, change};

@@ -1,10 +1,10 @@
 //! A review that goes on after the operator has changed the model's settings.
 
 use reviewfleet_api::v1::Submission;
+use reviewfleet_domain::cost::Money;
+use reviewfleet_domain::models::{ModelSpec, Prices};
+use reviewfleet_domain::report::{FileStatus, StopCause};
 use reviewfleet_model::{Charge, FailureKind, Finish};
-use reviewfleet_review::cost::Money;
-use reviewfleet_review::models::{ModelSpec, Prices};
-use reviewfleet_review::report::{FileStatus, StopCause};
 
 use crate::change::{LIGHT, PAIR, change, paths};
 use crate::fleet::Sim;

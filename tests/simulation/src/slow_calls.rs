@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reviewfleet_review::report::{FileStatus, ReviewState};
+use reviewfleet_domain::report::{FileStatus, ReviewState};
 use tokio::time::sleep;
 
 use crate::change::{LIGHT, PAIR, change, paths, pushed};

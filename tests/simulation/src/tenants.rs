@@ -2,7 +2,7 @@
 
 use reviewfleet_api::v1::{self, Submission};
 use reviewfleet_coordinator::hash_of;
-use reviewfleet_review::{ErrorKind, Result};
+use reviewfleet_domain::{ErrorKind, Result};
 
 use crate::change::{LIGHT, change, on_branch, paths};
 use crate::fleet::{Setup, Sim};

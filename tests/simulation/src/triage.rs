@@ -1,9 +1,9 @@
 //! Triage, and the memory of dismissals.
 
 use reviewfleet_api::v1::{self, TriageAction};
-use reviewfleet_review::report::Verdict;
-use reviewfleet_review::status::Status;
-use reviewfleet_review::{ErrorKind, Result};
+use reviewfleet_domain::report::Verdict;
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::{ErrorKind, Result};
 
 use crate::change::{LIGHT, change, on_branch, pushed};
 use crate::fleet::Sim;

@@ -4,9 +4,12 @@
 pub mod certificates;
 pub mod cloud_double;
 pub mod forge_double;
+pub mod git_fixture;
+pub mod git_server;
 pub mod gitea;
 pub mod memory;
 pub mod model_double;
 pub mod ollama_double;
+pub mod random;
 pub mod sentinels;
 pub mod servers;

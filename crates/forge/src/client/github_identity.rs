@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
 use reqwest::Method;
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use super::{required, text};

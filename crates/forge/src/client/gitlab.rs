@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use reqwest::Method;
 use reviewfleet_diff::FileDiff;
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use serde_json::{Value, json};
 use url::Url;
 

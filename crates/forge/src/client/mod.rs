@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use reviewfleet_diff::FileDiff;
-use reviewfleet_review::{Error, ErrorKind, Result};
-use reviewfleet_source::is_commit_id;
+use reviewfleet_domain::remote::is_commit_id;
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 use crate::address::{Address, extended};

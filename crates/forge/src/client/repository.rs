@@ -1,7 +1,7 @@
 //! The part of GitHub's API that Gitea and Forgejo have too.
 
 use reqwest::Method;
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use serde_json::{Value, json};
 use url::Url;
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use reqwest::header::{HeaderMap, LINK};
-use reviewfleet_review::text::one_line;
-use reviewfleet_review::{Error, ErrorKind, Result};
-use reviewfleet_source::{REDACTED, redact_text};
+use reviewfleet_domain::text::one_line;
+use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_redact::{REDACTED, redact_text};
 use serde_json::Value;
 
 use crate::Kind;

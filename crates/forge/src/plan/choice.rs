@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use reviewfleet_review::report::{Report, ReportedFinding};
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::report::{Report, ReportedFinding};
+use reviewfleet_domain::status::Status;
 
 use crate::Selection;
 use crate::ledger::Ledger;

@@ -1,9 +1,9 @@
 //! Puts a finding on its lines in the forge's present diff, if they are still there.
 
 use reviewfleet_diff::{Anchor, ExcerptLine, FileDiff, LineKind, Lines, NumberedLine};
+use reviewfleet_domain::report::{CodeLine, ReportedFinding};
+use reviewfleet_redact::REDACTED;
 use reviewfleet_report::{inert, markdown};
-use reviewfleet_review::report::{CodeLine, ReportedFinding};
-use reviewfleet_source::REDACTED;
 
 use crate::marker::Marker;
 use crate::{Comment, Kind, Publication, Side, summary};

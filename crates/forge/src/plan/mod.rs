@@ -9,9 +9,9 @@ mod withdrawals;
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::report::{FileStatus, Report, ReportedFinding, Verdict};
+use reviewfleet_domain::text::{counted, one_line};
 use reviewfleet_report::markdown;
-use reviewfleet_review::report::{FileStatus, Report, ReportedFinding, Verdict};
-use reviewfleet_review::text::{counted, one_line};
 
 use self::choice::Choice;
 use self::withdrawals::Withdrawals;

@@ -1,7 +1,7 @@
 use reviewfleet_diff::{Lines, parse};
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::report::{CodeLine, File};
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::report::{CodeLine, File};
+use reviewfleet_domain::status::Status;
 
 use super::*;
 use crate::ledger::Post;
@@ -14,7 +14,7 @@ fn diff(start: u32, lines: &str) -> FileDiff {
     let count = |other| lines.split('|').filter(|line| !line.starts_with(other)).count();
     let header = format!("--- a/a.py\n+++ b/a.py\n@@ -10,{} +{start},{} @@", count('+'), count('-'));
     let mut files = parse(format!("{header}\n{}\n", lines.replace('|', "\n")).as_bytes()).unwrap();
-    reviewfleet_source::redact(&mut files);
+    reviewfleet_redact::redact(&mut files);
     files.remove(0)
 }
 

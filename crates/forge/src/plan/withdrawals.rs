@@ -1,6 +1,6 @@
 //! Which of our earlier words on a pull request a round takes back.
 
-use reviewfleet_review::report::{Report, Verdict};
+use reviewfleet_domain::report::{Report, Verdict};
 
 use super::Situation;
 use crate::Options;

@@ -2,7 +2,7 @@
 
 mod withdraw;
 
-use reviewfleet_review::{Error, Result};
+use reviewfleet_domain::{Error, Result};
 
 use crate::client::{Client, Outcome, Review};
 use crate::ledger::{Ledger, Post};

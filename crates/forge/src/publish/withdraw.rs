@@ -1,6 +1,6 @@
 //! Takes back an approval or a request for changes.
 
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use super::Publisher;
 use crate::client::{Outcome, Review};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use reviewfleet_review::report::Verdict::Hold;
-use reviewfleet_review::{Error, ErrorKind};
+use reviewfleet_domain::report::Verdict::Hold;
+use reviewfleet_domain::{Error, ErrorKind};
 use reviewfleet_test_support::forge_double::{APP_ID, Fault, ForgeDouble, Request, app_private_key};
 use serde_json::json;
 use tokio::sync::Notify;

@@ -1,11 +1,11 @@
 //! A pull request on a forge, reached through a relay, and reports about it.
 
 use reviewfleet_diff::{ExcerptLine, Lines, parse};
+use reviewfleet_domain::Result;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::report::{CodeLine, File, FileStatus, Report, ReportedFinding, ReviewState, Verdict};
+use reviewfleet_domain::status::Status;
 use reviewfleet_forge::{ForgeSettings, Forges, Options, Publication, PullRequest, Receipt, Selection};
-use reviewfleet_review::Result;
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::report::{CodeLine, File, FileStatus, Report, ReportedFinding, ReviewState, Verdict};
-use reviewfleet_review::status::Status;
 use reviewfleet_test_support::forge_double::{Fault, Files, Forge, Post, Pull, Relay, Request, State, User};
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ impl<'a> Scene<'a> {
     /// A round on the present head, with a finding for each quote. The quote is its id too.
     pub fn report(&self, round: u32, verdict: Verdict, quotes: &[&str]) -> Report {
         let mut files = parse(self.pull.diff().as_bytes()).unwrap();
-        reviewfleet_source::redact(&mut files);
+        reviewfleet_redact::redact(&mut files);
         let finding = |&quote: &&str| {
             let (file, anchor) =
                 files.iter().find_map(|file| Some((file, Lines::of(file).find(quote, None)?))).unwrap();

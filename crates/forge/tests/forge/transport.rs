@@ -1,8 +1,8 @@
 //! Redirects, links, rate limits and failures. Every server here is the test's own.
 
-use reviewfleet_review::ErrorKind;
-use reviewfleet_review::report::ReviewState;
-use reviewfleet_review::report::Verdict::Hold;
+use reviewfleet_domain::ErrorKind;
+use reviewfleet_domain::report::ReviewState;
+use reviewfleet_domain::report::Verdict::Hold;
 use reviewfleet_test_support::forge_double::{Fault, Forge, ForgeDouble, Relay, User};
 
 use crate::scene::{Scene, is_write, refusal};

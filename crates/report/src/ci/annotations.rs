@@ -1,9 +1,9 @@
 //! What a CI system is told: the findings that ask for action, the gates that are shut, and what was not read.
 
-use reviewfleet_review::axis::AxisStatus;
-use reviewfleet_review::digest;
-use reviewfleet_review::finding::{Category, Priority};
-use reviewfleet_review::report::{Axis, AxisItem, File, FileStatus, Report, ReportedFinding, ReviewState, Verdict};
+use reviewfleet_domain::axis::AxisStatus;
+use reviewfleet_domain::digest;
+use reviewfleet_domain::finding::{Category, Priority};
+use reviewfleet_domain::report::{Axis, AxisItem, File, FileStatus, Report, ReportedFinding, ReviewState, Verdict};
 
 use super::places::{Places, Spot};
 use crate::facts;

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use reviewfleet_review::policy::POLICY_FILE;
-use reviewfleet_review::report::{Report, ReportedFinding};
+use reviewfleet_domain::policy::POLICY_FILE;
+use reviewfleet_domain::report::{Report, ReportedFinding};
 
 /// The first and the last, in the new file.
 pub type Lines = (u32, u32);

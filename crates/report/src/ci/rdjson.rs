@@ -1,6 +1,6 @@
 //! The Reviewdog Diagnostic Format.
 
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::report::Report;
 use serde_json::{Value, json};
 
 use super::TOOL;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reviewfleet_review::finding::Category;
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::finding::Category;
+use reviewfleet_domain::report::Report;
 use serde_json::{Value, json};
 
 use super::TOOL;

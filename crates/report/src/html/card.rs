@@ -1,9 +1,9 @@
 //! One finding, beside its code.
 
 use maud::{Markup, html};
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::report::{Delta, ReportedFinding, ReviewState};
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::report::{Delta, ReportedFinding, ReviewState};
+use reviewfleet_domain::status::Status;
 
 use super::{Filter, View, code, facts as fact_line, filter};
 use crate::facts;

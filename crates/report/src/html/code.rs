@@ -1,8 +1,8 @@
 //! Highlighted code, and prose with code in it.
 
 use maud::{Markup, html};
-use reviewfleet_review::kinds;
-use reviewfleet_review::report::ReportedFinding;
+use reviewfleet_domain::kinds;
+use reviewfleet_domain::report::ReportedFinding;
 use synoptic::TokOpt;
 
 use crate::markdown::{Piece, pieces};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use maud::{Markup, html};
-use reviewfleet_review::report::{Cohort, ReportedFinding};
+use reviewfleet_domain::report::{Cohort, ReportedFinding};
 
 use super::{Filter, Tab, View, card, code, coverage, diagram, filter};
 use crate::units::{counted, number};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
-use reviewfleet_review::report::{Cohort, File, FileStatus, Report};
+use reviewfleet_domain::report::{Cohort, File, FileStatus, Report};
 
 use super::{View, code, facts as fact_line, progress};
 use crate::facts::{self, files_by_reason, grouped};

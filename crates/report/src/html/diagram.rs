@@ -1,7 +1,7 @@
 //! Draws a cohort's diagram as SVG, from the few kinds of Mermaid line that the planner writes.
 
 use maud::{Markup, html};
-use reviewfleet_review::kinds;
+use reviewfleet_domain::kinds;
 
 const CHAR_WIDTH: usize = 7;
 const MAX_LABEL_CHARS: usize = 24;
@@ -113,8 +113,8 @@ pub fn draw(mermaid: &str) -> Markup {
 
 #[cfg(test)]
 mod tests {
+    use reviewfleet_domain::kinds::Risk;
     use reviewfleet_review::cohort::{Member, group};
-    use reviewfleet_review::kinds::Risk;
 
     use super::*;
 

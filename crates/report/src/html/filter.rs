@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
-use reviewfleet_review::report::ReportedFinding;
+use reviewfleet_domain::report::ReportedFinding;
 use serde::{Deserialize, Serialize};
 
 use super::View;

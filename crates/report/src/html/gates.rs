@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use maud::{Markup, html};
-use reviewfleet_review::axis::{self, AxisStatus};
-use reviewfleet_review::picture::PictureSide;
-use reviewfleet_review::report::{Axis, AxisItem};
+use reviewfleet_domain::axis::{self, AxisStatus};
+use reviewfleet_domain::picture::PictureSide;
+use reviewfleet_domain::report::{Axis, AxisItem};
 
 use super::{Filter, View, code, words};
 use crate::facts;

@@ -1,7 +1,7 @@
 //! The list of reviews.
 
 use maud::{Markup, html};
-use reviewfleet_review::report::{Report, ReviewState};
+use reviewfleet_domain::report::{Report, ReviewState};
 
 use super::{Live, facts as fact_line, overview, words};
 use crate::facts::short_revision;

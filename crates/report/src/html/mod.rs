@@ -15,15 +15,15 @@ mod overview;
 mod progress;
 mod reviewers;
 
+use maud::{Markup, html};
+use reviewfleet_domain::picture::Picture;
+use reviewfleet_domain::report::{Report, ReportedFinding};
+
+use crate::shelves::Shelves;
 pub use document::{content_security_policy, document, fragment, link, notice};
 pub use filter::Filter;
 pub use list::list;
-use maud::{Markup, html};
 pub use progress::{Live, live};
-use reviewfleet_review::picture::Picture;
-use reviewfleet_review::report::{Report, ReportedFinding};
-
-use crate::shelves::Shelves;
 
 /// Who is looking at a served page.
 #[derive(Clone, Debug, Default)]

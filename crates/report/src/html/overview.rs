@@ -1,7 +1,7 @@
 //! The verdict, and all that is about the whole change.
 
 use maud::{Markup, html};
-use reviewfleet_review::report::{Delta, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict};
+use reviewfleet_domain::report::{Delta, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict};
 
 use super::{Filter, Tab, View, code, facts as fact_line, gates, link, notice, words};
 use crate::facts::{self, short_revision};

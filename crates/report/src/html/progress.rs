@@ -1,7 +1,7 @@
 //! The map of a review's chunks, and its spending against the cap.
 
 use maud::{Markup, html};
-use reviewfleet_review::report::{Chunk, ChunkPhase, FileStatus, Report, Usage};
+use reviewfleet_domain::report::{Chunk, ChunkPhase, FileStatus, Report, Usage};
 use strum::VariantNames;
 
 use super::{Filter, View, facts as fact_line};

@@ -1,6 +1,6 @@
 //! One finding. Each part is bounded, so that the whole fits in a comment on any forge.
 
-use reviewfleet_review::report::{Delta, ReportedFinding};
+use reviewfleet_domain::report::{Delta, ReportedFinding};
 
 use super::document::{Document, bullets, dotted, folded, joined, within};
 use super::inert::{code, listing, phrase, prose};

@@ -1,6 +1,6 @@
 //! The groups of files that are best read together.
 
-use reviewfleet_review::report::Cohort;
+use reviewfleet_domain::report::Cohort;
 
 use super::card::{short, short_code};
 use super::document::{Document, dotted, folded, joined};

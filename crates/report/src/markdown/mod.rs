@@ -7,19 +7,16 @@ mod inert;
 mod sections;
 mod words;
 
-use reviewfleet_review::report::{Report, ReportedFinding};
-
-pub use card::{finding, finding_with_place};
-use document::{Document, bullets, folded};
-pub use inert::{code, fenced, line, prose};
-use sections::View;
-pub(crate) use {
-    document::within,
-    inert::phrase,
-    words::{Piece, pieces},
-};
+use reviewfleet_domain::report::{Report, ReportedFinding};
 
 use crate::units::number;
+pub use card::{finding, finding_with_place};
+pub(crate) use document::within;
+use document::{Document, bullets, folded};
+pub(crate) use inert::phrase;
+pub use inert::{code, fenced, line, prose};
+use sections::View;
+pub(crate) use words::{Piece, pieces};
 
 /// Everything but the findings' bodies, in about 20,000 bytes at most.
 pub fn overview(report: &Report) -> String {

@@ -1,6 +1,6 @@
 //! The parts of a report other than its findings. Their rooms, in bytes, add up to under 20,000.
 
-use reviewfleet_review::report::{Axis, AxisItem, FileStatus, Report, ReviewState, StopCause, Verdict};
+use reviewfleet_domain::report::{Axis, AxisItem, FileStatus, Report, ReviewState, StopCause, Verdict};
 
 use super::card::{self, short, short_code};
 use super::cohorts::cohort;

@@ -1,7 +1,7 @@
 //! The gates, and the other axes that say something which the findings do not.
 
-use reviewfleet_review::axis::AxisStatus;
-use reviewfleet_review::report::{Axis, AxisItem};
+use reviewfleet_domain::axis::AxisStatus;
+use reviewfleet_domain::report::{Axis, AxisItem};
 
 use super::{View, and_more};
 use crate::facts;

@@ -1,7 +1,7 @@
 //! One finding.
 
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::report::{Delta, ReportedFinding};
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::report::{Delta, ReportedFinding};
 
 use super::{View, code};
 use crate::facts;

@@ -1,7 +1,7 @@
 //! A finding's code, and the change that it suggests.
 
 use anstyle::Style;
-use reviewfleet_review::report::{CodeLine, ReportedFinding};
+use reviewfleet_domain::report::{CodeLine, ReportedFinding};
 
 use super::{View, and_more};
 use crate::page::{Lead, Page, span};

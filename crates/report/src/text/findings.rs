@@ -1,6 +1,6 @@
 //! The sections that list findings.
 
-use reviewfleet_review::report::ReportedFinding;
+use reviewfleet_domain::report::ReportedFinding;
 
 use super::{View, card};
 use crate::page::{Lead, Page, span};

@@ -1,6 +1,6 @@
 //! What the review covered and what it cost.
 
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::report::Report;
 
 use super::View;
 use crate::facts::{calls, cost, files, settings};

@@ -1,6 +1,6 @@
 //! What the review did not read, and what went worse than planned.
 
-use reviewfleet_review::report::{File, FileStatus};
+use reviewfleet_domain::report::{File, FileStatus};
 
 use super::{View, and_more};
 use crate::facts::{files_by_reason, grouped, own_reason};

@@ -1,6 +1,6 @@
 //! The first lines: the verdict, what it is about, and what qualifies it.
 
-use reviewfleet_review::report::{Report, StopCause, Verdict};
+use reviewfleet_domain::report::{Report, StopCause, Verdict};
 
 use super::View;
 use crate::facts::{self, short_revision};

@@ -10,7 +10,7 @@ mod header;
 mod overview;
 mod plan;
 
-use reviewfleet_review::report::{File, FileStatus, Report, ReviewState};
+use reviewfleet_domain::report::{File, FileStatus, Report, ReviewState};
 
 use crate::page::{Lead, Page, Span, span};
 use crate::shelves::Shelves;

@@ -1,6 +1,6 @@
 //! What to know before reading the findings.
 
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::report::Report;
 
 use super::View;
 use crate::page::{Lead, Page, span};

@@ -1,6 +1,6 @@
 //! A dry run: what a review would read, and at what price.
 
-use reviewfleet_review::report::{File, FileStatus, Report};
+use reviewfleet_domain::report::{File, FileStatus, Report};
 
 use super::footer::row;
 use super::{View, and_more};

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use reviewfleet_domain::axis::AxisStatus;
+use reviewfleet_domain::report::{CodeLine, Place, Report, ReportedFinding};
 use reviewfleet_report::{gitlab, rdjson, sarif};
-use reviewfleet_review::axis::AxisStatus;
-use reviewfleet_review::report::{CodeLine, Place, Report, ReportedFinding};
 use serde_json::{Value, json};
 
 use crate::forge::{ATTACKS, markup};

@@ -1,7 +1,7 @@
 //! Hostile text, in every field that holds text.
 
+use reviewfleet_domain::report::Report;
 use reviewfleet_report::{TextOptions, gitlab, inert, json, list, markdown, memory, rdjson, sarif, text};
-use reviewfleet_review::report::Report;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! What holds for any report at any width.
 
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::report::Report;
 use textwrap::core::display_width;
 
 use crate::monorepo::monorepo;

@@ -8,8 +8,8 @@ mod samples;
 mod schemas;
 mod snapshots;
 
+use reviewfleet_domain::report::Report;
 use reviewfleet_report::TextOptions;
-use reviewfleet_review::report::Report;
 
 fn unstyled(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()

@@ -1,7 +1,7 @@
 //! Markdown stays inert and bounded, and still reads well.
 
+use reviewfleet_domain::report::Report;
 use reviewfleet_report::markdown::{self, code, fenced, line, prose};
-use reviewfleet_review::report::Report;
 
 use crate::forge::{ATTACKS, code_in, hostile_texts, html, markup};
 use crate::inertness::poisoned_reports;

@@ -1,7 +1,7 @@
 //! A report with gates, owners, repeated edits and cohorts.
 
-use reviewfleet_review::axis::AxisStatus::{self, Fail, Pass, Unavailable, Warn};
-use reviewfleet_review::report::*;
+use reviewfleet_domain::axis::AxisStatus::{self, Fail, Pass, Unavailable, Warn};
+use reviewfleet_domain::report::*;
 
 use crate::samples::{second_round, strings};
 

@@ -1,9 +1,9 @@
 //! Reports of the kinds that users meet.
 
-use reviewfleet_review::finding::{Category, Effort, Kind, Priority};
-use reviewfleet_review::report::*;
-use reviewfleet_review::status::Status;
-use reviewfleet_review::triage::Dismissal;
+use reviewfleet_domain::finding::{Category, Effort, Kind, Priority};
+use reviewfleet_domain::report::*;
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::triage::Dismissal;
 
 pub const NOW_MS: i64 = 1_800_000_000_000;
 const CHARGE: &str = "services/billing/charge.py";

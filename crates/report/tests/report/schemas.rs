@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use reviewfleet_domain::policy::Policy;
 use reviewfleet_report::{json, policy_schema, report_schema};
-use reviewfleet_review::policy::Policy;
 use serde_json::Value;
 
 use crate::monorepo::monorepo;

@@ -1,7 +1,7 @@
 //! The output as users see it without colour. `INSTA_UPDATE=always` rewrites the snapshots.
 
+use reviewfleet_domain::report::{Report, ReviewState};
 use reviewfleet_report::{gitlab, list, markdown, memory, rdjson, sarif};
-use reviewfleet_review::report::{Report, ReviewState};
 
 use crate::monorepo::monorepo;
 use crate::samples::*;

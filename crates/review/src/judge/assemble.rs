@@ -5,13 +5,14 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use reviewfleet_diff::{Anchor, LineKind};
+use reviewfleet_domain::finding::{Finding, Priority};
+use reviewfleet_domain::outcome::{Outcome, Said, Tracked};
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::{CodeLine, Delta, FileStatus, Report, ReportedFinding, Transition, Verdict};
+use reviewfleet_domain::status::{Actor, Move, Status};
+use reviewfleet_domain::triage::{Action, Event};
 
-use super::{Outcome, Said, Tracked, axes, disagreement, verdict};
-use crate::finding::{Finding, Priority};
-use crate::policy::Policy;
-use crate::report::{CodeLine, Delta, FileStatus, Report, ReportedFinding, Transition, Verdict};
-use crate::status::{Actor, Move, Status};
-use crate::triage::{Action, Event};
+use super::{axes, disagreement, verdict};
 use crate::wording::{VERY_ALIKE, Words};
 
 /// `header` holds what the store knows: ids, the state and the usage.
@@ -118,8 +119,8 @@ fn reported(tracked: &Tracked, policy: &Policy) -> ReportedFinding {
     let finding = &tracked.finding;
     let anchor = finding.anchor.as_ref().filter(|_| !tracked.awaits_reading);
     let replacement = finding.replacement.clone().filter(|_| anchor.is_some() && tracked.delta != Delta::Resolved);
-    let is_ultra = finding.opinions().any(|opinion| opinion.author.role == crate::finding::Role::Ultra);
-    let step = |step: &crate::status::Step| Transition {
+    let is_ultra = finding.opinions().any(|opinion| opinion.author.role == reviewfleet_domain::finding::Role::Ultra);
+    let step = |step: &reviewfleet_domain::status::Step| Transition {
         status: step.to,
         by: step.by.name().to_owned(),
         reason: step.why.clone(),

@@ -1,11 +1,13 @@
 //! The status of each axis that applies.
 
-use super::{Outcome, Said, Tracked, verdict};
-use crate::axis::{self, AxisStatus, Comparison, Recorded};
-use crate::finding::{Category, Priority};
-use crate::policy::Policy;
-use crate::report::{Axis, AxisItem};
-use crate::text::counted;
+use reviewfleet_domain::axis::{self, AxisStatus, Comparison, Recorded};
+use reviewfleet_domain::finding::{Category, Priority};
+use reviewfleet_domain::outcome::{Outcome, Said, Tracked};
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::{Axis, AxisItem};
+use reviewfleet_domain::text::counted;
+
+use super::verdict;
 
 const MAX_UNTESTED_ITEMS: usize = 100;
 

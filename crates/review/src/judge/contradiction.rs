@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-
-use crate::finding::Finding;
-use crate::kinds;
-use crate::report::File;
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::kinds;
+use reviewfleet_domain::report::File;
 
 /// The file has to be what the denial is about. In "the cache is not updated when client.py writes", it is not.
 static NOT_UPDATED: LazyLock<Regex> = LazyLock::new(|| {
@@ -47,7 +46,7 @@ pub fn demote<'a>(findings: impl Iterator<Item = &'a mut Finding>, files: &[File
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::{Opinion, Priority};
+    use reviewfleet_domain::finding::{Opinion, Priority};
 
     #[test]
     fn only_a_claim_that_the_change_contradicts_is_lowered() {

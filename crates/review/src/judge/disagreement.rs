@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Tracked;
-use crate::finding::{Kind, Opinion};
-use crate::report::Disagreement;
+use reviewfleet_domain::finding::{Kind, Opinion};
+use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::report::Disagreement;
 
 pub fn find(findings: &[Tracked]) -> Vec<Disagreement> {
     let mut by_path: BTreeMap<&str, Vec<&Tracked>> = BTreeMap::new();

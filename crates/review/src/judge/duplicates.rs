@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
-use super::Tracked;
-use crate::finding::{Author, Finding, Fingerprint};
-use crate::plan::{Fate, Prior};
-use crate::report::Delta;
-use crate::status::{Confirmation, Status};
+use reviewfleet_domain::finding::{Author, Finding, Fingerprint};
+use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::plan::{Fate, Prior};
+use reviewfleet_domain::report::Delta;
+use reviewfleet_domain::status::{Confirmation, Status};
+
 use crate::wording::{self, ALIKE, Words};
 
 /// Makes one finding of reports with the same path, line and title.

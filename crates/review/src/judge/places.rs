@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use reviewfleet_diff::LineKind;
-
-use super::Tracked;
-use crate::finding::Finding;
-use crate::owners::{Forge, Owners};
-use crate::plan::{Occurrence, PlannedFile, Repeat};
-use crate::report::{Delta, Place};
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::owners::{Forge, Owners};
+use reviewfleet_domain::plan::{Occurrence, PlannedFile, Repeat};
+use reviewfleet_domain::report::{Delta, Place};
 
 /// The repeated edits, by the files that have them.
 pub struct Copies<'a>(HashMap<&'a str, Vec<(&'a Repeat, &'a Occurrence)>>);

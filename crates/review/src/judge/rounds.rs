@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Tracked, merge_equal};
-use crate::digest;
-use crate::finding::Finding;
-use crate::partial::Fix;
-use crate::plan::{Fate, Prior};
-use crate::report::{Delta, File, FileStatus};
-use crate::status::{Actor, Move, Status};
+use reviewfleet_domain::digest;
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::partial::Fix;
+use reviewfleet_domain::plan::{Fate, Prior};
+use reviewfleet_domain::report::{Delta, File, FileStatus};
+use reviewfleet_domain::status::{Actor, Move, Status};
+
+use super::merge_equal;
 use crate::wording::{self, ALIKE, VERY_ALIKE, Words};
 
 pub struct Round<'a> {

@@ -1,11 +1,11 @@
 //! The verdict, its reasons and its confidence.
 
-use super::Tracked;
-use crate::axis::AxisStatus;
-use crate::finding::{Finding, Opinion, Priority, Role};
-use crate::policy::Policy;
-use crate::report::{Axis, FileStatus, Report, Verdict};
-use crate::text::counted;
+use reviewfleet_domain::axis::AxisStatus;
+use reviewfleet_domain::finding::{Finding, Opinion, Priority, Role};
+use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::{Axis, FileStatus, Report, Verdict};
+use reviewfleet_domain::text::counted;
 
 /// What an opinion would make of the verdict by itself.
 fn weight(opinion: &Opinion, policy: &Policy) -> Verdict {

@@ -3,15 +3,17 @@
 use futures::channel::oneshot;
 use futures::future::{join, join_all};
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::finding::{Finding, Role};
+use reviewfleet_domain::job::{Briefing, Chunk, Lane, Reviewer};
+use reviewfleet_domain::partial::{Partial, Reading};
+use reviewfleet_domain::text;
 
 use super::Ask;
 use super::find::{Finder, Portion, Read};
 use super::verify::Verifier;
-use crate::finding::{Finding, Role};
-use crate::partial::{Partial, Reading};
-use crate::plan::{Briefing, Chunk, Lane, Reviewer};
+use crate::plan::{built_in_reviewer, room_for_code};
 use crate::prompt::Prompt;
-use crate::{judge, text, wording};
+use crate::{judge, wording};
 
 pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chunk) -> Partial {
     let portions = portions(chunk);
@@ -68,7 +70,7 @@ fn portions(chunk: &Chunk) -> Vec<Portion> {
 }
 
 fn sweeper() -> Reviewer {
-    Reviewer::built_in("sweep", Role::Informed)
+    built_in_reviewer("sweep", Role::Informed)
 }
 
 /// The others wait for the first answer to begin: until then the provider's cache cannot serve them the chunk.
@@ -105,7 +107,7 @@ async fn sweep(
     partial: &mut Partial,
 ) {
     let found: Vec<&Finding> = partial.readings.iter().flat_map(|reading| &reading.findings).collect();
-    let known = text::fitting(found.iter().map(|finding| finding.headline()), &mut (lane.room() / 12));
+    let known = text::fitting(found.iter().map(|finding| finding.headline()), &mut (room_for_code(lane) / 12));
     let finder = Finder { briefing, lane, chunk, reviewer: &sweeper(), known: &known };
     let mut read = finder.read(ask, portions, None).await;
     read.findings.retain(|(_, finding)| !wording::repeats(finding, found.iter().copied()));

@@ -6,15 +6,16 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use minijinja::context;
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::finding::{Finding, Kind, Opinion};
+use reviewfleet_domain::job::{Aside, Briefing, Chunk, Lane, Reviewer};
+use reviewfleet_domain::{json, text};
 use serde_json::Value;
 
 use super::ladder::{self, Miss};
 use super::{Ask, Begun, lookups, place};
 use crate::answer::{self, Shape};
-use crate::finding::{Finding, Kind, Opinion};
-use crate::plan::{Aside, Briefing, Chunk, Lane, Reviewer};
+use crate::plan::room_for_code;
 use crate::prompt::{self, Prompt};
-use crate::text;
 
 const MAX_SPLITS: u8 = 2;
 /// Halves of less than this would say too little to be read.
@@ -43,7 +44,7 @@ pub struct Finder<'a> {
 
 impl Finder<'_> {
     pub fn prompt(&self, portions: &[Portion]) -> Prompt {
-        let mut room = self.lane.room() / 10;
+        let mut room = room_for_code(self.lane) / 10;
         let shared = context! {
             intent => self.briefing.intent,
             questions => text::fitting(self.chunk.leads.iter().chain(self.briefing.questions.iter().flatten()).cloned(), &mut room),
@@ -134,7 +135,7 @@ impl Finder<'_> {
         let note = format!("{} near {} could not be read.", text::counted(malformed, "finding"), files[0].path);
         Read {
             findings: findings.into_iter().map(with_cause).collect(),
-            flagged: answer::items(&answer["reread"]).map(flag).collect(),
+            flagged: json::items(&answer["reread"]).map(flag).collect(),
             notes: (malformed > 0).then_some(note).into_iter().collect(),
             ..Read::default()
         }

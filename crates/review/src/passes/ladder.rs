@@ -1,11 +1,13 @@
 //! From a reply to an answer: parse it, else remind the model once, else give up visibly.
 
 use minijinja::context;
+use reviewfleet_domain::finding::Author;
+use reviewfleet_domain::json;
+use reviewfleet_domain::reply::Reply;
 use serde_json::Value;
 
-use super::{Ask, Begun, NoReply, Reply};
+use super::{Ask, Begun, NoReply};
 use crate::answer::{self, Shape};
-use crate::finding::Author;
 use crate::prompt::{self, Prompt};
 
 pub struct Answer {
@@ -106,7 +108,7 @@ async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<An
 
 /// A list of findings of which none can be read must not pass for a clean bill.
 fn is_usable(shape: Shape, answer: &Value) -> bool {
-    let mut findings = answer::items(&answer["findings"]).peekable();
+    let mut findings = json::items(&answer["findings"]).peekable();
     shape != Shape::Findings
         || findings.peek().is_none()
         || findings.any(|item| answer::claim(item, &Author::default()).is_some())

@@ -3,12 +3,13 @@
 use futures::future::try_join_all;
 use minijinja::context;
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::lookup::Lookup;
+use reviewfleet_domain::{json, text};
 
 use super::ladder::{self, Answer, Miss};
 use super::{Ask, Begun};
-use crate::lookup::Lookup;
+use crate::answer;
 use crate::prompt::{self, Prompt};
-use crate::{answer, text};
 
 const MAX_TURNS: usize = 4;
 const MAX_LOOKUPS_A_TURN: usize = 6;
@@ -37,7 +38,7 @@ pub async fn converse(
             ladder::climb(ask, &prompt, begun.take()).await
         }?;
         let before = asked.len();
-        for lookup in answer::items(&answer.value["lookups"]).filter_map(answer::lookup) {
+        for lookup in json::items(&answer.value["lookups"]).filter_map(answer::lookup) {
             if !is_last && !asked.contains(&lookup) && asked.len() - before < MAX_LOOKUPS_A_TURN && room >= RESULT_BYTES
             {
                 room -= RESULT_BYTES;

@@ -13,10 +13,11 @@ mod whole;
 
 use async_trait::async_trait;
 use futures::channel::oneshot;
+use reviewfleet_domain::job::{Briefing, Job};
+use reviewfleet_domain::lookup::{Found, Lookup};
+use reviewfleet_domain::partial::Partial;
+use reviewfleet_domain::reply::Reply;
 
-use crate::lookup::{Found, Lookup};
-use crate::partial::Partial;
-use crate::plan::{Briefing, Job};
 use crate::prompt::Prompt;
 
 #[async_trait]
@@ -32,30 +33,6 @@ pub trait Ask: Sync {
 }
 
 pub type Begun = oneshot::Sender<()>;
-
-/// What the journal keeps.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reply {
-    Text(String),
-    CutOff,
-    /// The prompt did not fit. The text says how that showed.
-    TooLong(String),
-    Refused,
-    /// A refusal with the vendor's word for its cause.
-    RefusedFor(String),
-}
-
-impl Reply {
-    /// If the model declined, a clause that says so.
-    pub fn as_refusal(&self) -> Option<String> {
-        match self {
-            Self::Refused => Some("the model declined to answer".into()),
-            Self::RefusedFor(category) => Some(format!("the model declined to answer, in the category `{category}`")),
-            Self::Text(_) | Self::CutOff | Self::TooLong(_) => None,
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NoReply {

@@ -1,17 +1,18 @@
 //! Puts what a model claims on a line of the diff.
 
 use reviewfleet_diff::{Anchor, FileDiff, LineKind, Lines};
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::job::Reviewer;
+use reviewfleet_domain::json;
 use serde_json::Value;
 
 use crate::answer::{self, Claim};
-use crate::finding::Finding;
-use crate::plan::Reviewer;
 
 const REDACTED: &str = "[REDACTED]";
 
 /// The findings of an answer, each with the position of its file, and how many could not be read.
 pub fn findings(answer: &Value, reviewer: &Reviewer, files: &[&FileDiff]) -> (Vec<(usize, Finding)>, usize) {
-    let items: Vec<&Value> = answer::items(&answer["findings"]).collect();
+    let items: Vec<&Value> = json::items(&answer["findings"]).collect();
     let claims = items.iter().filter_map(|item| answer::claim(item, &reviewer.author));
     let mut placed: Vec<(usize, Finding)> = claims.map(|claim| place(claim, files)).collect();
     for (_, finding) in &mut placed {

@@ -6,17 +6,17 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use minijinja::context;
 use reviewfleet_diff::{FileDiff, Lines};
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::job::Chunk;
+use reviewfleet_domain::models::ModelSpec;
+use reviewfleet_domain::partial::{Fix, Partial};
+use reviewfleet_domain::status::{Confirmation, Move};
+use reviewfleet_domain::{json, text};
 
 use super::ladder::Miss;
 use super::{Ask, lookups};
 use crate::answer::{self, Ruling, Shape};
-use crate::finding::Finding;
-use crate::models::ModelSpec;
-use crate::partial::{Fix, Partial};
-use crate::plan::Chunk;
 use crate::prompt::{self, Prompt};
-use crate::status::{Confirmation, Move};
-use crate::text;
 
 const BATCH: usize = 8;
 /// Anything shorter is found in any code.
@@ -138,7 +138,7 @@ impl Verifier<'_> {
             match lookups::converse(ask, &prompt, None, !can_shrink).await {
                 Ok((answer, looked_up)) => {
                     let mut rulings: Vec<Ruling> =
-                        answer::items(&answer.value["rulings"]).filter_map(answer::ruling).collect();
+                        json::items(&answer.value["rulings"]).filter_map(answer::ruling).collect();
                     let outcome = |candidate| match rulings.iter().position(|ruling| ruling.candidate == candidate) {
                         Some(at) => Outcome::Ruled(self.checked(rulings.remove(at), &looked_up)),
                         None => {

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use minijinja::context;
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::finding::{Author, Finding, Priority, Role};
+use reviewfleet_domain::job::{Briefing, Chunk, Reviewer, Sample, SynthesisTask};
+use reviewfleet_domain::models::ModelSpec;
+use reviewfleet_domain::partial::{Overview, Partial, Reading, Synthesis};
+use reviewfleet_domain::{json, text};
 use serde_json::Value;
 
 use super::ladder::{self, Miss};
 use super::verify::Verifier;
 use super::{Ask, place};
 use crate::answer::{self, Shape};
-use crate::finding::{Author, Finding, Priority, Role};
-use crate::models::ModelSpec;
-use crate::partial::{Overview, Partial, Reading, Synthesis};
-use crate::plan::{Briefing, Chunk, Reviewer, Sample, SynthesisTask};
 use crate::prompt::{self, Prompt};
-use crate::{text, wording};
+use crate::wording;
 
 const MAX_QUESTIONS: usize = 10;
 const MAX_POINTS: usize = 8;
@@ -70,15 +71,15 @@ pub async fn synthesis(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, ta
     };
     let listed = listed(task, model);
     let group = |item: &Value| {
-        let members = answer::items(&item["numbers"]).filter_map(|number| listed.get(answer::position(number)?));
+        let members = json::items(&item["numbers"]).filter_map(|number| listed.get(answer::position(number)?));
         members.map(|finding| finding.fingerprint()).collect()
     };
     let overview = Overview {
         summary: answer::prose(&answer["summary"], 1_500),
         walkthrough: sentences(&answer["walkthrough"], MAX_POINTS),
-        insights: answer::items(&answer["insights"]).filter_map(insight).collect(),
+        insights: json::items(&answer["insights"]).filter_map(insight).collect(),
     };
-    let duplicates = answer::items(&answer["duplicates"]).map(group).collect();
+    let duplicates = json::items(&answer["duplicates"]).map(group).collect();
     for (path, key) in &task.keys {
         let findings: Vec<Finding> = findings.extract_if(.., |finding| finding.path == *path).collect();
         partial.readings.extend((!findings.is_empty()).then(|| Reading { key: key.clone(), findings, gap: None }));
@@ -120,9 +121,5 @@ fn about(sample: &Sample, briefing: &Briefing, model: &ModelSpec, shape: Shape, 
 }
 
 fn sentences(list: &Value, most: usize) -> Vec<String> {
-    answer::items(list)
-        .map(|item| answer::line_of_prose(item, 400))
-        .filter(|text| !text.is_empty())
-        .take(most)
-        .collect()
+    json::items(list).map(|item| answer::line_of_prose(item, 400)).filter(|text| !text.is_empty()).take(most).collect()
 }

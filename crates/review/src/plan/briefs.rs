@@ -3,19 +3,21 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use reviewfleet_domain::change::{FileFacts, Gathered};
+use reviewfleet_domain::globs::Globs;
+use reviewfleet_domain::job::{Chunk, Piece};
+use reviewfleet_domain::lint::LintNote;
+use reviewfleet_domain::policy::{Checklist, Policy};
+use reviewfleet_domain::report::Degradation;
+use reviewfleet_domain::triage::Dismissal;
+use reviewfleet_domain::{Result, digest, kinds, text};
 use serde::Deserialize;
 
+use super::context;
 use super::lanes::Route;
 use super::rules::Rules;
-use super::{Chunk, Piece, context};
-use crate::change::{FileFacts, Gathered};
-use crate::globs::Globs;
-use crate::lint::LintNote;
-use crate::policy::{Checklist, Policy};
-use crate::report::Degradation;
+use crate::plan::room_for_code;
 use crate::selection::Selection;
-use crate::triage::Dismissal;
-use crate::{Result, digest, kinds, text};
 
 const MAX_RULE_BYTES: usize = 24_000;
 const MAX_RULE_GAPS: usize = 20;
@@ -103,7 +105,7 @@ impl<'a> Briefs<'a> {
         let lane = &route.lane;
         let paths = || pieces.iter().map(|piece| piece.diff.path.as_str());
         // The other half is for the intent, the questions, lookups and the findings that a sweep is shown.
-        let mut room = lane.room().saturating_sub(pieces.iter().map(|piece| piece.diff.size()).sum()) / 2;
+        let mut room = room_for_code(lane).saturating_sub(pieces.iter().map(|piece| piece.diff.size()).sum()) / 2;
 
         let rules = within(&mut room, MAX_RULE_BYTES, |room| self.rules.for_paths(paths(), room));
         let mut seen = HashSet::new();

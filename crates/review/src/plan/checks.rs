@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use reviewfleet_diff::{FileDiff, Lines};
-
-use crate::change::{Credential, Gathered};
-use crate::finding::{Author, Category, Finding, Opinion, Priority, Role};
-use crate::kinds;
+use reviewfleet_domain::change::{Credential, Gathered};
+use reviewfleet_domain::finding::{Author, Category, Finding, Opinion, Priority, Role};
+use reviewfleet_domain::kinds;
 
 pub fn credentials(change: &Gathered, in_scope: impl Fn(&FileDiff) -> bool) -> Vec<Finding> {
     let mut by_path: HashMap<&str, Vec<&Credential>> = HashMap::new();

@@ -3,10 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_diff::{FileDiff, LineKind};
-
-use super::{Aside, Piece};
-use crate::change::{FileFacts, Related, Relation};
-use crate::text;
+use reviewfleet_domain::change::{FileFacts, Related, Relation};
+use reviewfleet_domain::job::{Aside, Piece};
+use reviewfleet_domain::text;
 
 /// The pieces take turns, each offering its most useful passage next, until `room` is used.
 pub fn choose(

@@ -4,20 +4,22 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use reviewfleet_diff::{FileDiff, Hunk, LineKind};
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::job::Piece;
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::plan::PlannedFile;
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::{self, FileStatus};
+use reviewfleet_domain::{Result, digest, digest_of};
 
 use super::briefs::Briefs;
 use super::intake::{self, Intake, Reading};
 use super::lanes::{self, Route};
 use super::repeats::Repeats;
-use super::{Piece, PlannedFile, checks, policy_check};
-use crate::change::Gathered;
+use super::{checks, policy_check};
 use crate::cohort::{self, Cohort, Member};
-use crate::finding::Finding;
-use crate::models::{ModelSpec, Models};
-use crate::policy::Policy;
-use crate::report::{self, FileStatus};
 use crate::selection::{Selection, Skip};
-use crate::{Result, digest, digest_of};
 
 pub struct Draft<'a> {
     pub(super) change: &'a Gathered,

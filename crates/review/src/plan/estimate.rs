@@ -1,27 +1,15 @@
 //! What a job is expected to cost.
 
-use serde::{Deserialize, Serialize};
+use reviewfleet_domain::cost::{Spend, Tokens};
+use reviewfleet_domain::job::{Briefing, Job};
+use reviewfleet_domain::plan::Step;
+use reviewfleet_domain::report::Estimate;
+use reviewfleet_domain::text;
 
-use super::{Briefing, Job, Stage};
-use crate::cost::{Spend, Tokens};
-use crate::report::Estimate;
-use crate::{passes, text};
+use crate::passes;
 
 /// A guess. Most answers are shorter, and a reasoning model's are longer.
 const ANSWER_TOKENS: u32 = 600;
-
-/// What the merger knows of a job.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Step {
-    pub stage: Stage,
-    pub calls: u32,
-    pub expected: Spend,
-    /// The room that its largest call needs under a cap.
-    pub reservation: Spend,
-    /// The same if a fallback takes that call.
-    #[serde(default)]
-    pub fallback_reservation: Spend,
-}
 
 pub fn steps(briefing: &Briefing, jobs: &[Job]) -> (Vec<Step>, Estimate) {
     let mut total = Estimate::default();

@@ -3,19 +3,20 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::job::{Briefing, Chunk, CohortNote, Job, Piece, SynthesisTask};
+use reviewfleet_domain::kinds::Risk;
+use reviewfleet_domain::owners::{Forge, Owners, file_in_force};
+use reviewfleet_domain::partial::Overview;
+use reviewfleet_domain::plan::{Earlier, Fate, Plan, Planned, PlannedChunk, Prior};
+use reviewfleet_domain::report::{self, FileStatus};
+use reviewfleet_domain::text;
 
 use super::draft::{Draft, Part};
 use super::priors::{self, Code};
-use super::{
-    Briefing, Chunk, CohortNote, Earlier, Fate, Job, Piece, Plan, Planned, PlannedChunk, Prior, SynthesisTask,
-    estimate, pack, sample,
-};
+use super::{estimate, pack, sample};
 use crate::cohort::{self, Cohort};
-use crate::kinds::Risk;
-use crate::owners::{Forge, Owners, file_in_force};
-use crate::partial::Overview;
-use crate::report::{self, FileStatus};
-use crate::{judge, prompt, text};
+use crate::plan::room_for_code;
+use crate::{judge, prompt};
 
 const MAX_INTENT_BYTES: usize = 2_000;
 const LEADING_COHORTS: usize = 12;
@@ -121,7 +122,7 @@ impl Draft<'_> {
 
     /// Every lane is sent the same intent, so the one with the least room decides.
     fn intent_bytes(&self) -> usize {
-        let rooms = self.routes.iter().map(|route| route.lane.room()).chain(self.model.map(prompt::free_room));
+        let rooms = self.routes.iter().map(|route| room_for_code(&route.lane)).chain(self.model.map(prompt::free_room));
         (rooms.min().unwrap_or(0) / 16).min(MAX_INTENT_BYTES)
     }
 

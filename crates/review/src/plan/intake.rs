@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use reviewfleet_diff::{Change, Content, FileDiff};
+use reviewfleet_domain::change::FileFacts;
+use reviewfleet_domain::kinds::{self, Risk};
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::SetAside;
+use reviewfleet_domain::{data, generated, text};
 
-use crate::change::FileFacts;
-use crate::kinds::{self, Risk};
-use crate::policy::Policy;
-use crate::report::SetAside;
 use crate::selection::{Selection, Skip};
 use crate::shown::{self, Shown};
-use crate::{data, generated, text};
 
 pub enum Intake<'a> {
     Skip(Skip),

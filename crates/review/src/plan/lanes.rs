@@ -3,63 +3,40 @@
 use std::collections::{BTreeMap, HashSet};
 
 use minijinja::context;
-use serde::{Deserialize, Serialize};
+use reviewfleet_domain::change::{Gathered, names};
+use reviewfleet_domain::finding::{Author, Priority, Role};
+use reviewfleet_domain::job::{Lane, Reviewer};
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::policy::{Level, Policy};
+use reviewfleet_domain::{Error, Result, digest_of, text};
 
 use crate::agent::{self, Agent};
-use crate::change::Gathered;
-use crate::finding::{Author, Priority, Role};
-use crate::models::{ModelSpec, Models};
-use crate::policy::{Level, Policy};
-use crate::selection::names;
-use crate::{Error, Result, digest_of, prompt, text};
+use crate::prompt;
 
 const ULTRA_REVIEWERS: [&str; 4] = ["ultra-rules", "ultra-bugs", "ultra-history", "ultra-comments"];
 const MIN_CHUNK_BYTES: usize = 600;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lane {
-    pub model: ModelSpec,
-    pub reviewers: Vec<Reviewer>,
-    pub sweep: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reviewer {
-    pub author: Author,
-    pub brief: String,
-    /// The most serious priority that it may give.
-    pub ceiling: Priority,
-}
-
-impl Reviewer {
-    pub(crate) fn built_in(name: &str, role: Role) -> Self {
-        let mut brief = prompt::render(&format!("reviewers/{name}"), context! {});
-        if role == Role::Ultra {
-            brief = prompt::render("reviewers/ultra", context! { focus => brief.trim_end() });
-        }
-        Self { author: Author::new(name, role), brief: brief.trim_end().to_owned(), ceiling: Priority::P0 }
+pub fn built_in_reviewer(name: &str, role: Role) -> Reviewer {
+    let mut brief = prompt::render(&format!("reviewers/{name}"), context! {});
+    if role == Role::Ultra {
+        brief = prompt::render("reviewers/ultra", context! { focus => brief.trim_end() });
     }
+    Reviewer { author: Author::new(name, role), brief: brief.trim_end().to_owned(), ceiling: Priority::P0 }
+}
 
-    fn custom(agent: &Agent) -> Self {
-        let brief = prompt::render("reviewers/agent", context! { brief => agent.brief, priority => agent.priority });
-        Self {
-            author: Author::new(&agent.name, Role::Reviewer),
-            brief: brief.trim_end().to_owned(),
-            ceiling: agent.priority.unwrap_or(Priority::P0),
-        }
+fn custom_reviewer(agent: &Agent) -> Reviewer {
+    let brief = prompt::render("reviewers/agent", context! { brief => agent.brief, priority => agent.priority });
+    Reviewer {
+        author: Author::new(&agent.name, Role::Reviewer),
+        brief: brief.trim_end().to_owned(),
+        ceiling: agent.priority.unwrap_or(Priority::P0),
     }
 }
 
-impl Lane {
-    pub fn is_ultra(&self) -> bool {
-        self.reviewers.iter().any(|reviewer| reviewer.author.role == Role::Ultra)
-    }
-
-    /// The bytes of a prompt that are left for the code and what goes with it.
-    pub fn room(&self) -> usize {
-        let brief = self.reviewers.iter().map(|reviewer| reviewer.brief.len()).max().unwrap_or(0);
-        prompt::free_room(&self.model).saturating_sub(brief)
-    }
+/// The bytes of a prompt that are left for the code and what goes with it.
+pub fn room_for_code(lane: &Lane) -> usize {
+    let brief = lane.reviewers.iter().map(|reviewer| reviewer.brief.len()).max().unwrap_or(0);
+    prompt::free_room(&lane.model).saturating_sub(brief)
 }
 
 /// A lane, with what only the planner needs to know of it.
@@ -80,7 +57,7 @@ enum Scope {
 
 impl Route {
     fn new(lane: Lane, policy: &Policy, agent: Option<&Agent>) -> Result<Self> {
-        let chunk_bytes = text::bytes_in(policy.chunk_tokens).min(lane.room() * 3 / 5);
+        let chunk_bytes = text::bytes_in(policy.chunk_tokens).min(room_for_code(&lane) * 3 / 5);
         if chunk_bytes < MIN_CHUNK_BYTES {
             return Err(Error::config(format!(
                 "the window of `{}` leaves no room for code: raise `model.context_window` or lower \
@@ -120,7 +97,7 @@ pub fn routes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) 
     let mut routes = Vec::new();
     for (level, scope) in levels(change, policy) {
         let panel = built_in.iter().filter(|name| policy.picks(name, level.reviewers().contains(name)));
-        let reviewers: Vec<Reviewer> = panel.map(|name| Reviewer::built_in(name, Role::Reviewer)).collect();
+        let reviewers: Vec<Reviewer> = panel.map(|name| built_in_reviewer(name, Role::Reviewer)).collect();
         if !reviewers.is_empty() {
             let lane = Lane { model: main.clone(), reviewers, sweep: policy.depth >= 3 };
             routes.push(Route { scope, ..Route::new(lane, policy, None)? });
@@ -132,12 +109,12 @@ pub fn routes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) 
             Err(_) if change.files.iter().flat_map(names).any(|path| *path == agent.file) => main,
             model => model?,
         };
-        let lane = Lane { model: model.clone(), reviewers: vec![Reviewer::custom(agent)], sweep: false };
+        let lane = Lane { model: model.clone(), reviewers: vec![custom_reviewer(agent)], sweep: false };
         routes.push(Route::new(lane, policy, Some(agent))?);
     }
     if ultra {
         let model = models.named.get("ultra").unwrap_or(main).clone();
-        let reviewers = ULTRA_REVIEWERS.map(|name| Reviewer::built_in(name, Role::Ultra)).to_vec();
+        let reviewers = ULTRA_REVIEWERS.map(|name| built_in_reviewer(name, Role::Ultra)).to_vec();
         routes.push(Route::new(Lane { model, reviewers, sweep: false }, policy, None)?);
     }
     Ok(routes)

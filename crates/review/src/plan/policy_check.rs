@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use reviewfleet_diff::{Anchor, Change, FileDiff, LineKind, Lines};
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::finding::{Author, Category, Finding, Opinion, Priority, Role};
+use reviewfleet_domain::mistake::Mistake;
+use reviewfleet_domain::text;
 
-use crate::change::Gathered;
-use crate::finding::{Author, Category, Finding, Opinion, Priority, Role};
 use crate::selection::Selection;
-use crate::steering::{self, Mistake};
-use crate::text;
+use crate::steering;
 
 pub fn findings(change: &Gathered, selection: &Selection) -> Vec<Finding> {
     let mistakes: BTreeMap<String, Mistake> = if change.facts.is_empty() {

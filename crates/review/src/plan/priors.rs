@@ -3,30 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use reviewfleet_diff::{Anchor, Change, FileDiff, LineKind, Lines};
-use serde::{Deserialize, Serialize};
+use reviewfleet_domain::change::{Gathered, Passage};
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::outcome::{Outcome, Tracked};
+use reviewfleet_domain::partial::Fix;
+use reviewfleet_domain::plan::{Fate, PlannedFile, Prior};
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::triage::Event;
 
-use super::PlannedFile;
-use crate::change::{Gathered, Passage};
-use crate::finding::Finding;
-use crate::judge::{self, Outcome, Tracked};
-use crate::partial::Fix;
-use crate::status::Status;
-use crate::triage::Event;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Prior {
-    /// At its present path, and at its present line if it is intact.
-    pub tracked: Tracked,
-    pub fate: Fate,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fate {
-    Intact,
-    CodeChanged,
-    FileLeft,
-}
+use crate::judge;
 
 /// This round's code: the diff, and the related code around it.
 pub struct Code<'a> {

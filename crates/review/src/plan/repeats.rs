@@ -5,32 +5,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use reviewfleet_diff::{Anchor, FileDiff, Hunk, Line, LineKind};
-use serde::{Deserialize, Serialize};
-
-use crate::kinds;
-use crate::report::Place;
+use reviewfleet_diff::{FileDiff, Hunk, Line, LineKind};
+use reviewfleet_domain::kinds;
+use reviewfleet_domain::plan::{Occurrence, Repeat};
 
 /// Fewer copies than this are cheap to read, and were likely made by hand.
 const MIN_COPIES: usize = 20;
 
 /// A file's number, its diff and the hash of its rules: under other rules, the same edit is another question.
 type Candidate<'a> = (usize, &'a FileDiff, &'a str);
-
-/// One edit, and every place that has it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Repeat {
-    /// Its length in the old file and in the new one.
-    pub lines: (u32, u32),
-    pub copies: Vec<Occurrence>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Occurrence {
-    pub path: String,
-    /// Its first line in the old file and in the new one.
-    pub start: (u32, u32),
-}
 
 #[derive(Default)]
 pub struct Repeats {
@@ -94,16 +77,5 @@ impl Repeats {
         others.sort_unstable();
         others.dedup();
         if others.contains(&file) { Vec::new() } else { others }
-    }
-}
-
-impl Repeat {
-    /// The same line in the other copies, if the anchor lies in `copy`.
-    pub fn other_places(&self, copy: &Occurrence, anchor: &Anchor) -> Option<Vec<Place>> {
-        let side = |(old, new): (u32, u32)| if anchor.kind == LineKind::Removed { old } else { new };
-        let offset = anchor.line.checked_sub(side(copy.start)).filter(|&offset| offset < side(self.lines))?;
-        let place =
-            |other: &Occurrence| Place { path: other.path.clone(), line: side(other.start).saturating_add(offset) };
-        Some(self.copies.iter().filter(|other| *other != copy).map(place).collect())
     }
 }

@@ -1,7 +1,7 @@
 //! Where teams keep rules for their tools, and how each kind of file says what it applies to.
 
-use crate::Result;
-use crate::globs::Globs;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::globs::Globs;
 
 /// Files that hold for their folder and all below it, by their path from that folder. The longer paths come first.
 const WHOLE_FOLDER: [&str; 7] = [

@@ -2,17 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
+use reviewfleet_domain::job::{Chunk, RuleFile};
+use reviewfleet_domain::{digest, kinds, text};
 
-use super::Chunk;
 use super::rule_sources::{self, Reach, RuleSource};
-use crate::{digest, kinds, text};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RuleFile {
-    pub path: String,
-    pub text: String,
-}
 
 struct Rule {
     file: RuleFile,

@@ -1,10 +1,11 @@
 //! Real code from all over a change, for the passes that look at the whole of it.
 
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::job::Sample;
+use reviewfleet_domain::models::ModelSpec;
+use reviewfleet_domain::text;
 
-use super::Sample;
-use crate::models::ModelSpec;
-use crate::{prompt, text};
+use crate::prompt;
 
 const MAX_TOKENS: u32 = 24_000;
 /// Less than this of a file says nothing.

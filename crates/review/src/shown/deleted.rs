@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use reviewfleet_diff::{Change, FileDiff, LineKind};
+use reviewfleet_domain::text::counted;
 
 use super::{Shortened, keeping};
-use crate::text::counted;
 
 const LONG_BYTES: usize = 8_000;
 const MAX_SHOWN_BYTES: usize = 4_000;

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use reviewfleet_diff::{FileDiff, LineKind, NumberedLine};
+use reviewfleet_domain::digest;
+use reviewfleet_domain::text::counted;
 
 use super::{Shortened, changed_lines, keeping};
-use crate::digest;
-use crate::text::counted;
 
 /// Ends what stands for a run, so that no fix is offered over one.
 pub const LEFT_OUT: &str = "encoded characters left out]";

@@ -1,10 +1,9 @@
 //! Changes that can break something although no line shows them.
 
 use reviewfleet_diff::{Change, Content, FileDiff};
-
-use crate::change::FileFacts;
-use crate::kinds::{self, Risk};
-use crate::text;
+use reviewfleet_domain::change::FileFacts;
+use reviewfleet_domain::kinds::{self, Risk};
+use reviewfleet_domain::text;
 
 const PLAIN: &str = "100644";
 const EXECUTABLE: &str = "100755";

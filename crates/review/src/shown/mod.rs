@@ -9,11 +9,11 @@ pub mod notebook;
 
 use std::borrow::Cow;
 
+use reviewfleet_diff::{FileDiff, Hunk, Line, LineKind, NumberedLine};
+use reviewfleet_domain::change::FileFacts;
+
 pub use encoded::LEFT_OUT;
 pub use lineless::{becomes_link, may_leave_references};
-use reviewfleet_diff::{FileDiff, Hunk, Line, LineKind, NumberedLine};
-
-use crate::change::FileFacts;
 
 pub struct Shown<'a> {
     pub diff: Cow<'a, FileDiff>,

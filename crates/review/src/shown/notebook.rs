@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use reviewfleet_diff::{Change, FileDiff, LineKind};
+use reviewfleet_domain::change::{FileFacts, LineRange};
+use reviewfleet_domain::kinds;
+use reviewfleet_domain::text::counted;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Shortened, changed_lines, keeping};
-use crate::change::{FileFacts, LineRange};
-use crate::kinds;
-use crate::text::counted;
 
 #[derive(Deserialize)]
 struct Notebook<'a> {

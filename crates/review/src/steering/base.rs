@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use reviewfleet_domain::change::{Gathered, names};
+use reviewfleet_domain::mistake::{Mistake, check_text};
+use reviewfleet_domain::policy::folder::{FolderPolicy, forbidden};
+use reviewfleet_domain::policy::{Level, MAX_POLICY_BYTES, POLICY_FILE, Policy, file};
+use reviewfleet_domain::{Error, Result, kinds, text};
 use toml::{Table, Value};
 
-use super::folder::{FolderPolicy, forbidden};
-use super::{
-    MAX_POLICY_BYTES, Mistake, check_text, governed_by, is_policy_file, policy_file, salvage, touched_folders,
-};
+use super::{governed_by, is_policy_file, salvage, touched_folders};
 use crate::agent::{self, is_agent_file};
-use crate::change::Gathered;
-use crate::policy::{Level, POLICY_FILE, Policy};
-use crate::selection::{Selection, names};
-use crate::{Error, Result, kinds, text};
+use crate::selection::Selection;
 
 type Files = BTreeMap<String, String>;
 
@@ -37,7 +36,7 @@ struct Broken<'a> {
 /// decides whether a review may go on with them.
 pub fn root_keys(base: &Files) -> Table {
     let file = base.get(POLICY_FILE).map_or("", String::as_str);
-    let mut keys = policy_file::read("", file).unwrap_or_else(|_| salvage::keys("", file));
+    let mut keys = file::read("", file).unwrap_or_else(|_| salvage::keys("", file));
     if let Some(Value::Array(reviewers)) = keys.get_mut("reviewers") {
         // The files of a broken or missing agent must not go unread.
         for name in reviewers.iter_mut().filter(|name| !name.as_str().is_some_and(|name| can_run(base, name))) {
@@ -137,7 +136,7 @@ fn folder_policy_files(base: &Files) -> impl Iterator<Item = (&str, &str, &str)>
 /// Compiling the patterns of thousands of folders would take seconds, so only those of a touched one are checked.
 fn read_folder(folder: &str, file: &str, is_touched: bool) -> std::result::Result<FolderPolicy, Mistake> {
     if is_touched {
-        policy_file::read(folder, file)?;
+        file::read(folder, file)?;
     }
     check_text(file, MAX_POLICY_BYTES)?;
     toml::from_str(&text::as_typed(file)).map_err(|error| Mistake::new(1, error.message()))
@@ -146,7 +145,7 @@ fn read_folder(folder: &str, file: &str, is_touched: bool) -> std::result::Resul
 /// Among the root's policy file, and the agent files of the given folders.
 fn broken_beside_folder_policies<'a>(base: &'a Files, is_wanted: &dyn Fn(&str) -> bool) -> Vec<Broken<'a>> {
     let file = base.get(POLICY_FILE).map_or("", String::as_str);
-    let of_root = match policy_file::read("", file) {
+    let of_root = match file::read("", file) {
         Err(mistake) => Some((mistake, false)),
         Ok(keys) => missing_reviewers(base, &keys).first().map(|name| (no_such_reviewer(file, name), true)),
     };
@@ -170,5 +169,5 @@ pub(super) fn no_such_reviewer(policy_file: &str, name: &str) -> Mistake {
     let built_in = Level::Thorough.reviewers().join(", ");
     let problem =
         format!("`reviewers` is invalid: there is no reviewer `{name}`; choose from {built_in} and your agents");
-    policy_file::locate(&text::as_typed(policy_file), problem)
+    file::locate(&text::as_typed(policy_file), problem)
 }

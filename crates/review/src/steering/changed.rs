@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use reviewfleet_diff::Change;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::mistake::Mistake;
+use reviewfleet_domain::policy::folder::{FolderPolicy, forbidden};
+use reviewfleet_domain::policy::{POLICY_FILE, Policy, file};
+use reviewfleet_domain::text;
 
 use super::base::{missing_reviewers, no_such_reviewer, root_keys};
-use super::folder::{FolderPolicy, forbidden};
-use super::{Mistake, governed_by, is_policy_file, policy_file};
-use crate::change::Gathered;
-use crate::policy::{POLICY_FILE, Policy};
-use crate::{agent, text};
+use super::{governed_by, is_policy_file};
+use crate::agent;
 
 type Files = BTreeMap<String, String>;
 
@@ -46,12 +48,12 @@ pub fn mistakes(change: &Gathered, edited: &Files) -> BTreeMap<String, Mistake> 
 
 fn in_policy(path: &str, file: &str, root: &Policy) -> Option<Mistake> {
     let folder = governed_by(path)?;
-    match policy_file::read(folder, file) {
+    match file::read(folder, file) {
         Err(mistake) => Some(mistake),
         Ok(_) if folder.is_empty() => None,
         Ok(keys) => {
             let key = *keys.try_into::<FolderPolicy>().ok()?.take_forbidden(root).first()?;
-            Some(policy_file::locate(&text::as_typed(file), forbidden(key)))
+            Some(file::locate(&text::as_typed(file), forbidden(key)))
         }
     }
 }
@@ -59,7 +61,7 @@ fn in_policy(path: &str, file: &str, root: &Policy) -> Option<Mistake> {
 /// A name in `reviewers` that no agent has is blamed on the list if that is edited, else on the file that had it.
 fn lost_reviewers<'a>(change: &'a Gathered, after: &Files, edited: &Files) -> Vec<(&'a str, Mistake)> {
     let policy = after.get(POLICY_FILE).map_or("", String::as_str);
-    let keys = policy_file::read("", policy).unwrap_or_default();
+    let keys = file::read("", policy).unwrap_or_default();
     let blame = |name: &str| {
         let gave_it_up = change.files.iter().find_map(|file| {
             let old_path = Some(file.old_path.as_ref().unwrap_or(&file.path)).filter(|path| agent::is_agent_file(path));

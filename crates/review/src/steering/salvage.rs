@@ -3,13 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use reviewfleet_domain::globs::Globs;
+use reviewfleet_domain::policy::folder::FOLDER_KEYS;
+use reviewfleet_domain::policy::{Policy, file};
+use reviewfleet_domain::text;
 use toml::{Table, Value};
-
-use super::folder::FOLDER_KEYS;
-use super::policy_file;
-use crate::globs::Globs;
-use crate::policy::Policy;
-use crate::text;
 
 /// A line that starts a key or a table. The key is captured, whatever is wrong with its `=`.
 static START: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,7 +23,7 @@ static VALUE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn keys(folder: &str, file: &str) -> Table {
     let file = text::as_typed(file).replace('\r', "\n");
     let statements = statements(&file);
-    let allowed = if folder.is_empty() { policy_file::root_keys() } else { FOLDER_KEYS.map(String::from).into() };
+    let allowed = if folder.is_empty() { file::root_keys() } else { FOLDER_KEYS.map(String::from).into() };
     let mut keys = readable(&statements);
     keys.retain(|key, value| allowed.iter().any(|allowed| allowed == key) && keep_valid(key, value));
 

@@ -1,8 +1,8 @@
 //! Where a finding lands, and the evidence that a serious one needs.
 
 use reviewfleet_diff::Encoding;
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::report::ReportedFinding;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::report::ReportedFinding;
 use serde_json::{Value, json};
 
 use crate::harness::*;

@@ -1,7 +1,8 @@
 //! The ladder from a reply to an answer.
 
-use reviewfleet_review::passes::{NoReply, Reply};
-use reviewfleet_review::report::{FileStatus, Verdict};
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::report::{FileStatus, Verdict};
+use reviewfleet_review::passes::NoReply;
 use serde_json::json;
 
 use crate::harness::*;

@@ -1,10 +1,10 @@
 //! Axes, and the gates among them.
 
-use reviewfleet_review::axis::AxisStatus::{self, Fail, Partial, Pass, Unavailable, Warn};
-use reviewfleet_review::axis::{API_CONTRACT, Approval, Comparison, Difference, Recorded};
-use reviewfleet_review::change::FileFacts;
-use reviewfleet_review::report::Report;
-use reviewfleet_review::report::Verdict::{Block, Hold, Ship};
+use reviewfleet_domain::axis::AxisStatus::{self, Fail, Partial, Pass, Unavailable, Warn};
+use reviewfleet_domain::axis::{API_CONTRACT, Approval, Comparison, Difference, Recorded};
+use reviewfleet_domain::change::FileFacts;
+use reviewfleet_domain::report::Report;
+use reviewfleet_domain::report::Verdict::{Block, Hold, Ship};
 use serde_json::json;
 
 use crate::harness::{CART, World, cart};

@@ -1,8 +1,9 @@
 //! Passes that may fail without changing the verdict, and reviews that stop.
 
-use reviewfleet_review::partial::Partial;
-use reviewfleet_review::passes::{NoReply, Reply};
-use reviewfleet_review::report::Verdict;
+use reviewfleet_domain::partial::Partial;
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::report::Verdict;
+use reviewfleet_review::passes::NoReply;
 
 use crate::harness::*;
 use crate::script::*;

@@ -1,6 +1,6 @@
 //! Consensus, duplicates and disagreements.
 
-use reviewfleet_review::status::Status::{Confirmed, Open};
+use reviewfleet_domain::status::Status::{Confirmed, Open};
 use serde_json::{Value, json};
 
 use crate::harness::*;

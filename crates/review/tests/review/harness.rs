@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, HashMap};
 
 use reviewfleet_diff::{Change, FileDiff, Hunk, Line, LineKind};
-use reviewfleet_review::axis::{Approval, Recorded};
-use reviewfleet_review::change::Gathered;
-use reviewfleet_review::finding::Finding;
-use reviewfleet_review::judge::{self, Outcome};
-use reviewfleet_review::models::{ModelSpec, Models};
-use reviewfleet_review::partial::Partial;
-use reviewfleet_review::passes;
-use reviewfleet_review::plan::{Draft, Earlier, Job, Planned};
-use reviewfleet_review::policy::Policy;
-use reviewfleet_review::report::{FileStatus, Report, ReportedFinding, ReviewState};
-use reviewfleet_review::triage::{Action, Dismissal, Event};
+use reviewfleet_domain::axis::{Approval, Recorded};
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::finding::Finding;
+use reviewfleet_domain::job::Job;
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::outcome::Outcome;
+use reviewfleet_domain::partial::Partial;
+use reviewfleet_domain::plan::{Earlier, Planned};
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::report::{FileStatus, Report, ReportedFinding, ReviewState};
+use reviewfleet_domain::triage::{Action, Dismissal, Event};
+use reviewfleet_review::plan::Draft;
+use reviewfleet_review::{judge, passes};
 
 use crate::script::{Call, Said, Scripted};
 
@@ -42,7 +44,7 @@ pub fn cart() -> FileDiff {
 /// Each added line takes about 35 bytes of a prompt.
 pub fn filler(path: &str, lines: usize) -> FileDiff {
     // Many equal hunks would be read only once.
-    let salt = &reviewfleet_review::digest([path])[..6];
+    let salt = &reviewfleet_domain::digest([path])[..6];
     file(path, &(1..=lines).map(|n| format!("+value_{n:05} = f{salt}({n:05}, 1)\n")).collect::<String>())
 }
 
@@ -164,7 +166,12 @@ impl World {
 
     pub fn report_under(&self, header: Report) -> Report {
         let (triage, memory) = (self.triage.clone(), self.memory.clone());
-        let said = judge::Said { triage, memory, approvals: self.approvals.clone(), recorded: self.recorded.clone() };
+        let said = reviewfleet_domain::outcome::Said {
+            triage,
+            memory,
+            approvals: self.approvals.clone(),
+            recorded: self.recorded.clone(),
+        };
         let model = self.models.main.as_ref().map(|model| model.name.clone());
         judge::report(Report { model, ..header }, self.outcome.clone().unwrap(), &self.policy, &said)
     }

@@ -1,9 +1,9 @@
 //! What the repository adds: cohorts, related code, lookups, rules, owners and repeated edits.
 
 use reviewfleet_diff::{FileDiff, Hunk};
-use reviewfleet_review::change::{FileFacts, Passage, Related, Relation};
-use reviewfleet_review::report::FileStatus::{Repeated, Reused, Reviewed, Unreviewed};
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::change::{FileFacts, Passage, Related, Relation};
+use reviewfleet_domain::report::FileStatus::{Repeated, Reused, Reviewed, Unreviewed};
+use reviewfleet_domain::status::Status;
 use serde_json::json;
 
 use crate::harness::{CART, CART_LINES, World, cart, file, filler};

@@ -1,7 +1,7 @@
 //! The questions, the sweep and the synthesis.
 
-use reviewfleet_review::passes::Reply;
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::status::Status;
 use serde_json::json;
 
 use crate::harness::*;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use reviewfleet_diff::{Change, Content, FileDiff, LineKind};
-use reviewfleet_review::change::{Credential, FileFacts};
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::plan::Job;
-use reviewfleet_review::report::{FileStatus, Verdict};
+use reviewfleet_domain::change::{Credential, FileFacts};
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::job::Job;
+use reviewfleet_domain::report::{FileStatus, Verdict};
 
 use crate::harness::*;
 use crate::script::*;

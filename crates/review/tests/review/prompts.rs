@@ -1,10 +1,10 @@
 //! Each kind of prompt, whole. After a deliberate change, run `cargo insta review`.
 
-use reviewfleet_review::change::{FileFacts, Passage, Related, Relation};
-use reviewfleet_review::lint::LintNote;
-use reviewfleet_review::passes::Reply;
+use reviewfleet_domain::change::{FileFacts, Passage, Related, Relation};
+use reviewfleet_domain::lint::LintNote;
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::triage::Dismissal;
 use reviewfleet_review::prompt::{Prompt, Shape};
-use reviewfleet_review::triage::Dismissal;
 
 use crate::harness::*;
 use crate::script::*;

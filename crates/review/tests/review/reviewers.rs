@@ -1,9 +1,9 @@
 //! Who reads what, and what goes with the code.
 
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::lint::LintNote;
-use reviewfleet_review::report::FileStatus;
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::lint::LintNote;
+use reviewfleet_domain::report::FileStatus;
+use reviewfleet_domain::status::Status;
 
 use crate::harness::*;
 use crate::script::*;

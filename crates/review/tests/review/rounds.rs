@@ -1,8 +1,8 @@
 //! Coverage, and what becomes of a finding from one push to the next.
 
 use reviewfleet_diff::{Change, FileDiff};
-use reviewfleet_review::report::{Delta, FileStatus, Verdict};
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::report::{Delta, FileStatus, Verdict};
+use reviewfleet_domain::status::Status;
 use serde_json::json;
 
 use crate::harness::*;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use reviewfleet_domain::report::FileStatus::{Reused, Reviewed};
 use reviewfleet_review::plan::rule_paths;
-use reviewfleet_review::report::FileStatus::{Reused, Reviewed};
 
 use crate::harness::{World, filler};
 use crate::script::silence;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use async_trait::async_trait;
-use reviewfleet_review::change::Passage;
-use reviewfleet_review::lookup::{Found, Lookup};
-use reviewfleet_review::passes::{Ask, Begun, NoReply, Reply};
-use reviewfleet_review::plan::Lane;
+use reviewfleet_domain::change::Passage;
+use reviewfleet_domain::job::Lane;
+use reviewfleet_domain::lookup::{Found, Lookup};
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_review::passes::{Ask, Begun, NoReply};
 use reviewfleet_review::prompt::{Prompt, Shape};
 use serde_json::{Value, json};
 

@@ -1,9 +1,9 @@
 //! What must not stay closed: fixes that are reverted, reopened findings, and dismissals of something else.
 
-use reviewfleet_review::change::Credential;
-use reviewfleet_review::report::Verdict::{Block, Hold, Ship};
-use reviewfleet_review::status::Status;
-use reviewfleet_review::triage::Action;
+use reviewfleet_domain::change::Credential;
+use reviewfleet_domain::report::Verdict::{Block, Hold, Ship};
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::triage::Action;
 
 use crate::harness::{CART, CART_LINES, World, cart, file, filler};
 use crate::script::{Call, Said, by_pass, division, finds, silence};

@@ -1,9 +1,9 @@
 //! What is read last, in part or not at all, where no policy asks for it.
 
 use reviewfleet_diff::{Change, FileDiff};
-use reviewfleet_review::change::{FileFacts, LineRange};
-use reviewfleet_review::report::FileStatus::{Reviewed, Skipped};
-use reviewfleet_review::report::SetAside;
+use reviewfleet_domain::change::{FileFacts, LineRange};
+use reviewfleet_domain::report::FileStatus::{Reviewed, Skipped};
+use reviewfleet_domain::report::SetAside;
 use serde_json::json;
 
 use crate::harness::{World, cart, file, filler, renamed};

@@ -1,8 +1,8 @@
 //! What people say about findings, and the memory of it.
 
-use reviewfleet_review::report::Verdict;
-use reviewfleet_review::status::Status;
-use reviewfleet_review::triage::{Action, Dismissal};
+use reviewfleet_domain::report::Verdict;
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::triage::{Action, Dismissal};
 use serde_json::Value;
 
 use crate::harness::*;

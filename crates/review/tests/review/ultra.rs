@@ -1,6 +1,6 @@
 //! The ultra tier.
 
-use reviewfleet_review::report::Verdict;
+use reviewfleet_domain::report::Verdict;
 
 use crate::harness::*;
 use crate::script::*;

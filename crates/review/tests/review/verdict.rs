@@ -1,6 +1,6 @@
 //! The verdict, and what each level shows first.
 
-use reviewfleet_review::report::{Report, Stop, StopCause, Verdict};
+use reviewfleet_domain::report::{Report, Stop, StopCause, Verdict};
 use serde_json::json;
 
 use crate::harness::*;

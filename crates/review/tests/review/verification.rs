@@ -1,8 +1,8 @@
 //! Serious findings go before a verifier.
 
-use reviewfleet_review::passes::Reply;
-use reviewfleet_review::report::Verdict;
-use reviewfleet_review::status::Status;
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::report::Verdict;
+use reviewfleet_domain::status::Status;
 use serde_json::json;
 
 use crate::harness::*;

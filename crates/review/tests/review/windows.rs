@@ -1,10 +1,10 @@
 //! No prompt passes the window of its model, or 64,000 tokens.
 
-use reviewfleet_review::change::{FileFacts, Passage, Related};
-use reviewfleet_review::lint::LintNote;
+use reviewfleet_domain::change::{FileFacts, Passage, Related};
+use reviewfleet_domain::lint::LintNote;
+use reviewfleet_domain::text::tokens_in;
+use reviewfleet_domain::triage::Dismissal;
 use reviewfleet_review::prompt::Shape;
-use reviewfleet_review::text::tokens_in;
-use reviewfleet_review::triage::Dismissal;
 use serde_json::json;
 
 use crate::harness::*;

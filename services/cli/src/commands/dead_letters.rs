@@ -3,9 +3,9 @@
 use std::time::SystemTime;
 
 use reviewfleet_backend::DeadLetter;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::text::counted;
 use reviewfleet_report::inert;
-use reviewfleet_review::Result;
-use reviewfleet_review::text::counted;
 use reviewfleet_state::user_error;
 use serde::Serialize;
 use serde_json::json;

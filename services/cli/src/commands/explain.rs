@@ -3,11 +3,12 @@
 use std::path::{Component, Path, PathBuf};
 
 use reviewfleet_diff::Change;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::{Error, Result};
+use reviewfleet_gather::{Checkout, trial_edit};
+use reviewfleet_git::Repository;
 use reviewfleet_report::inert;
-use reviewfleet_review::change::Gathered;
 use reviewfleet_review::explain::{AgentUse, Exclusion, Explanation, explain};
-use reviewfleet_review::{Error, Result};
-use reviewfleet_source::{Checkout, Repository, trial_edit};
 use serde::Serialize;
 
 use crate::args::Format;
@@ -38,7 +39,7 @@ pub fn run(typed: &Path, base: Option<&str>, mut sources: Sources, format: Forma
     let checkout = Checkout::of_patch(repository, base.clone());
     let (settings, settled) = gather::settle_policy(&mut change, Some(&checkout), &mut sources)?;
     checkout.complete(&mut change, &settled.policy, settings.graph_cache().as_deref())?;
-    reviewfleet_source::redact_change(&mut change);
+    reviewfleet_gather::redact_change(&mut change);
 
     let explanation = explain(&change, settled, &|key| sources.source_of(key))?;
     let answer = Answer { base, in_base, explanation };

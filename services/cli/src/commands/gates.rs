@@ -1,7 +1,7 @@
 //! `reviewfleet approve` and `reviewfleet record`.
 
 use reviewfleet_api::{v1, word_to_wire};
-use reviewfleet_review::Result;
+use reviewfleet_domain::Result;
 use serde_json::json;
 
 use crate::args::{Approve, Format, Record};

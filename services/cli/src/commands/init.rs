@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 
-use reviewfleet_review::policy::POLICY_FILE;
-use reviewfleet_review::{Error, Result};
+use reviewfleet_domain::policy::POLICY_FILE;
+use reviewfleet_domain::{Error, Result};
 use serde_json::json;
 
 use crate::args::Format;
@@ -31,7 +31,7 @@ pub fn run(format: Format) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use reviewfleet_review::policy::Policy;
+    use reviewfleet_domain::policy::Policy;
 
     use super::*;
 

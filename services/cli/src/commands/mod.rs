@@ -14,10 +14,10 @@ mod ui;
 use std::time::Duration;
 
 use reviewfleet_api::{from_wire, v1};
+use reviewfleet_domain::report::{Report, ReportedFinding};
+use reviewfleet_domain::triage::Dismissal;
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_report::inert;
-use reviewfleet_review::report::{Report, ReportedFinding};
-use reviewfleet_review::triage::Dismissal;
-use reviewfleet_review::{Error, ErrorKind, Result};
 use reviewfleet_state::Clock;
 use serde_json::json;
 

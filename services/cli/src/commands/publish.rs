@@ -3,10 +3,10 @@
 use std::io::IsTerminal;
 
 use reviewfleet_api::{from_wire, v1, word_to_wire};
+use reviewfleet_domain::text::counted;
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_forge::{Publication, Receipt, preview};
 use reviewfleet_report::inert;
-use reviewfleet_review::text::counted;
-use reviewfleet_review::{Error, Result};
 use serde_json::json;
 
 use crate::args::{Format, Publish};

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use reviewfleet_api::{submission_parts, v1};
-use reviewfleet_review::report::{FileStatus, Report, StopCause};
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::report::{FileStatus, Report, StopCause};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 

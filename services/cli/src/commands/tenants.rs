@@ -2,8 +2,8 @@
 
 use reviewfleet_api::{from_wire, v1};
 use reviewfleet_coordinator::hash_of;
+use reviewfleet_domain::Result;
 use reviewfleet_report::{TenantUsage, inert};
-use reviewfleet_review::Result;
 use serde_json::json;
 use uuid::Uuid;
 

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_web::Entrance;
 use serde_json::json;
 use tokio::net::TcpListener;

@@ -1,6 +1,6 @@
 //! What a CI system's variables say of the change.
 
-use reviewfleet_source::Repository;
+use reviewfleet_git::Repository;
 
 /// Where CI systems name the pull request, and the branch of a detached head.
 const PULL_VARIABLES: &[&str] = &[

@@ -9,12 +9,14 @@ use std::io::Read;
 use std::path::Path;
 
 use reviewfleet_api::{Submission, v1};
+use reviewfleet_codegraph::Tree;
 use reviewfleet_coordinator::Library;
 use reviewfleet_diff::{FileDiff, MAX_BYTES};
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::{Error, ErrorKind, Result, lint, text};
 use reviewfleet_forge::{Details, PullRequest};
-use reviewfleet_review::change::Gathered;
-use reviewfleet_review::{Error, ErrorKind, Result, lint, text};
-use reviewfleet_source::{Checkout, Range, Remote, Repository, Tree, redact_change};
+use reviewfleet_gather::{Checkout, redact_change};
+use reviewfleet_git::{Range, Remote, Repository};
 
 use self::ci::{is_checked_out, name_in_ci};
 use self::paths::path_filters;
@@ -141,7 +143,7 @@ fn from_pull(pull: &PullRequest, details: &Details, remote: &Remote) -> Result<(
     Ok((change, Some(checkout)))
 }
 
-pub fn this_repository() -> std::result::Result<Repository, reviewfleet_source::Error> {
+pub fn this_repository() -> std::result::Result<Repository, reviewfleet_git::Error> {
     Repository::discover(&std::env::current_dir()?)
 }
 

@@ -3,9 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 
 use reviewfleet_diff::FileDiff;
-use reviewfleet_review::Result;
-use reviewfleet_review::globs::WILDCARDS;
-use reviewfleet_source::{Checkout, KnownPaths};
+use reviewfleet_domain::Result;
+use reviewfleet_domain::globs::WILDCARDS;
+use reviewfleet_gather::{Checkout, KnownPaths};
 
 use super::this_repository;
 

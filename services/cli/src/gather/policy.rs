@@ -1,9 +1,9 @@
 //! The settings of one change, with the policy files of its base among their sources.
 
-use reviewfleet_review::Result;
-use reviewfleet_review::change::Gathered;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_gather::Checkout;
 use reviewfleet_review::steering::{self, Settled};
-use reviewfleet_source::Checkout;
 
 use crate::settings::{Settings, Sources};
 

@@ -1,12 +1,12 @@
 //! The tools that read findings and triage them.
 
 use reviewfleet_api::{from_wire, v1, word_to_wire};
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::globs::Globs;
-use reviewfleet_review::report::{Report, ReportedFinding, Verdict};
-use reviewfleet_review::status::Status;
-use reviewfleet_review::triage::Action;
-use reviewfleet_review::{Error, ErrorKind};
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::globs::Globs;
+use reviewfleet_domain::report::{Report, ReportedFinding, Verdict};
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::triage::Action;
+use reviewfleet_domain::{Error, ErrorKind};
 use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

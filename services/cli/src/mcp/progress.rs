@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use reviewfleet_api::v1::WatchReviewResponse;
+use reviewfleet_domain::cost::Money;
+use reviewfleet_domain::text::counted;
 use reviewfleet_report::inert;
-use reviewfleet_review::cost::Money;
-use reviewfleet_review::text::counted;
 use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;

@@ -2,9 +2,9 @@
 
 use std::path::{Component, Path};
 
-use reviewfleet_review::cost::{AskedCaps, Money};
-use reviewfleet_review::policy::Level;
-use reviewfleet_review::{Error, ErrorKind, Result};
+use reviewfleet_domain::cost::{AskedCaps, Money};
+use reviewfleet_domain::policy::Level;
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! The tools that list reviews and show one.
 
 use reviewfleet_api::{from_wire, v1};
-use reviewfleet_review::report::Report;
+use reviewfleet_domain::report::Report;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use reviewfleet_review::Error;
-use reviewfleet_review::axis::AxisStatus;
-use reviewfleet_review::finding::Priority;
-use reviewfleet_review::report::{Estimate, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict};
-use reviewfleet_review::status::Status;
-use reviewfleet_review::text::{clip, one_line};
+use reviewfleet_domain::Error;
+use reviewfleet_domain::axis::AxisStatus;
+use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::report::{Estimate, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict};
+use reviewfleet_domain::status::Status;
+use reviewfleet_domain::text::{clip, one_line};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -202,7 +202,7 @@ pub fn lines(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use reviewfleet_review::report::{Axis, Degradation, File};
+    use reviewfleet_domain::report::{Axis, Degradation, File};
 
     use super::*;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reviewfleet_review::{Error, text};
+use reviewfleet_domain::{Error, text};
 use rmcp::RoleServer;
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, InputRequiredResult, JsonObject, ToolAnnotations,

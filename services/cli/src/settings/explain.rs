@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use config::{Value, ValueKind};
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::{Result, text};
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::{Result, text};
 use serde::Serialize;
 
 use super::models::VENDOR_VARIABLES;
@@ -69,7 +69,7 @@ fn shown(value: &Value) -> String {
 
 /// A URL's user, password and query may each be a secret.
 fn without_credentials(text: &str) -> String {
-    let Some((scheme, rest)) = text.split_once("://") else { return reviewfleet_source::redact_text(text) };
+    let Some((scheme, rest)) = text.split_once("://") else { return reviewfleet_redact::redact_text(text) };
     let (user, rest) = rest.rsplit_once('@').map_or(("", rest), |(_, host)| ("[hidden]@", host));
     let (rest, query) = rest.split_once('?').map_or((rest, ""), |(place, _)| (place, "?[hidden]"));
     format!("{scheme}://{user}{rest}{query}")

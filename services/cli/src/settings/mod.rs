@@ -10,14 +10,16 @@ use std::net::SocketAddr;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
-pub use models::ModelSettings;
+use reviewfleet_codegraph::Tree;
 use reviewfleet_coordinator::{Library, Limits};
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_forge::{ForgeSettings, Forges};
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::policy::Policy;
-use reviewfleet_review::{Error, Result};
-use reviewfleet_source::{Mirrors, Tree};
+use reviewfleet_git::Mirrors;
 use serde::Deserialize;
+
+pub use models::ModelSettings;
 pub use sources::Sources;
 pub use tls::{TlsSettings, read_pem};
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use config::{Config, ConfigError, File, FileFormat, Source, Value, ValueKind};
-use reviewfleet_review::policy::{POLICY_FILE, Policy};
-use reviewfleet_review::{Error, Result, steering, text};
+use reviewfleet_domain::policy::{POLICY_FILE, Policy};
+use reviewfleet_domain::{Error, Result, text};
+use reviewfleet_review::steering;
 use serde::de::DeserializeOwned;
 
 use super::Settings;

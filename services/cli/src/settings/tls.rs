@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use reviewfleet_coordinator::Tls;
-use reviewfleet_review::{Error, Result};
+use reviewfleet_domain::{Error, Result};
 use serde::Deserialize;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
@@ -96,6 +96,6 @@ pub fn read_pem(key: &str, path: &Option<PathBuf>) -> Result<Option<String>> {
     let Some(path) = path else { return Ok(None) };
     let problem = |why: &dyn ToString| Error::config(format!("`tls.{key}` ({}) {}", path.display(), why.to_string()));
     let bytes = std::fs::read(path).map_err(|error| problem(&format!("cannot be read: {error}")))?;
-    let text = reviewfleet_review::text::as_typed(&String::from_utf8_lossy(&bytes));
+    let text = reviewfleet_domain::text::as_typed(&String::from_utf8_lossy(&bytes));
     if text.contains("-----BEGIN ") { Ok(Some(text)) } else { Err(problem(&"is not PEM; convert it with openssl")) }
 }

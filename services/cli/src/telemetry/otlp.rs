@@ -6,7 +6,7 @@ use opentelemetry_otlp::{ExporterBuildError, MetricExporter, SpanExporter, WithE
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::SdkMeterProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
-use reviewfleet_review::{Error, Result};
+use reviewfleet_domain::{Error, Result};
 use tonic::transport::ClientTlsConfig;
 
 use crate::settings::Settings;

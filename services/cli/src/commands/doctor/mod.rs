@@ -6,23 +6,22 @@ use std::fmt::Write;
 
 use reviewfleet_api::v1;
 use reviewfleet_backend::Queue;
+use reviewfleet_domain::policy::POLICY_FILE;
+use reviewfleet_domain::text::counted;
+use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_gather::Checkout;
 use reviewfleet_report::inert;
-use reviewfleet_review::policy::POLICY_FILE;
-use reviewfleet_review::steering;
-use reviewfleet_review::text::counted;
-use reviewfleet_review::{Error, ErrorKind, Result, agent};
-use reviewfleet_source::Checkout;
+use reviewfleet_review::{agent, steering};
 use reviewfleet_state::{Clock, State};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::args::Format;
-use crate::backends;
 use crate::client::Client;
 use crate::embedded::Embedded;
-use crate::gather;
 use crate::output::{self, Exit};
 use crate::settings::{Settings, Sources};
+use crate::{backends, gather};
 
 #[derive(Serialize)]
 struct Check {

@@ -3,16 +3,19 @@
 use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::cost::Spend;
+use reviewfleet_domain::job::Job;
+use reviewfleet_domain::lookup::{Found, Lookup};
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::plan::{Earlier, Planned};
+use reviewfleet_domain::policy::{Level, Policy};
+use reviewfleet_domain::reply::Reply;
+use reviewfleet_domain::{Error, Result, text};
 use reviewfleet_model::catalogue;
-use reviewfleet_review::change::Gathered;
-use reviewfleet_review::cost::Spend;
-use reviewfleet_review::lookup::{Found, Lookup};
-use reviewfleet_review::models::{ModelSpec, Models};
-use reviewfleet_review::passes::{self, Ask, Begun, NoReply, Reply};
-use reviewfleet_review::plan::{Draft, Earlier, Job, Planned};
-use reviewfleet_review::policy::{Level, Policy};
+use reviewfleet_review::passes::{self, Ask, Begun, NoReply};
+use reviewfleet_review::plan::Draft;
 use reviewfleet_review::prompt::Prompt;
-use reviewfleet_review::{Error, Result, text};
 use reviewfleet_state::Bill;
 use reviewfleet_worker::{Offer, exchange};
 

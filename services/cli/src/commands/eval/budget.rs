@@ -1,9 +1,9 @@
 //! One cap for all the reviews of a run. They run one at a time, and each is capped at what is left.
 
+use reviewfleet_domain::Result;
+use reviewfleet_domain::cost::{AskedCaps, Money, Spend};
+use reviewfleet_domain::report::{Report, StopCause, Usage};
 use reviewfleet_eval::Allowance;
-use reviewfleet_review::Result;
-use reviewfleet_review::cost::{AskedCaps, Money, Spend};
-use reviewfleet_review::report::{Report, StopCause, Usage};
 
 use super::Eval;
 use crate::settings::Settings;

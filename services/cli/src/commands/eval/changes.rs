@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use reviewfleet_codegraph::Tree;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::remote::normalize_url;
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_eval::{Address, Case, Change, Set};
-use reviewfleet_review::change::Gathered;
-use reviewfleet_review::{Error, Result};
-use reviewfleet_source::{
-    Checkout, Comparison, Mirrors, Range, Repository, Staged, Tree, normalize_url, redact_change,
-};
+use reviewfleet_gather::{Checkout, redact_change};
+use reviewfleet_git::{Comparison, Mirrors, Range, Repository, Staged};
 
 use super::Eval;
 use crate::gather::settle_policy;

@@ -6,10 +6,10 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::text::counted;
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_eval::history::{self, Culprit, Draft};
-use reviewfleet_review::text::counted;
-use reviewfleet_review::{Error, Result};
-use reviewfleet_source::{Commit, Range, Repository};
+use reviewfleet_git::{Commit, Range, Repository};
 use serde_json::json;
 
 use crate::args::Format;

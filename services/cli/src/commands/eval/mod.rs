@@ -11,9 +11,8 @@ mod setup;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use args::Eval;
+use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_eval::{Case, CaseResult, Evaluation, Run, Set, Status};
-use reviewfleet_review::{Error, ErrorKind, Result};
 
 use self::budget::Budget;
 use self::changes::{Finder, Found};
@@ -23,6 +22,7 @@ use crate::args::{Args, Format};
 use crate::output::{self, Exit};
 use crate::settings::Settings;
 use crate::signals;
+pub use args::Eval;
 
 const INTERRUPTED: &str = "the run was interrupted";
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use reviewfleet_review::{Error, ErrorKind, Result, digest};
+use reviewfleet_domain::{Error, ErrorKind, Result, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use reviewfleet_api::{Submission, submission_parts, v1};
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::report::{FileStatus, Report, StopCause};
+use reviewfleet_domain::{Error, ErrorKind, Result, digest_of};
 use reviewfleet_eval::{Case, Run, Status, mark};
-use reviewfleet_review::change::Gathered;
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::report::{FileStatus, Report, StopCause};
-use reviewfleet_review::{Error, ErrorKind, Result, digest_of};
 use tokio_util::sync::CancellationToken;
 
 use super::budget::Budget;

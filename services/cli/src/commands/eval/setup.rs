@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use config::{File, FileFormat, Source, Value, ValueKind};
-use reviewfleet_review::cost::AskedCaps;
-use reviewfleet_review::{Error, Result, text};
+use reviewfleet_domain::cost::AskedCaps;
+use reviewfleet_domain::{Error, Result, text};
 
 use super::{Eval, name_of, read};
 use crate::args::Args;

@@ -6,9 +6,9 @@ mod spec;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use reviewfleet_domain::models::{ModelSpec, Models};
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_model::{Effort, Endpoint, Provider};
-use reviewfleet_review::models::{ModelSpec, Models};
-use reviewfleet_review::{Error, Result};
 use reviewfleet_state::Limits;
 use reviewfleet_worker::Offer;
 use serde::Deserialize;

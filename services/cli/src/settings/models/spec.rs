@@ -2,10 +2,10 @@
 
 use std::num::NonZeroU32;
 
+use reviewfleet_domain::digest;
+use reviewfleet_domain::models::{LongPrompt, ModelSpec, Overhead, Prices};
 use reviewfleet_model::catalogue::{self, ListPrices};
 use reviewfleet_model::{Effort, Endpoint, Placeholder, Provider, is_local};
-use reviewfleet_review::digest;
-use reviewfleet_review::models::{LongPrompt, ModelSpec, Overhead, Prices};
 
 use super::{ModelSettings, Problem};
 

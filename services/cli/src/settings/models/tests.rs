@@ -1,4 +1,4 @@
-use reviewfleet_review::models::Overhead;
+use reviewfleet_domain::models::Overhead;
 
 use super::*;
 use crate::settings::sources::tests::sources;

@@ -1,0 +1,144 @@
+//! Who uses what changed, and what follows from that for a changed file.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use reviewfleet_domain::kinds::{self, folder};
+
+use super::neighbours::{anchors, used_name};
+use super::nodes::{Graph, Symbol};
+use super::resolve::is_distinctive;
+use super::symbols::{How, Touched};
+use crate::syntax::{Definition, Family, Kind, Reference, Usage};
+
+const MAX_UNTESTED: usize = 20;
+/// A name that more tests than this mention is taken as tested without a look at which they are.
+const MAX_TESTS_COMPARED: usize = 100;
+
+pub struct Edges<'a> {
+    graph: &'a Graph<'a>,
+    /// The references to each symbol of a changed file, with their nodes.
+    users: HashMap<Symbol, Vec<(usize, &'a Reference)>>,
+    /// For each changed file, the others that it refers to.
+    uses: Vec<BTreeSet<usize>>,
+    /// The test files that mention each changed name.
+    tests: HashMap<&'a str, Vec<u32>>,
+}
+
+impl<'a> Edges<'a> {
+    pub fn new(graph: &'a Graph<'a>) -> Self {
+        let symbols = || graph.changed.iter().flat_map(|file| file.symbols());
+        let names: HashSet<&str> = symbols().map(|(_, definition)| used_name(definition)).collect();
+        let (mut users, mut uses) = (HashMap::<_, Vec<_>>::new(), vec![BTreeSet::new(); graph.changed.len()]);
+        for (index, node) in graph.nodes.iter().enumerate().filter(|(_, node)| node.source.is_some()) {
+            let mut resolved = HashMap::new();
+            for reference in &node.outline.references {
+                let is_changed = names.contains(&*reference.name);
+                if !is_changed && node.changed.is_none() {
+                    continue;
+                }
+                let key = (&reference.name, &reference.via, reference.usage);
+                for &symbol in resolved.entry(key).or_insert_with(|| graph.resolve(index, reference)).iter() {
+                    let Some(target) = graph.nodes[symbol.node].changed else { continue };
+                    if is_changed {
+                        users.entry(symbol).or_default().push((index, reference));
+                    }
+                    if let Some(user) = node.changed {
+                        uses[user].insert(target);
+                    }
+                }
+            }
+            // An import of a Go package would join all its files, where the symbols say which.
+            if let Some(user) = node.changed.filter(|_| graph.family != Family::Go) {
+                // An item that was found has joined the file that defines it, and not each that passes it on.
+                let imports = node.outline.imports.iter().filter(|import| graph.imported(index, import, 0).is_none());
+                let modules = imports.filter_map(|import| graph.module_of(index, import));
+                let imported = modules.flat_map(|module| graph.nodes_at(module)).map(|it| &graph.nodes[*it]);
+                let imported =
+                    imported.filter(|it| graph.family != Family::C || kinds::extension(it.path).starts_with('h'));
+                uses[user].extend(imported.filter_map(|it| it.changed));
+            }
+        }
+        let tests_of = |name| {
+            let mentions = graph.mentions.of(graph.family, name).iter().copied();
+            mentions
+                .filter(|it| kinds::is_test(graph.sources[*it as usize].path()))
+                .take(MAX_TESTS_COMPARED + 1)
+                .collect()
+        };
+        Self { graph, users, uses, tests: names.into_iter().map(|name| (name, tests_of(name))).collect() }
+    }
+
+    pub fn uses(&self, changed: usize) -> Vec<String> {
+        let others = self.uses[changed].iter().filter(|other| **other != changed);
+        let paths: BTreeSet<_> = others.map(|other| self.graph.changed[*other].path()).collect();
+        paths.into_iter().map(String::from).collect()
+    }
+
+    /// The references to a changed symbol. Those to a constructor are the calls of its type.
+    pub fn users(&self, changed: usize, touched: &Touched) -> Vec<(usize, &'a Reference)> {
+        let Some(symbol) = self.graph.symbol_of(changed, touched) else { return Vec::new() };
+        let of = |symbol| self.users.get(symbol).into_iter().flatten().copied();
+        let definition = self.graph.definition(symbol);
+        if !definition.is_constructor() {
+            return of(&symbol).collect();
+        }
+        let types = self.graph.named_in(&definition.owner, self.graph.nodes[symbol.node].key).iter();
+        types.flat_map(of).filter(|(_, reference)| reference.usage == Usage::Call).collect()
+    }
+
+    /// Files that there was no room to parse count too, if their mention can hardly mean anything else.
+    pub fn dependants(&self, changed: usize) -> u32 {
+        let (graph, file) = (self.graph, &self.graph.changed[changed]);
+        let mut files = HashSet::new();
+        for (touched, definition) in file.symbols() {
+            let users = self.users(changed, touched);
+            files.extend(users.iter().filter_map(|(node, _)| graph.nodes[*node].source));
+            let name = used_name(definition);
+            if self.is_only(definition) && users.iter().any(|(node, _)| graph.nodes[*node].changed != Some(changed)) {
+                let unparsed = graph.mentions.of(graph.family, name).iter().filter(|it| !graph.parsed.contains(it));
+                let is_distinctive = is_distinctive(name);
+                files.extend(unparsed.filter(|it| is_distinctive || self.is_related(changed, definition, **it)));
+            }
+        }
+        files.iter().filter(|it| Some(**it) != file.source).count() as u32
+    }
+
+    pub fn untested(&self, changed: usize) -> Vec<String> {
+        let (graph, file) = (self.graph, &self.graph.changed[changed]);
+        if kinds::is_test(file.path()) {
+            return Vec::new();
+        }
+        let named_inline: HashSet<&str> = file.references().filter(|it| it.in_test).map(|it| &*it.name).collect();
+        let is_tested = |touched: &Touched, definition: &Definition| {
+            let name = used_name(definition);
+            let tests = self.tests.get(name).map_or(&[][..], Vec::as_slice);
+            named_inline.contains(name)
+                || tests.len() > MAX_TESTS_COMPARED
+                || tests.iter().any(|test| self.is_only(definition) || self.is_related(changed, definition, *test))
+                || self.users(changed, touched).iter().any(|(node, it)| it.in_test || graph.nodes[*node].is_test)
+        };
+        let mut symbols: Vec<_> = file.symbols().filter(|(touched, _)| touched.how != How::Removed).collect();
+        symbols.retain(|(_, it)| {
+            it.kind != Kind::Value && !it.is_test && !it.is_prototype && (!it.is_implicit || it.is_constructor())
+        });
+        symbols.sort_by_key(|(touched, _)| touched.definition);
+        let name =
+            |it: &Definition| if it.is_constructor() { it.owner.to_string() } else { it.full_name(graph.family) };
+        let mut seen = HashSet::new();
+        let untested = symbols.into_iter().filter(|(touched, it)| !is_tested(touched, it)).map(|(_, it)| name(it));
+        untested.filter(|name| seen.insert(name.clone())).take(MAX_UNTESTED).collect()
+    }
+
+    /// Whether no other file seems to define its name, apart from a header.
+    fn is_only(&self, definition: &Definition) -> bool {
+        let definers = self.graph.mentions.definers(self.graph.family, used_name(definition));
+        definers.is_some_and(|all| all.len() <= if self.graph.family == Family::C { 2 } else { 1 })
+    }
+
+    fn is_related(&self, changed: usize, definition: &Definition, other: u32) -> bool {
+        let (graph, path) = (self.graph, self.graph.changed[changed].path());
+        let is_mentioned = |word| graph.mentions.of(graph.family, word).binary_search(&other).is_ok();
+        folder(graph.sources[other as usize].path()) == folder(path)
+            || anchors(path, graph.family, definition).any(is_mentioned)
+    }
+}

@@ -1,0 +1,192 @@
+//! Chooses the unchanged files to parse: those likeliest to use a changed symbol, or to define what added lines call.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+
+use reviewfleet_domain::kinds::{self, file_name, folder};
+
+use super::changed::Changed;
+use super::modules::{self, Modules, closeness};
+use crate::index::{Mentions, Sought, Source};
+use crate::syntax::{Definition, Family, Kind, Reach, Reference, Via};
+
+/// To these come one file for each changed one, and twice the bytes of the diff.
+const BASE_FILES: usize = 400;
+const BASE_BYTES: usize = 2 << 20;
+/// For each changed file.
+const MAX_SYMBOLS: usize = 40;
+pub const MAX_CALLEES: usize = 30;
+/// For each name.
+const MAX_USERS: usize = 40;
+const MAX_UNLIKELY_USERS: usize = 2;
+const MAX_DEFINERS: usize = 5;
+/// Of the files that mention a common name, only so many are even ranked.
+const MAX_RANKED: usize = 400;
+
+/// What its users write: a constructor goes by its type.
+pub fn used_name(definition: &Definition) -> &str {
+    if definition.is_constructor() { &definition.owner } else { &definition.name }
+}
+
+/// Words of which a user likely has one: the owner, the module and the module above it.
+pub fn anchors<'a>(path: &'a str, family: Family, definition: &'a Definition) -> impl Iterator<Item = &'a str> {
+    let modules = modules::key(path, family).rsplit('/').filter(|part| !matches!(*part, "src" | "lib")).take(2);
+    [&*definition.owner].into_iter().chain(modules).filter(|word| !word.is_empty())
+}
+
+pub fn sought(changed: &[Changed]) -> Sought {
+    let mut sought = Sought::default();
+    let defined = changed.iter().flat_map(|file| file.new.iter().flat_map(|outline| &outline.definitions));
+    let referred: HashSet<&str> = changed.iter().flat_map(Changed::references).map(|it| &*it.name).collect();
+    let shared: HashSet<&str> = defined.map(|it| &*it.name).filter(|name| referred.contains(name)).collect();
+    for file in changed {
+        for (_, definition) in file.symbols() {
+            for name in [used_name(definition)].into_iter().chain(anchors(file.path(), file.family, definition)) {
+                sought.mentions_of(file.family, name);
+            }
+            sought.definitions_of(file.family, used_name(definition));
+            sought.definitions_of(file.family, &definition.owner);
+        }
+        let between_changed = file.references().filter(|it| shared.contains(&*it.name));
+        for reference in file.callees().into_iter().take(MAX_CALLEES).chain(between_changed) {
+            sought.definitions_of(file.family, &reference.name);
+            sought.definitions_of(file.family, qualifier(reference));
+        }
+    }
+    sought
+}
+
+fn qualifier(reference: &Reference) -> &str {
+    match &reference.via {
+        Via::Path(path) | Via::Typed(path) => file_name(path),
+        _ => "",
+    }
+}
+
+pub struct Neighbours<'a> {
+    pub sources: &'a [Source<'a>],
+    pub mentions: &'a Mentions,
+    pub modules: &'a Modules<'a>,
+}
+
+impl<'a> Neighbours<'a> {
+    /// The changed files take turns, so that each gets its likeliest neighbours. They are all of one family.
+    pub fn choose(&self, changed: &'a [Changed<'a>], diff_bytes: usize) -> Vec<u32> {
+        let mut taken: HashSet<u32> = changed.iter().filter_map(|file| file.source).collect();
+        let max_files = BASE_FILES + changed.len();
+        let share = (4 * max_files / changed.len().max(1)).min(max_files);
+        let wishes = changed.iter().map(|file| self.wishes(file, &taken, share)).collect();
+        let (mut chosen, mut room) = (Vec::new(), BASE_BYTES + 2 * diff_bytes);
+        for file in in_turns(wishes) {
+            let size = self.mentions.size(file);
+            if chosen.len() < max_files && size <= room && taken.insert(file) {
+                room -= size;
+                chosen.push(file);
+            }
+        }
+        chosen.sort_unstable();
+        chosen
+    }
+
+    fn wishes(&self, file: &'a Changed<'a>, changed: &HashSet<u32>, limit: usize) -> Vec<u32> {
+        let imports = file.new.iter().flat_map(|outline| &outline.imports).filter_map(|import| {
+            let inner = self.modules.find(file.path(), &format!("{}/{}", import.module, import.item));
+            inner.filter(|_| !import.item.is_empty()).or_else(|| self.modules.find(file.path(), &import.module))
+        });
+        let imported: BTreeSet<_> = imports.collect();
+        let mut lists = Vec::new();
+        let symbols =
+            file.symbols().filter(|(_, it)| !it.is_test && (it.reach == Reach::Anywhere || file.family == Family::C));
+        for (_, definition) in symbols.take(MAX_SYMBOLS.min(limit)) {
+            lists.push(self.users(file, definition, changed));
+            lists.push(self.definers(file, &imported, &definition.owner, ""));
+            // Whether another file defines the name decides what a use of it means.
+            lists.push(self.definers(file, &imported, used_name(definition), &definition.owner));
+        }
+        for callee in file.callees().into_iter().take(MAX_CALLEES.min(limit)) {
+            let mut imported = imported.clone();
+            if let Via::Path(path) | Via::Typed(path) = &callee.via {
+                imported.extend([path, folder(path)].into_iter().find_map(|path| self.modules.find(file.path(), path)));
+            }
+            lists.push(self.definers(file, &imported, &callee.name, qualifier(callee)));
+            lists.push(self.definers(file, &imported, qualifier(callee), ""));
+        }
+        let mut seen = HashSet::new();
+        in_turns(lists).filter(|file| !changed.contains(file) && seen.insert(*file)).take(limit).collect()
+    }
+
+    fn users(&self, file: &Changed, definition: &Definition, changed: &HashSet<u32>) -> Vec<u32> {
+        let (family, name) = (file.family, used_name(definition));
+        let is_ambiguous = |name| self.mentions.definers(family, name).is_some_and(|all| all.len() > MAX_DEFINERS);
+        let anchors =
+            anchors(file.path(), family, definition).filter(|it| *it != &*definition.owner || !is_ambiguous(it));
+        let anchors: Vec<_> = anchors.map(|word| self.mentions.of(family, word)).collect();
+        let all = self.mentions.of(family, name);
+        let mut users = self.around(all, file.path()).to_vec();
+        if users.len() < all.len() {
+            for anchor in &anchors {
+                let (short, long) = if anchor.len() < all.len() { (*anchor, all) } else { (all, *anchor) };
+                let both = short.iter().take(10 * MAX_RANKED).filter(|user| long.binary_search(user).is_ok());
+                users.extend(both.take(MAX_RANKED));
+            }
+            users.sort_unstable();
+            users.dedup();
+        }
+        users.retain(|user| !changed.contains(user));
+
+        let signs = |user: &u32| anchors.iter().filter(|anchor| anchor.binary_search(user).is_ok()).count();
+        users.sort_by_cached_key(|user| {
+            let (path, signs) = (self.path(*user), signs(user));
+            (signs == 0, kinds::is_test(path), Reverse(signs), Reverse(closeness(path, file.path())))
+        });
+        // With no sign, a name that many files define is nearly always another one's.
+        if is_ambiguous(name) {
+            users.truncate(users.partition_point(|user| signs(user) > 0) + MAX_UNLIKELY_USERS);
+        }
+        // The uses of a type or a constant say less than the calls of a function.
+        users.truncate(if definition.kind == Kind::Function { MAX_USERS } else { MAX_USERS / 2 });
+        users
+    }
+
+    /// The files that seem to define `name`, and that `file` could mean.
+    fn definers(&self, file: &Changed, imported: &BTreeSet<&str>, name: &str, owner: &str) -> Vec<u32> {
+        let all = self.mentions.definers(file.family, name).unwrap_or_default();
+        let owners = self.mentions.definers(file.family, owner).unwrap_or_default();
+        let mut definers = Vec::new();
+        if all.len() <= MAX_DEFINERS {
+            definers.extend(all);
+        } else {
+            for module in imported.iter().copied().chain([folder(file.path())]) {
+                let inside = &all[all.partition_point(|it| self.path(*it) < module)..];
+                definers.extend(inside.iter().take(50).take_while(|it| self.path(**it).starts_with(module)));
+            }
+            definers.extend(owners.iter().take(MAX_DEFINERS).filter(|it| all.binary_search(it).is_ok()));
+            definers.sort_unstable();
+            definers.dedup();
+        }
+        definers.sort_by_cached_key(|it| {
+            let is_imported = imported.contains(modules::key(self.path(*it), file.family));
+            (owners.binary_search(it).is_err(), !is_imported, Reverse(closeness(self.path(*it), file.path())))
+        });
+        definers.truncate(MAX_DEFINERS);
+        definers
+    }
+
+    /// The files that sort nearest to a path, which are those of its own and the nearest folders.
+    fn around<'f>(&self, files: &'f [u32], path: &str) -> &'f [u32] {
+        let middle = files.partition_point(|file| self.path(*file) < path);
+        let start = middle.saturating_sub(MAX_RANKED / 2).min(files.len().saturating_sub(MAX_RANKED));
+        &files[start..files.len().min(start + MAX_RANKED)]
+    }
+
+    fn path(&self, file: u32) -> &'a str {
+        self.sources[file as usize].path()
+    }
+}
+
+/// The first of every list, then the second of every list, and so on.
+pub fn in_turns<T>(lists: Vec<Vec<T>>) -> impl Iterator<Item = T> {
+    let mut all: Vec<_> = lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
+    all.sort_by_key(|(turn, _)| *turn);
+    all.into_iter().map(|(_, item)| item)
+}

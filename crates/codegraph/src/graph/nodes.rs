@@ -1,0 +1,130 @@
+//! The parsed files of one family, and their definitions by name.
+
+use std::collections::{HashMap, HashSet};
+
+use reviewfleet_domain::kinds;
+
+use super::changed::Changed;
+use super::modules::{self, Modules, is_within};
+use super::symbols::{How, Touched};
+use crate::index::{Mentions, Source};
+use crate::syntax::{Definition, Family, Import, Outline, Reach};
+
+pub struct Node<'a> {
+    pub path: &'a str,
+    pub key: &'a str,
+    pub outline: &'a Outline,
+    pub imports: HashMap<&'a str, &'a Import>,
+    /// Its position among the sources. A node with none is a former version, which holds only what was removed.
+    pub source: Option<u32>,
+    /// Its position among the changed files.
+    pub changed: Option<usize>,
+    pub is_test: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol {
+    pub node: usize,
+    pub definition: usize,
+}
+
+pub struct Graph<'a> {
+    pub family: Family,
+    pub sources: &'a [Source<'a>],
+    pub mentions: &'a Mentions,
+    pub modules: &'a Modules<'a>,
+    pub changed: &'a [Changed<'a>],
+    pub nodes: Vec<Node<'a>>,
+    pub parsed: HashSet<u32>,
+    /// The nodes of each changed file, as it is and as it was.
+    versions: Vec<(Option<usize>, Option<usize>)>,
+    by_key: HashMap<&'a str, Vec<usize>>,
+    /// Sorted by name, and then by the key of their module.
+    symbols: Vec<Symbol>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(
+        family: Family,
+        (sources, mentions, modules): (&'a [Source<'a>], &'a Mentions, &'a Modules<'a>),
+        changed: &'a [Changed<'a>],
+        neighbours: impl Iterator<Item = (u32, &'a Outline)>,
+    ) -> Self {
+        let (mut nodes, mut symbols) = (Vec::new(), Vec::new());
+        let mut add = |path, outline: &'a Outline, source, changed, only: Option<Vec<usize>>| {
+            let all = || (0..outline.definitions.len()).filter(|it| outline.definitions[*it].reach != Reach::Local);
+            let (node, definitions) = (nodes.len(), only.unwrap_or_else(|| all().collect()));
+            symbols.extend(definitions.into_iter().map(|definition| Symbol { node, definition }));
+            let imports = outline.imports.iter().map(|import| (import.alias.as_str(), import)).collect();
+            let (key, is_test) = (modules::key(path, family), kinds::is_test(path));
+            nodes.push(Node { path, key, outline, imports, source, changed, is_test });
+            node
+        };
+        let mut versions = Vec::new();
+        for (index, file) in changed.iter().enumerate() {
+            let removed = || file.touched.iter().filter(|it| it.how == How::Removed).map(|it| it.definition).collect();
+            versions.push((
+                file.new.as_ref().map(|new| add(file.path(), new, file.source, Some(index), None)),
+                file.old.as_ref().map(|old| add(file.old_path(), old, None, Some(index), Some(removed()))),
+            ));
+        }
+        for (source, outline) in neighbours {
+            add(sources[source as usize].path(), outline, Some(source), None, None);
+        }
+        symbols.sort_by_key(|it| (&nodes[it.node].outline.definitions[it.definition].name, nodes[it.node].key));
+        let mut by_key = HashMap::<_, Vec<_>>::new();
+        for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.source.is_some()) {
+            by_key.entry(node.key).or_default().push(index);
+        }
+        let parsed = nodes.iter().filter_map(|node| node.source).collect();
+        Self { family, sources, mentions, modules, changed, nodes, parsed, versions, by_key, symbols }
+    }
+
+    pub fn definition(&self, symbol: Symbol) -> &'a Definition {
+        &self.nodes[symbol.node].outline.definitions[symbol.definition]
+    }
+
+    pub fn node_of(&self, changed: usize) -> Option<usize> {
+        self.versions[changed].0
+    }
+
+    pub fn symbol_of(&self, changed: usize, touched: &Touched) -> Option<Symbol> {
+        let (new, old) = self.versions[changed];
+        Some(Symbol { node: if touched.how == How::Removed { old } else { new }?, definition: touched.definition })
+    }
+
+    pub fn nodes_at(&self, key: &str) -> &[usize] {
+        self.by_key.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn named(&self, name: &str) -> &[Symbol] {
+        let rest = &self.symbols[self.symbols.partition_point(|it| *self.definition(*it).name < *name)..];
+        &rest[..rest.partition_point(|it| *self.definition(*it).name == *name)]
+    }
+
+    pub fn named_in(&self, name: &str, key: &str) -> &[Symbol] {
+        let rest = self.named_from(name, key);
+        &rest[..rest.partition_point(|it| self.nodes[it.node].key == key)]
+    }
+
+    pub fn named_within(&self, name: &str, key: &'a str) -> impl Iterator<Item = Symbol> {
+        let key_of = |symbol: &Symbol| self.nodes[symbol.node].key;
+        let near = self.named_from(name, key).iter().copied().take_while(move |it| key_of(it).starts_with(key));
+        near.filter(move |it| is_within(key_of(it), key))
+    }
+
+    /// Whether a file within this module that was not parsed may define the name too.
+    pub fn has_rival(&self, name: &str, key: &str) -> bool {
+        let path = |file: &u32| self.sources[*file as usize].path();
+        self.mentions.definers(self.family, name).is_none_or(|all| {
+            let near =
+                all[all.partition_point(|it| path(it) < key)..].iter().take_while(|it| path(it).starts_with(key));
+            near.filter(|it| is_within(path(it), key)).any(|it| !self.parsed.contains(it))
+        })
+    }
+
+    fn named_from(&self, name: &str, key: &str) -> &[Symbol] {
+        let all = self.named(name);
+        &all[all.partition_point(|it| self.nodes[it.node].key < key)..]
+    }
+}

@@ -1,0 +1,272 @@
+//! Tells which definition a reference means, and says nothing when in doubt.
+//!
+//! An answer can have several symbols that are one thing: overloads, or a prototype and its function.
+
+use reviewfleet_domain::kinds::{extension, file_name, folder};
+
+use super::modules::is_within;
+use super::nodes::{Graph, Symbol};
+use crate::syntax::{Family, GLOB, Import, Kind, Reach, Reference, Usage, Via};
+
+/// How many re-exports are followed, and how many glob imports of each file.
+const MAX_HOPS: usize = 3;
+const MAX_GLOBS: usize = 12;
+/// With more definitions of one name than this, only an exact import tells them apart.
+const MAX_CANDIDATES: usize = 30;
+
+/// Methods of the standard libraries that are long enough to pass for a project's own.
+const COMMON_METHODS: &str = "addEventListener and_then append as_bytes as_mut as_ref as_slice as_str charAt close \
+    compareTo contains containsKey contains_key decode default delete encode endsWith ends_with endswith entries equals \
+    extend filter flush forEach for_each format getMessage getName getValue get_mut hasNext hashCode indexOf insert \
+    into_iter isEmpty is_empty is_none is_some items iter_mut length map_err parse push_back remove replace resolve \
+    split startsWith starts_with startswith stream String strip toString to_owned to_string to_vec unwrap unwrap_or \
+    update valueOf values write Close Error Write";
+
+/// A name that is unlikely to be shared by chance, such as `charge_card` or `chargeCard`.
+pub fn is_distinctive(name: &str) -> bool {
+    let has_parts = name.trim_matches('_').contains('_') || name.chars().skip(1).any(char::is_uppercase);
+    name.len() >= 8 && has_parts && !is_common(name)
+}
+
+fn is_common(method: &str) -> bool {
+    method.len() <= 4 || COMMON_METHODS.split_whitespace().any(|common| common == method)
+}
+
+type Found = Option<Vec<Symbol>>;
+
+impl<'a> Graph<'a> {
+    pub fn resolve(&self, from: usize, reference: &Reference) -> Vec<Symbol> {
+        let name = &*reference.name;
+        let guess = |receiver| (reference.usage == Usage::Call).then(|| self.guess(from, receiver, name)).flatten();
+        let found = match &reference.via {
+            _ if self.named(name).is_empty() => None,
+            Via::Bare => self.bare(from, name),
+            Via::Import(index) => {
+                self.nodes[from].outline.imports.get(*index).and_then(|it| self.imported(from, it, 0))
+            }
+            Via::Receiver(receiver) => guess(receiver),
+            // A type that lacks the method may inherit it. One that is not found is someone else's.
+            Via::Typed(path) => {
+                self.at_path(from, path).and_then(|owner| self.member(from, &owner, name).or_else(|| guess("")))
+            }
+            Via::Path(path) => match (self.module_at(from, path), self.at_path(from, path)) {
+                (_, Some(owner)) if self.definition(owner[0]).kind != Kind::Function => {
+                    let is_value = self.definition(owner[0]).kind == Kind::Value;
+                    self.member(from, &owner, name).or_else(|| guess(if is_value { file_name(path) } else { "" }))
+                }
+                (Some(module), _) => self.exported(from, module, name, 0),
+                _ if self.nodes[from].imports.contains_key(path.split('/').next().unwrap_or_default()) => None,
+                // A namespace of C++ says nothing of the file.
+                _ if self.family == Family::C && !path.starts_with("std") => {
+                    self.bare(from, name).filter(|_| is_distinctive(name)).or_else(|| guess(file_name(path)))
+                }
+                _ if matches!(self.family, Family::Rust | Family::C) || path.starts_with(char::is_uppercase) => None,
+                _ => guess(file_name(path)),
+            },
+        };
+        found.unwrap_or_default()
+    }
+
+    /// The module that an import names, or that holds its item.
+    pub fn module_of(&self, from: usize, import: &Import) -> Option<&'a str> {
+        self.item_as_module(from, import).or_else(|| self.modules.find(self.nodes[from].path, &import.module))
+    }
+
+    fn item_as_module(&self, from: usize, import: &Import) -> Option<&'a str> {
+        let nests = matches!(self.family, Family::Rust | Family::Python) && !import.item.is_empty();
+        nests.then(|| self.modules.find(self.nodes[from].path, &format!("{}/{}", import.module, import.item)))?
+    }
+
+    fn module_at(&self, from: usize, path: &str) -> Option<&'a str> {
+        let (node, (first, rest)) = (&self.nodes[from], path.split_once('/').unwrap_or((path, "")));
+        match (node.imports.get(first), self.family) {
+            (Some(import), Family::Rust | Family::Python) => {
+                let parts = [&import.module, &import.item, rest].into_iter().filter(|part| !part.is_empty());
+                self.modules.find(node.path, &parts.collect::<Vec<_>>().join("/"))
+            }
+            (Some(import), _) if rest.is_empty() && import.item.is_empty() => self.module_of(from, import),
+            (None, Family::Rust) => self.modules.find(node.path, path),
+            _ => None,
+        }
+    }
+
+    /// What a path such as `Cart` or `shop/Cart` names.
+    fn at_path(&self, from: usize, path: &str) -> Found {
+        match (path.rsplit_once('/'), self.nodes[from].imports.get(path)) {
+            (None, Some(import)) if !import.item.is_empty() => self.imported(from, import, 0),
+            // `const Cart = require("./cart")`
+            (None, Some(import)) => {
+                self.defined_in(from, self.module_of(from, import)?, path).filter(|_| self.family == Family::Script)
+            }
+            (None, None) => self.bare(from, path),
+            (Some((_, name)), _) if self.named(name).is_empty() => None,
+            (Some((namespace, name)), _) if self.family == Family::C => {
+                self.bare(from, name).filter(|_| namespace != "std")
+            }
+            (Some((module, name)), _) => match self.module_at(from, module) {
+                Some(module) => self.exported(from, module, name, 0),
+                None => self.member(from, &self.at_path(from, module)?, name),
+            },
+        }
+    }
+
+    pub fn imported(&self, from: usize, import: &Import, hops: usize) -> Found {
+        let module = self.modules.find(self.nodes[from].path, &import.module)?;
+        self.exported(from, module, &import.item, hops)
+    }
+
+    /// What a module defines, else what it re-exports, else the only definition of the name below it.
+    fn exported(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Found {
+        self.visible_in(from, module, name, hops).or_else(|| {
+            let is_imported = self.nodes_at(module).iter().any(|node| self.nodes[*node].imports.contains_key(name));
+            if is_imported || !matches!(self.family, Family::Rust | Family::Python | Family::Script) {
+                return None;
+            }
+            let below: Vec<_> = self.named_within(name, module).take(MAX_CANDIDATES + 1).collect();
+            let found = self.one_thing(from, below.iter().copied().filter(|it| self.is_free(*it)))?;
+            (below.len() <= MAX_CANDIDATES && !self.has_rival(name, module)).then_some(found)
+        })
+    }
+
+    fn visible_in(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Found {
+        let defined = self.defined_in(from, module, name);
+        let may_re_export = matches!(self.family, Family::Rust | Family::Python | Family::Script) && hops < MAX_HOPS;
+        if !may_re_export || defined.as_ref().is_some_and(|found| !self.is_removed(found[0])) {
+            return defined;
+        }
+        let follow = |&node: &usize| match self.nodes[node].imports.get(name) {
+            Some(import) if !import.item.is_empty() => self.imported(node, import, hops + 1),
+            _ => self.through_globs(node, name, hops + 1),
+        };
+        self.nodes_at(module).iter().find_map(follow).or(defined)
+    }
+
+    fn defined_in(&self, from: usize, module: &str, name: &str) -> Found {
+        // Java imports members by name too.
+        let is_named = |symbol: &Symbol| self.family == Family::Java || self.is_free(*symbol);
+        self.one_thing(from, self.named_in(name, module).iter().copied().filter(is_named))
+    }
+
+    fn through_globs(&self, from: usize, name: &str, hops: usize) -> Found {
+        self.nodes[from].imports.get(GLOB)?;
+        let globs = self.nodes[from].outline.imports.iter().filter(|import| import.alias == GLOB);
+        globs.take(MAX_GLOBS).find_map(|import| {
+            let class = || self.modules.find(self.nodes[from].path, &format!("{}/{name}", import.module));
+            let module =
+                (self.family == Family::Java).then(class).flatten().or_else(|| self.module_of(from, import))?;
+            self.visible_in(from, module, name, hops)
+        })
+    }
+
+    fn bare(&self, from: usize, name: &str) -> Found {
+        let node = &self.nodes[from];
+        if self.family == Family::C {
+            return self.in_c(from, name);
+        }
+        let own = self.defined_in(from, node.key, name).or_else(|| self.through_globs(from, name, 1));
+        if own.is_some() || self.family != Family::Java {
+            return own;
+        }
+        // A Java package spans the folders of the code and of its tests.
+        let package = folder(node.path);
+        let mut folders = [package.to_owned(), package.replacen("src/test/", "src/main/", 1)].into_iter();
+        folders.find_map(|package| self.defined_in(from, self.modules.below(&package, name)?, name))
+    }
+
+    /// C has one namespace for the whole program, but a repository can hold many programs.
+    fn in_c(&self, from: usize, name: &str) -> Found {
+        let node = &self.nodes[from];
+        let beside = self.one_thing(from, self.named_in(name, node.key).iter().copied());
+        let all = Some(self.named(name)).filter(|all| all.len() <= MAX_CANDIDATES).unwrap_or_default();
+        if beside.as_ref().is_some_and(|found| found.iter().any(|it| !self.definition(*it).is_prototype)) {
+            return beside;
+        }
+        let free = || all.iter().copied().filter(|it| self.is_free(*it) && self.can_see(from, *it));
+        let headers: Vec<_> = node.outline.imports.iter().filter_map(|import| self.module_of(from, import)).collect();
+        let key = |symbol: &Symbol| self.nodes[symbol.node].key;
+        let is_included = |symbol: &Symbol| headers.contains(&key(symbol));
+
+        let bodies = self.one_thing(from, free().filter(|it| !self.definition(*it).is_prototype));
+        if let Some(mut found) = bodies.filter(|_| !self.has_rival(name, ""))
+            && (is_distinctive(name) || free().any(|it| is_included(&it)))
+        {
+            found.extend(free().filter(|it| self.definition(*it).is_prototype && !self.is_removed(*it)));
+            return Some(found);
+        }
+        self.one_thing(from, free().filter(is_included)).or(beside)
+    }
+
+    /// Rust, Go and C++ can define a type's methods in other files.
+    fn member(&self, from: usize, owner: &[Symbol], name: &str) -> Found {
+        let (owner_name, key) = (&self.definition(owner[0]).name, self.nodes[owner[0].node].key);
+        let is_member = |symbol: &Symbol| self.definition(*symbol).owner == *owner_name && self.can_see(from, *symbol);
+        let mut found: Vec<_> = self.named_in(name, key).iter().copied().filter(is_member).collect();
+        if matches!(self.family, Family::Rust | Family::C) {
+            let elsewhere =
+                self.named(name).iter().take(20 * MAX_CANDIDATES).filter(|it| self.nodes[it.node].key != key);
+            let is_of_owner = |it: &Symbol| self.at_path(it.node, owner_name).is_some_and(|it| it.contains(&owner[0]));
+            found.extend(elsewhere.copied().filter(is_member).take(MAX_CANDIDATES).filter(is_of_owner));
+        }
+        self.present_first(found)
+    }
+
+    /// A method of a value whose type is not written down.
+    fn guess(&self, from: usize, receiver: &str, name: &str) -> Found {
+        let all = Some(self.named(name)).filter(|all| all.len() <= MAX_CANDIDATES)?;
+        let methods = || all.iter().copied().filter(|it| !self.is_free(*it) && self.can_see(from, *it));
+        let node = &self.nodes[from];
+        let is_near = |symbol: &Symbol| {
+            let other = &self.nodes[symbol.node];
+            let mut imported = node.outline.imports.iter().filter_map(|import| self.module_of(from, import));
+            folder(other.path) == folder(node.path) || imported.any(|it| is_within(other.key, it))
+        };
+        let receiver = receiver.replace('_', "").to_lowercase();
+        let is_named_after = |symbol: &Symbol| {
+            let owner = self.definition(*symbol).owner.replace('_', "").to_lowercase();
+            owner == receiver || (receiver.len() >= 4 && !is_common(name) && owner.ends_with(&receiver))
+        };
+        self.one_thing(from, methods().filter(is_named_after).filter(is_near)).or_else(|| {
+            let only = self.one_thing(from, methods()).filter(|_| !is_common(name) && !self.has_rival(name, ""))?;
+            (is_distinctive(name) || is_near(&only[0])).then_some(only)
+        })
+    }
+
+    /// The candidates, if those that `from` can see all belong to one owner in one module.
+    fn one_thing(&self, from: usize, candidates: impl Iterator<Item = Symbol>) -> Found {
+        let found =
+            self.present_first(candidates.filter(|it| self.can_see(from, *it)).take(MAX_CANDIDATES).collect())?;
+        let identity = |symbol: &Symbol| {
+            let key = self.nodes[symbol.node].key;
+            // A header and its source can be in different folders.
+            let is_split =
+                self.definition(*symbol).is_prototype || found.iter().any(|it| self.definition(*it).is_prototype);
+            (if self.family == Family::C && is_split { file_name(key) } else { key }, &self.definition(*symbol).owner)
+        };
+        found.iter().all(|it| identity(it) == identity(&found[0])).then_some(found.clone())
+    }
+
+    /// A removed definition counts only when nothing has taken its place, and a constructor goes by its type.
+    fn present_first(&self, mut found: Vec<Symbol>) -> Found {
+        found.retain(|it| self.definition(*it).name != self.definition(*it).owner);
+        if !found.iter().all(|it| self.is_removed(*it)) {
+            found.retain(|it| !self.is_removed(*it));
+        }
+        found.truncate(MAX_CANDIDATES);
+        (!found.is_empty()).then_some(found)
+    }
+
+    fn can_see(&self, from: usize, symbol: Symbol) -> bool {
+        let (user, home, definition) = (&self.nodes[from], &self.nodes[symbol.node], self.definition(symbol));
+        let is_private = definition.reach == Reach::File && !extension(home.path).starts_with('h');
+        let is_for_tests = !user.is_test && (definition.is_test || home.path.ends_with("_test.go"));
+        user.path == home.path || !(is_private || is_for_tests)
+    }
+
+    fn is_free(&self, symbol: Symbol) -> bool {
+        self.definition(symbol).owner.is_empty()
+    }
+
+    pub fn is_removed(&self, symbol: Symbol) -> bool {
+        self.nodes[symbol.node].source.is_none()
+    }
+}

@@ -1,0 +1,221 @@
+//! What the code graph does in any language: its passages, budgets and cache, and the files that it leaves out.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use reviewfleet_codegraph::Tree;
+use reviewfleet_domain::change::{FileFacts, Relation};
+use reviewfleet_git::Comparison;
+use reviewfleet_redact::REDACTED;
+use reviewfleet_test_support::git_fixture::{Fixture, noise, numbered_lines};
+use reviewfleet_test_support::random::{ALPHANUMERIC, random};
+
+const CALLER: &str = "from cards import charge\n\n\ndef buy(cart):\n    return charge(cart)\n";
+
+fn library(parameters: &str) -> String {
+    format!("def charge({parameters}):\n    pass\n")
+}
+
+fn facts_in(tree: &Tree, change: &Comparison) -> Vec<FileFacts> {
+    let empty = change.files.iter().map(|file| FileFacts { path: file.path.clone(), ..FileFacts::default() });
+    let mut facts: Vec<_> = empty.collect();
+    tree.add_graph(&change.files, &mut facts, &change.merge_base, &|path| !path.starts_with("unwanted")).unwrap();
+    facts
+}
+
+pub fn facts(fixture: &Fixture, cache: Option<&Path>) -> Vec<FileFacts> {
+    let change = fixture.committed();
+    facts_in(&Tree::at(fixture.open(), &change.head, cache), &change)
+}
+
+/// Such as `Caller shop.py:4-5`.
+fn places(facts: &FileFacts) -> Vec<String> {
+    let places = facts.context.iter().map(|it| {
+        let (path, first) = (&it.passage.path, it.passage.first_line);
+        format!("{:?} {path}:{first}-{}", it.relation, first + it.passage.text.lines().count() as u32 - 1)
+    });
+    places.collect()
+}
+
+fn cache_files(cache: &Path) -> Vec<PathBuf> {
+    fs::read_dir(cache.join("graph")).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+fn long_functions_show_their_heads_and_the_nearby_part_in_order_of_use() {
+    let filler = numbered_lines("    step", 60);
+    let file = |parameters, line| {
+        format!(
+            "from rates import convert\ndef run():\n{filler}    {line}\n{filler}def quiet():\n    {line}\n{}",
+            library(parameters)
+        )
+    };
+    let fixture = Fixture::on_topic(&[
+        ("cards.py", &file("amount", "pass")),
+        ("rates.py", "# Rounds down.\ndef convert():\n    pass\n"),
+        ("a_test.py", CALLER),
+        ("b.py", "import cards\ncards.quiet()\n"),
+        ("c.py", &format!("import cards\ndef buy(\n    cart,\n):\n{filler}    cards.charge(1)\n{filler}")),
+    ]);
+    fixture.commit("Edit", &[("cards.py", &file("amount, currency", "convert()"))]);
+    let [facts] = &facts(&fixture, None)[..] else { panic!("one file changed") };
+    let expected = [
+        "Enclosing cards.py:2-2",
+        "Enclosing cards.py:38-59",
+        "Enclosing cards.py:67-78",
+        "Caller c.py:2-4",
+        "Caller c.py:62-68",
+        "Caller a_test.py:4-5",
+        "Caller b.py:1-2",
+        "Callee rates.py:1-3",
+    ];
+    assert_eq!(places(facts), expected);
+    assert_eq!(facts.context.iter().map(|it| it.near).collect::<Vec<_>>(), [63, 63, 63, 125, 125, 125, 125, 63]);
+    assert_eq!((facts.dependants, &facts.untested[..]), (3, &["run".to_owned(), "quiet".to_owned()][..]));
+}
+
+#[test]
+fn a_deleted_or_moved_file_shows_who_still_imports_it() {
+    for command in [&["rm", "cards.py"][..], &["mv", "cards.py", "plastic.py"]] {
+        let fixture = Fixture::on_topic(&[("cards.py", &library("amount")), ("shop.py", CALLER)]);
+        fixture.git(command);
+        fixture.commit("Edit", &[]);
+        assert_eq!(places(&facts(&fixture, None)[0]), ["Caller shop.py:4-5", "Caller shop.py:1-3"], "{command:?}");
+    }
+}
+
+#[test]
+fn uncommitted_work_has_the_graph_of_its_commit() {
+    let fixture = Fixture::on_topic(&[("cards.py", &library("amount")), ("shop.py", CALLER), ("old.py", CALLER)]);
+    fixture.write("cards.py", library("amount, currency"));
+    fixture.write("shop.py", format!("import os\n{CALLER}"));
+    fixture.write("new.py", "import shop\nshop.buy(1)\n");
+    fixture.git(&["rm", "old.py"]);
+    let change = fixture.uncommitted();
+    let patched = facts_in(&Tree::patched(fixture.open(), &change.merge_base, &change.files, None).unwrap(), &change);
+    assert_eq!(places(&patched[0]), ["Caller shop.py:5-6"]);
+    fixture.commit("Edit", &[]);
+    assert_eq!(patched, facts(&fixture, None));
+}
+
+#[test]
+fn odd_files_are_just_not_in_the_graph() {
+    let fixture = Fixture::on_topic(&[("cards.py", &library("amount"))]);
+    fixture.write("binary.py", noise(5_000));
+    symlink("cards.py", fixture.path("link.py")).unwrap();
+    let indented: String = (0..300).map(|depth| format!("{}def inner():\n", " ".repeat(depth))).collect();
+    fixture.commit(
+        "Edit",
+        &[
+            ("broken.go", &"} ) ] ? ? @\n".repeat(200)),
+            ("deep.js", &format!("x = {}1{}", "[\n".repeat(20_000), "]\n".repeat(20_000))),
+            ("deep.py", &format!("{indented}{}pass\n", " ".repeat(300))),
+            ("huge.py", &numbered_lines("a_long_name", 30_000)),
+            ("marked.py", "\u{feff}def größe(é):\r\n    return é\r\n"),
+            ("minified.js", &"function a(){b()};".repeat(500)),
+            ("notes.rb", "def charge; end\n"),
+            ("unwanted.py", CALLER),
+        ],
+    );
+    fixture.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{},module.py", "1".repeat(40))]);
+    fixture.git(&["commit", "--message", "Add a submodule"]);
+    let facts = facts(&fixture, None);
+    let in_graph: Vec<_> = facts.iter().filter(|it| it.in_graph).map(|it| it.path.as_str()).collect();
+    assert_eq!((facts.len(), in_graph), (11, vec!["deep.js", "deep.py", "marked.py"]));
+}
+
+#[test]
+fn context_keeps_to_its_budget_and_every_file_gets_some() {
+    for (libraries, limit) in [(1, 12_000), (40, (64 << 10) + 40 * 100)] {
+        let fixture = Fixture::new();
+        let padding = format!("    # {}\n", "word ".repeat(40)).repeat(3);
+        let write =
+            |parameters| (0..libraries).for_each(|it| fixture.write(&format!("cards{it}.py"), library(parameters)));
+        write("amount");
+        for (library, user) in (0..libraries).flat_map(|library| (0..15).map(move |user| (library, user))) {
+            let text = format!(
+                "import cards{library}\ndef buy():\n{padding}    cards{library}.charge(1)\n{padding}    pass\n"
+            );
+            fixture.write(&format!("shop{library}/user{user}.py"), text);
+        }
+        fixture.commit("Start", &[]);
+        fixture.git(&["switch", "-c", "topic"]);
+        write("amount, currency");
+        fixture.commit("Edit", &[]);
+        let facts = facts(&fixture, None);
+        let sizes: Vec<usize> =
+            facts.iter().map(|it| it.context.iter().map(|it| it.passage.text.len()).sum()).collect();
+        assert!((limit * 3 / 4..=limit).contains(&sizes.iter().sum::<usize>()), "{sizes:?}");
+        assert!(sizes.iter().all(|size| *size > 0), "{sizes:?}");
+    }
+}
+
+#[test]
+fn neither_a_passage_nor_the_cache_holds_a_secret() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let key: Vec<_> = (0..20).map(|_| random(&mut rng, ALPHANUMERIC, 64)).collect();
+    let (token, kind) = (["ghp", &random(&mut rng, ALPHANUMERIC, 36)].join("_"), "RSA PRIVATE KEY");
+    let pem = format!("-----BEGIN {kind}-----\n{}\n-----END {kind}-----", key.join("\n"));
+    let caller = format!("import cards\ndef buy():\n    key = '''{pem}'''\n    cards.charge(key, {token})\n");
+    // Enough source for its outline to be worth caching.
+    let large = [CALLER, &numbered_lines("a_setting", 3_000)].concat();
+    let fixture = Fixture::on_topic(&[("cards.py", &library("amount")), ("shop.py", &caller), ("large.py", &large)]);
+    fixture.commit("Edit", &[("cards.py", &library("amount, currency"))]);
+    let cache = tempfile::tempdir().unwrap();
+    let said = format!("{:?}", facts(&fixture, Some(cache.path())));
+    assert!(said.contains(&format!("cards.charge(key, {REDACTED})")), "{said}");
+    let stored: Vec<u8> = cache_files(cache.path()).iter().flat_map(|file| fs::read(file).unwrap()).collect();
+    assert!(stored.contains_str("charge"));
+    assert!(key.iter().chain([&token]).all(|secret| !said.contains(secret) && !stored.contains_str(secret)));
+}
+
+#[test]
+fn the_cache_is_private_and_changes_no_answer() {
+    let fixture = Fixture::new();
+    (0..400).for_each(|it| fixture.write(&format!("other/{it}.py"), format!("def charge(): return {it}\n")));
+    let large = [CALLER, &numbered_lines("a_setting", 3_000)].concat();
+    fixture.commit("Start", &[("cards.py", &library("amount")), ("shop.py", &large)]);
+    fixture.git(&["switch", "-c", "topic"]);
+    fixture.commit("Edit", &[("cards.py", &library("amount, currency"))]);
+    let (expected, cache) = (facts(&fixture, None), tempfile::tempdir().unwrap());
+    assert_eq!(places(&expected[0]), ["Caller shop.py:4-5"]);
+    let check = |case| assert_eq!(facts(&fixture, Some(cache.path())), expected, "{case}");
+    std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| check("cold, several at once")))));
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(_, Damage); 3] = [
+        ("cut", |it| it.truncate(it.len() / 2)),
+        ("one bit", |it| *it.last_mut().unwrap() ^= 1),
+        ("empty", Vec::clear),
+    ];
+    for (case, damage) in damages {
+        for file in cache_files(cache.path()) {
+            assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o077, 0);
+            let mut bytes = fs::read(&file).unwrap();
+            damage(&mut bytes);
+            fs::write(file, bytes).unwrap();
+        }
+        check(case);
+    }
+    assert_eq!(facts(&fixture, Some(&fixture.path("shop.py"))), expected, "a cache that is no folder");
+
+    // Once it is warm, a file that is not shown is not read at all.
+    let id = fixture.git(&["rev-parse", "HEAD:other/399.py"]);
+    fs::remove_file(fixture.path(&format!(".git/objects/{}/{}", &id[..2], &id[2..]))).unwrap();
+    check("warm");
+}
+
+#[test]
+fn a_partial_clone_is_not_fetched_whole() {
+    let origin =
+        Fixture::on_topic(&[("cards.py", &library("amount")), ("shop.py", CALLER), ("far/shop.py", "charge = 1\n")]);
+    origin.commit("Edit", &[("cards.py", &library("amount, currency"))]);
+    origin.git(&["config", "uploadpack.allowFilter", "true"]);
+    let clone = Fixture::made_by(&["clone", "--filter=blob:none", "--sparse", &origin.url()]);
+    clone.git(&["branch", "main", "origin/main"]);
+    clone.git(&["remote", "set-head", "origin", "main"]);
+    let facts = facts(&clone, None);
+    assert!(facts[0].context.iter().any(|it| it.relation == Relation::Caller));
+    assert_eq!(clone.git(&["rev-list", "--objects", "--missing=print", "HEAD"]).matches('?').count(), 1);
+}

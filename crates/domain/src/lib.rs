@@ -1,0 +1,36 @@
+//! The nouns that every part shares: a change, its policy, its plan, its findings and its report.
+//!
+//! Most of them are stored or sent, so their field names are a format. Nothing here does I/O.
+
+pub mod axis;
+pub mod change;
+pub mod cost;
+pub mod data;
+mod digest;
+mod error;
+pub mod finding;
+pub mod generated;
+pub mod globs;
+pub mod job;
+pub mod json;
+pub mod kinds;
+pub mod lint;
+pub mod lookup;
+pub mod mistake;
+pub mod models;
+pub mod outcome;
+pub mod owners;
+pub mod partial;
+pub mod picture;
+pub mod plan;
+pub mod policy;
+pub mod remote;
+pub mod reply;
+pub mod report;
+pub mod status;
+pub mod text;
+pub mod triage;
+mod words;
+
+pub use digest::{digest, digest_of};
+pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,96 @@
+//! Reads one policy file, and finds the line of its first mistake.
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::MAX_POLICY_BYTES;
+use super::folder::FOLDER_KEYS;
+use crate::mistake::{Mistake, check_text, key_named_in};
+use crate::policy::{POLICY_FILE, Policy};
+use crate::text;
+
+/// The keys that the policy file of a folder sets. The root is `""`.
+pub fn read(folder: &str, file: &str) -> Result<toml::Table, Mistake> {
+    check_text(file, MAX_POLICY_BYTES)?;
+    keys(file, folder.is_empty())
+}
+
+pub fn keys(file: &str, is_root: bool) -> Result<toml::Table, Mistake> {
+    let file = text::as_typed(file);
+    let of_toml = |error: toml::de::Error| Mistake::new(text::line_of(&file, error.span()), error.message());
+    let table: toml::Table = toml::from_str(&file)
+        .map_err(of_toml)
+        .map_err(|mistake| Mistake { problem: format!("this is not valid TOML: {}", mistake.problem), ..mistake })?;
+
+    let root_keys = root_keys();
+    let allowed: Vec<&str> = if is_root { root_keys.iter().map(String::as_str).collect() } else { FOLDER_KEYS.into() };
+    let strays = table.keys().filter(|key| !allowed.contains(&key.as_str()));
+    if let Some(key) = strays.min_by_key(|key| line_of(&file, key, "")) {
+        let problem = if root_keys.contains(key) {
+            format!("`{key}` can be set only in the root's {POLICY_FILE}; a folder can set {}", allowed.join(", "))
+        } else if let Some(near) = allowed.iter().find(|near| strsim::damerau_levenshtein(near, key) <= 2) {
+            format!("`{key}` is not a key; the nearest one is `{near}`")
+        } else {
+            format!("`{key}` is not a key; the keys are {}", allowed.join(", "))
+        };
+        return Err(locate(&file, problem));
+    }
+    let policy: Policy = toml::from_str(&file).map_err(|error| {
+        let key = error.span().and_then(|span| key_at(&file, span.start));
+        let Mistake { line, problem } = of_toml(error);
+        Mistake { line, problem: key.map_or(problem.clone(), |key| format!("`{key}` is invalid: {problem}")) }
+    })?;
+    policy.check().map_err(|error| locate(&file, error.message))?;
+    Ok(table)
+}
+
+pub fn root_keys() -> Vec<String> {
+    toml::Table::try_from(Policy::default()).unwrap_or_default().into_iter().map(|(key, _)| key).collect()
+}
+
+/// Puts a problem on the line of the key that it names, or of the value of that key which it quotes.
+pub fn locate(file: &str, problem: String) -> Mistake {
+    Mistake::new(line_of(file, key_named_in(&problem), &problem), problem)
+}
+
+fn line_of(file: &str, key: &str, problem: &str) -> usize {
+    let places = places(file);
+    let of_key = || places.iter().filter(|place| place.key == key);
+    let is_quoted = |place: &&Place| place.text.as_ref().is_some_and(|text| problem.contains(&format!("`{text}`")));
+    text::line_of(file, of_key().find(is_quoted).or_else(|| of_key().next()).map(|place| place.at..place.at))
+}
+
+fn key_at(file: &str, at: usize) -> Option<String> {
+    places(file).into_iter().rfind(|place| place.at <= at).map(|place| place.key)
+}
+
+/// Where a dotted key, or one of its strings, is written.
+struct Place {
+    key: String,
+    text: Option<String>,
+    at: usize,
+}
+
+/// In the order of the file.
+fn places(file: &str) -> Vec<Place> {
+    fn of_table(prefix: &str, table: &DeTable, places: &mut Vec<Place>) {
+        for (name, value) in table {
+            let key = format!("{prefix}{}", name.get_ref());
+            places.push(Place { key: key.clone(), text: None, at: name.span().start });
+            of_value(&key, value, places);
+        }
+    }
+    fn of_value(key: &str, value: &Spanned<DeValue>, places: &mut Vec<Place>) {
+        match value.get_ref() {
+            DeValue::Table(table) => of_table(&format!("{key}."), table, places),
+            DeValue::Array(items) => items.iter().for_each(|item| of_value(key, item, places)),
+            other => {
+                places.push(Place { key: key.into(), text: other.as_str().map(String::from), at: value.span().start });
+            }
+        }
+    }
+    let mut places = Vec::new();
+    of_table("", DeTable::parse_recoverable(file).0.get_ref(), &mut places);
+    places.sort_by_key(|place| place.at);
+    places
+}

@@ -1,0 +1,8 @@
+//! Tests gathering on real repositories.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod filters;
+mod missing_objects;
+mod rule_files;

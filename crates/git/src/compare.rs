@@ -1,0 +1,106 @@
+//! Gathers a change: its commits, its words and its diff.
+
+use reviewfleet_diff::FileDiff;
+
+use crate::scratch::Scratch;
+use crate::{Error, Repository, changes, patch};
+
+const MAX_ANCESTORS: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Range {
+    /// From the merge base of `base` (the default branch if absent) to `head` (HEAD if absent).
+    Commits { base: Option<String>, head: Option<String> },
+    /// Staged, unstaged and untracked files, against HEAD or its merge base with `base`.
+    Uncommitted { base: Option<String> },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Comparison {
+    /// Not yet redacted.
+    pub files: Vec<FileDiff>,
+    /// The commit that policy is read from: the tip of the base. Empty in a repository with no commit.
+    pub base: String,
+    pub merge_base: String,
+    /// Empty for uncommitted changes.
+    pub head: String,
+    /// The committer's time in seconds since 1970, or 0 for uncommitted changes.
+    pub head_time: i64,
+    /// Up to 100 commits behind `head`, newest first.
+    pub ancestors: Vec<String>,
+    pub branch: Option<String>,
+    /// The subject of the range's first commit, redacted. Empty if the range has none.
+    pub title: String,
+    /// The rest of the range's commit messages, redacted. A rebase leaves it the same.
+    pub description: String,
+}
+
+impl Repository {
+    pub fn compare(&self, range: &Range) -> Result<Comparison, Error> {
+        match range {
+            Range::Commits { base, head } => self.compare_commits(base.as_deref(), head.as_deref().unwrap_or("HEAD")),
+            Range::Uncommitted { base } => self.compare_uncommitted(base.as_deref()),
+        }
+    }
+
+    fn compare_commits(&self, base: Option<&str>, head: &str) -> Result<Comparison, Error> {
+        let head = self.named(head)?;
+        let base = base.map_or_else(|| self.default_branch(), |base| self.named(base))?;
+        let merge_base = self.merge_base(&base, &head)?;
+        if self.is_partial_clone() {
+            // The scratch repository cannot fetch. Counting lines makes git get every blob in one request.
+            self.git("diff-tree").args(["-r", "--shortstat", "--no-renames", &merge_base, &head.id, "--"]).bytes()?;
+        }
+        let files = diff(&Scratch::new(self)?, &merge_base, &head.id)?;
+        let (title, description) = self.messages(&base.id, &head.id)?;
+        let (head_time, ancestors) = self.lineage(&head.id)?;
+        let branch = self.branch(&head.name);
+        Ok(Comparison {
+            files,
+            base: base.id,
+            merge_base,
+            head: head.id,
+            head_time,
+            ancestors,
+            branch,
+            title,
+            description,
+        })
+    }
+
+    fn compare_uncommitted(&self, base: Option<&str>) -> Result<Comparison, Error> {
+        if !self.has_work_tree {
+            return Err(Error::NoWorkTree(self.root().to_owned()));
+        }
+        let mut comparison = Comparison { branch: self.branch("HEAD"), ..Comparison::default() };
+        match (self.named("HEAD"), base) {
+            (Err(Error::NoCommit), None) => {}
+            (Err(error), _) => return Err(error),
+            (Ok(head), None) => (comparison.base, comparison.merge_base) = (head.id.clone(), head.id),
+            (Ok(head), Some(base)) => {
+                let base = self.named(base)?;
+                comparison.merge_base = self.merge_base(&base, &head)?;
+                (comparison.title, comparison.description) = self.messages(&base.id, &head.id)?;
+                comparison.base = base.id;
+            }
+        }
+        let scratch = Scratch::new(self)?;
+        let parent = Some(comparison.merge_base.as_str()).filter(|id| !id.is_empty());
+        let snapshot = self.snapshot(&scratch, parent)?;
+        comparison.files = diff(&scratch, parent.unwrap_or(self.empty_tree()), snapshot)?;
+        Ok(comparison)
+    }
+
+    /// The time of a commit, and the commits behind it.
+    fn lineage(&self, commit: &str) -> Result<(i64, Vec<String>), Error> {
+        let count = format!("--max-count={}", MAX_ANCESTORS + 1);
+        let listing = self.git("rev-list").args(["--timestamp", &count, commit, "--"]).text()?;
+        let mut commits = listing.lines().filter_map(|line| line.split_once(' '));
+        let time = commits.next().and_then(|(time, _)| time.parse().ok()).unwrap_or_default();
+        Ok((time, commits.map(|(_, id)| id.to_owned()).collect()))
+    }
+}
+
+fn diff(scratch: &Scratch, old: &str, new: &str) -> Result<Vec<FileDiff>, Error> {
+    patch::read(scratch, &changes::between(scratch, old, new)?)
+}

@@ -1,0 +1,39 @@
+//! Finds the data files that name another file.
+
+use std::collections::BTreeSet;
+
+use reviewfleet_domain::kinds::{file_name, folder};
+
+use crate::{Error, Repository};
+
+impl Repository {
+    /// Looks below the folder two above each path, which is where a document that refers to it is kept.
+    pub fn data_files_mentioning(&self, commit: &str, paths: &[String]) -> Result<Vec<String>, Error> {
+        let names: BTreeSet<&str> = paths.iter().map(|path| file_name(path)).collect();
+        let homes: BTreeSet<&str> = paths.iter().map(|path| folder(folder(folder(path)))).collect();
+        let places = homes.into_iter().flat_map(|home| {
+            let home: String =
+                home.chars().flat_map(|c| ["*?[\\".contains(c).then_some('\\'), Some(c)]).flatten().collect();
+            ["yaml", "yml", "json"]
+                .map(|extension| format!(":(top){home}{}*.{extension}", if home.is_empty() { "" } else { "/" }))
+        });
+        let places: Vec<String> = places.collect();
+        self.prefetch(commit, &places)?;
+        let flags = [
+            "--files-with-matches",
+            "--null",
+            "--fixed-strings",
+            "--full-name",
+            "--no-color",
+            "--no-recurse-submodules",
+        ];
+        let git = self
+            .git("grep")
+            .args(flags)
+            .args(names.into_iter().flat_map(|name| ["-e", name]))
+            .args([commit, "--"])
+            .args(places);
+        let listing = git.optional_text()?.unwrap_or_default();
+        Ok(listing.split('\0').filter_map(|entry| entry.split_once(':')).map(|(_, path)| path.to_owned()).collect())
+    }
+}

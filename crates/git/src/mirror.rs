@@ -1,0 +1,144 @@
+//! Bare mirrors of the repositories that the operator lists, and of no others.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use reviewfleet_domain::remote::{is_commit_id, normalize_url};
+use reviewfleet_domain::{Error, ErrorKind, Result, digest, text};
+
+use crate::Repository;
+use crate::mirror_folder::{Ages, MirrorFolder, Owner};
+use crate::remote::{self, Remote};
+use crate::watchdog::MAX_SILENCE;
+
+/// How long a mirror is kept after the last review that read it.
+const KEPT_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+
+#[derive(Clone, Default)]
+pub struct Mirrors {
+    /// Absent if there is nowhere to keep any.
+    folder: Option<PathBuf>,
+    listed: BTreeMap<String, Mirror>,
+    owner: Owner,
+    max_silence: Duration,
+}
+
+#[derive(Clone)]
+struct Mirror {
+    url: String,
+    folder: MirrorFolder,
+}
+
+impl Mirrors {
+    /// Those of a command, whose list says only what that command needs.
+    pub fn new(folder: &Path, urls: &[String]) -> Self {
+        let mirror = |url: &String| {
+            let name = normalize_url(url).to_lowercase();
+            let folder = MirrorFolder::new(folder, &digest([&name]));
+            (name, Mirror { url: url.clone(), folder })
+        };
+        let listed = urls.iter().map(mirror).collect();
+        Self { folder: Some(folder.to_owned()), listed, owner: Owner::Command, max_silence: MAX_SILENCE }
+    }
+
+    /// For a coordinator, whose list is all that the operator wants mirrored.
+    pub fn of_service(self) -> Self {
+        Self { owner: Owner::Service, ..self }
+    }
+
+    /// How long a fetch may go without progress.
+    pub fn with_max_silence(self, max_silence: Duration) -> Self {
+        Self { max_silence, ..self }
+    }
+
+    /// Deletes the mirrors that nobody wants any more, unless they are being read. Returns each with how that went.
+    pub fn delete_unwanted(&self) -> Vec<(PathBuf, io::Result<()>)> {
+        let delete = |folder: MirrorFolder| {
+            let is_listed = self.listed.values().any(|mirror| mirror.folder == folder);
+            match folder.delete_if(|ages| is_unwanted(ages, self.owner, is_listed)) {
+                Ok(false) => None,
+                outcome => Some((folder.path().to_owned(), outcome.map(drop))),
+            }
+        };
+        self.folder.iter().flat_map(|folder| MirrorFolder::all_in(folder)).filter_map(delete).collect()
+    }
+
+    pub fn check(&self, repository: &str) -> Result<()> {
+        self.find(repository).map(drop)
+    }
+
+    /// The mirror, and the commit that each reference now names.
+    ///
+    /// A caller's URL only chooses among the operator's. `forge` is another way to the same repository, which is taken
+    /// if it comes with credentials.
+    pub fn fetch<const N: usize>(
+        &self,
+        repository: &str,
+        forge: Option<&Remote>,
+        references: [&str; N],
+    ) -> Result<(Repository, [String; N])> {
+        let mirror = self.find(repository)?;
+        let listed = Remote { url: mirror.url.clone(), authorization: None };
+        let remote = forge.filter(|forge| forge.authorization.is_some()).unwrap_or(&listed);
+        let repository = mirror.folder.open(self.owner)?.with_max_silence(self.max_silence);
+        let mut commits = references.map(String::from);
+        for commit in &mut commits {
+            *commit = mirror.commit(&repository, remote, commit)?;
+        }
+        Ok((repository, commits))
+    }
+
+    fn find(&self, repository: &str) -> Result<&Mirror> {
+        let name = normalize_url(repository);
+        self.listed.get(&name.to_lowercase()).ok_or_else(|| {
+            let name = text::one_line(&name, 200);
+            Error::config(format!(
+                "the coordinator does not mirror `{name}`; add it to its `repositories`, or run this in a checkout"
+            ))
+        })
+    }
+}
+
+/// A command and a coordinator can share a `state_dir`, and neither knows the other's list.
+fn is_unwanted(ages: Ages, owner: Owner, is_listed: bool) -> bool {
+    let is_delisted = owner == Owner::Service && !is_listed;
+    ages.unused >= KEPT_UNUSED || (is_delisted && ages.unused_by_commands >= KEPT_UNUSED)
+}
+
+impl Mirror {
+    /// A commit never changes, so one that is here already costs no fetch. A name always does.
+    fn commit(&self, repository: &Repository, remote: &Remote, reference: &str) -> Result<String> {
+        // A fetch that was cut off can leave a commit without its history.
+        let is_whole = || {
+            repository.git("rev-list").args(["--quiet", "--objects", reference, "--not", "--all", "--"]).bytes().is_ok()
+        };
+        if is_commit_id(reference) && is_whole() {
+            return Ok(repository.resolve(reference)?);
+        }
+        let last_stall = self.folder.last_stall();
+        let turn = self.folder.turn_to_write()?;
+        // Otherwise each review in the queue would wait out the same silent server in turn.
+        if self.folder.last_stall() != last_stall {
+            let name = normalize_url(&self.url);
+            let message =
+                format!("git cannot fetch {name}: a fetch has just timed out; check the server and the network");
+            return Err(Error::new(ErrorKind::Unavailable, message));
+        }
+        // The names repeat, which bounds the number of refs.
+        let local = format!("refs/fetched/{}", &digest([reference])[..3]);
+        let began = Instant::now();
+        if let Err(error) = remote.fetch(repository, reference, &format!("+{reference}:{local}")) {
+            if error.kind == ErrorKind::Unavailable && began.elapsed() >= repository.max_silence {
+                turn.note_stall();
+            }
+            turn.remove_leftovers();
+            return Err(error);
+        }
+        turn.repack_if_due();
+        repository
+            .resolve(if is_commit_id(reference) { reference } else { &local })
+            .map_err(|_| remote::unknown(reference))
+    }
+}
