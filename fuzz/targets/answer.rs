@@ -59,7 +59,7 @@ fn review(answer: &str) -> (BTreeMap<u32, Partial>, Report) {
     let mut partials = BTreeMap::new();
     for (number, mut job) in (0..).zip(jobs) {
         if let Job::Synthesis(task) = &mut job {
-            task.known = judge::fold(plan.clone(), partials.clone()).known();
+            task.known = judge::merge_partials(plan.clone(), partials.clone()).known();
         }
         let partial = block_on(passes::run(&Always(answer), &briefing, &job));
         if let Job::Questions(_) = job {
@@ -67,7 +67,7 @@ fn review(answer: &str) -> (BTreeMap<u32, Partial>, Report) {
         }
         partials.insert(number, partial);
     }
-    let report = judge::report(Report::default(), judge::fold(plan, partials.clone()), &policy, &Default::default());
+    let report = judge::report(Report::default(), judge::merge_partials(plan, partials.clone()), &policy, &Default::default());
     (partials, report)
 }
 

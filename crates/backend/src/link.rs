@@ -1,7 +1,9 @@
 //! What the two server clients share: a connection that is opened on demand, and a log of outages.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{Error, Result};
 
@@ -37,7 +39,7 @@ impl<C> Link<C> {
     }
 
     fn current(&self) -> MutexGuard<'_, Option<Arc<C>>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+        self.current.lock()
     }
 }
 

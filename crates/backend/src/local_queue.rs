@@ -1,9 +1,10 @@
 //! The Queue inside one process. It uses no thread and no timer, so it runs under a paused clock.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use crate::prefetch::{Prefetch, Slot};
@@ -49,7 +50,7 @@ struct Backlog {
 
 impl Backlog {
     fn messages(&self) -> MutexGuard<'_, VecDeque<Message>> {
-        self.messages.lock().unwrap_or_else(PoisonError::into_inner)
+        self.messages.lock()
     }
 
     fn push(&self, message: Message) {

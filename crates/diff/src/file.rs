@@ -105,6 +105,16 @@ impl Hunk {
 }
 
 impl FileDiff {
+    /// The path that the file had before the change.
+    pub fn path_before(&self) -> &String {
+        self.old_path.as_ref().unwrap_or(&self.path)
+    }
+
+    /// Its path, and the one that it had before if that differs.
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.path).chain(&self.old_path)
+    }
+
     pub fn numbered(&self) -> impl Iterator<Item = NumberedLine<'_>> {
         self.hunks.iter().flat_map(Hunk::numbered)
     }

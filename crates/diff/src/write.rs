@@ -14,7 +14,7 @@ pub fn to_patch(files: &[FileDiff]) -> String {
 }
 
 fn write_file(out: &mut Formatter, file: &FileDiff) -> fmt::Result {
-    let old_path = file.old_path.as_deref().unwrap_or(&file.path);
+    let old_path = file.path_before();
     let (old, new) = (format!("a/{old_path}"), format!("b/{}", file.path));
     let (old, new) = (quote(&old), quote(&new));
     writeln!(out, "diff --git {old} {new}")?;

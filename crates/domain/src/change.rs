@@ -172,7 +172,7 @@ impl Gathered {
         Scope {
             tenant: tenant.to_owned(),
             repository: Scope::repository_named(if repository.is_empty() { &change } else { repository }),
-            track: digest([&change].into_iter().chain(&self.paths)),
+            rounds: digest([&change].into_iter().chain(&self.paths)),
             change,
         }
     }
@@ -186,23 +186,19 @@ pub struct Scope {
     /// Owns coverage and triage.
     pub change: String,
     /// Owns the rounds. Each path filter has its own, so that CI jobs which divide a change leave each other alone.
-    pub track: String,
+    #[serde(rename = "track")]
+    pub rounds: String,
 }
 
 impl Scope {
     /// Whether its reviews are of some paths only.
     pub fn is_filtered(&self) -> bool {
-        self.track != digest([&self.change])
+        self.rounds != digest([&self.change])
     }
 
     pub fn repository_named(name: &str) -> String {
         digest([name])
     }
-}
-
-/// A file's path, and the one that it had before.
-pub fn names(file: &FileDiff) -> impl Iterator<Item = &String> {
-    std::iter::once(&file.path).chain(&file.old_path)
 }
 
 #[cfg(test)]

@@ -2,9 +2,8 @@
 
 use reviewfleet_diff::{FileDiff, LineKind};
 
-use crate::change::names;
 use crate::generated;
-use crate::kinds::{extension, file_name, folder, has_word};
+use crate::paths::{extension, file_name, folder, has_word};
 
 /// A data file with a larger diff is not read.
 pub const MAX_DIFF_BYTES: usize = 64_000;
@@ -103,7 +102,7 @@ pub fn is_data(file: &FileDiff, shown: &FileDiff) -> bool {
         _ => is_large && shown.numbered().next().is_some_and(|line| line.new <= 1 && line.text.starts_with("<?xml")),
     };
     // Renaming a file must not hide what the same change does to it.
-    by_content || names(file).all(|path| has_name_of_data(path))
+    by_content || file.paths().all(|path| has_name_of_data(path))
 }
 
 /// Whether it decides what a program may do, or changes what is stored, so that it is read like code.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use reviewfleet_diff::{FileDiff, LineKind};
 
-use crate::kinds::{extension, file_name, folder, folders_above};
+use crate::paths::{extension, file_name, folder, folders_above};
 use crate::text;
 
 /// A header may follow a licence, and is within this much of the start.

@@ -54,7 +54,7 @@ pub const WILDCARDS: [char; 6] = ['*', '?', '[', ']', '{', '}'];
 /// The file or folder that a pattern names before its first wildcard.
 pub fn fixed_start(pattern: &str) -> &str {
     let path = pattern.trim_start_matches("./").trim_matches('/');
-    path.split_once(WILDCARDS).map_or(path, |(start, _)| crate::kinds::folder(start))
+    path.split_once(WILDCARDS).map_or(path, |(start, _)| crate::paths::folder(start))
 }
 
 #[cfg(test)]

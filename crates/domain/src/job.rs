@@ -71,7 +71,7 @@ pub struct Chunk {
     /// A position among the briefing's lanes.
     pub lane: usize,
     pub pieces: Vec<Piece>,
-    pub context: Vec<Aside>,
+    pub context: Vec<ContextCode>,
     pub rules: Vec<RuleFile>,
     /// Why reviewers of an earlier round wanted some of these files read again.
     pub leads: Vec<String>,
@@ -92,7 +92,7 @@ pub struct Piece {
 
 /// Code that is shown for reference.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Aside {
+pub struct ContextCode {
     /// The position of the piece that it helps to read.
     pub piece: usize,
     pub code: FileDiff,

@@ -14,7 +14,7 @@ use crate::triage::{Dismissal, Event};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
-    pub findings: Vec<Tracked>,
+    pub findings: Vec<TrackedFinding>,
     pub files: Vec<report::File>,
     /// One for each file.
     pub patch_hashes: Vec<String>,
@@ -33,7 +33,7 @@ pub struct Outcome {
 
 /// What people and build systems have said, which a report lays over an outcome.
 #[derive(Clone, Debug, Default)]
-pub struct Said {
+pub struct Feedback {
     pub triage: Vec<Event>,
     pub memory: Vec<Dismissal>,
     /// By the key of a difference.
@@ -44,7 +44,7 @@ pub struct Said {
 /// A finding, and what holds it together across rounds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Tracked {
+pub struct TrackedFinding {
     pub id: String,
     pub finding: Finding,
     pub delta: Delta,

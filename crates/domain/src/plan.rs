@@ -10,7 +10,7 @@ use crate::axis::Comparison;
 use crate::cost::Spend;
 use crate::finding::Finding;
 use crate::job::{Briefing, Job, Stage};
-use crate::outcome::{Outcome, Tracked};
+use crate::outcome::{Outcome, TrackedFinding};
 use crate::owners::Forge;
 use crate::partial::{Fix, Overview};
 use crate::report::{self, Place};
@@ -106,7 +106,7 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prior {
     /// At its present path, and at its present line if it is intact.
-    pub tracked: Tracked,
+    pub tracked: TrackedFinding,
     pub fate: Fate,
 }
 

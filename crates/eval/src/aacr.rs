@@ -1,9 +1,9 @@
 //! Reads the dataset of AACR-Bench (github.com/alibaba/aacr-bench).
 
-use reviewfleet_domain::kinds::file_name;
+use reviewfleet_domain::paths::file_name;
 use serde::Deserialize;
 
-use crate::{Case, Change, Label, Place, Set, Subject};
+use crate::{Case, Change, Label, LineSpan, Set, Subject};
 
 const LABELLED: &str = "In AACR-Bench's format. That benchmark's labels are review comments by people and by models, \
     which its annotators checked.";
@@ -49,7 +49,7 @@ fn case(pull: PullRequest) -> Result<Case, String> {
     let label = |Comment { note, path, side, from_line, to_line }| {
         // The dataset has a range that runs backwards.
         let (first, last) = (from_line.min(to_line), from_line.max(to_line));
-        let place = Place { path, first, last, removed: side.eq_ignore_ascii_case("left") };
+        let place = LineSpan { path, first, last, removed: side.eq_ignore_ascii_case("left") };
         Label { places: vec![place], note, subject: Subject::Note }
     };
     let labels = pull.comments.into_iter().map(label).collect();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::subject::spaced;
-use crate::{Case, Change, Label, Listing, Place, Set, Subject};
+use crate::{Case, Change, Label, LineSpan, Listing, Set, Subject};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +70,7 @@ fn case(entry: &CaseEntry) -> Result<Case, String> {
 }
 
 /// `PATH:LINE` or `PATH:FIRST-LAST`, with ` (old)` for removed lines. In a listing, also `PATH: QUOTE`.
-fn place(at: &str, change: &Change) -> Result<Place, String> {
+fn place(at: &str, change: &Change) -> Result<LineSpan, String> {
     if let (Change::Listed(listing), Some((path, quote))) = (change, at.split_once(": ")) {
         return listing.find(path, quote.trim());
     }
@@ -79,7 +79,7 @@ fn place(at: &str, change: &Change) -> Result<Place, String> {
         let (path, lines) = at.rsplit_once(':')?;
         let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
         let (first, last) = (first.parse().ok()?, last.parse().ok()?);
-        (!path.is_empty() && (1..=last).contains(&first)).then(|| Place { path: path.into(), first, last, removed })
+        (!path.is_empty() && (1..=last).contains(&first)).then(|| LineSpan { path: path.into(), first, last, removed })
     };
     numbered().ok_or_else(|| format!("`{at}` is no place; write it like src/pay.py:12 or src/pay.py:12-15"))
 }
@@ -112,7 +112,7 @@ words = ['zero']
         let [before, after] = listing.versions();
         assert_eq!(before, [("a.py".into(), "def rate(n):\n\n    return 1\n".into())].into());
         assert_eq!([&after["a.py"], &after["new.py"]], ["def rate(n):\n\n    return 1 / n\n", "x = 1\n"]);
-        let places: Vec<String> = set.cases[0].labels[0].places.iter().map(Place::to_string).collect();
+        let places: Vec<String> = set.cases[0].labels[0].places.iter().map(LineSpan::to_string).collect();
         assert_eq!(places, ["a.py:3", "new.py:1-2", "a.py:3 (old)"]);
         assert_eq!(Set::parse("set.toml", &format!("\u{feff}{}", SET.replace('\n', "\r\n"))), Ok(set));
     }

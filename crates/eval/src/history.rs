@@ -5,9 +5,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use reviewfleet_diff::{FileDiff, LineKind};
-use reviewfleet_domain::{Error, ErrorKind, Result, kinds};
+use reviewfleet_domain::{Error, ErrorKind, Result, paths};
 
-use crate::Place;
+use crate::LineSpan;
 use crate::file::{CaseEntry, LabelEntry, SetFile};
 
 /// A larger fix does more than mend one defect.
@@ -58,10 +58,10 @@ fn changed_lines(file: &FileDiff) -> usize {
 /// The files of the product that a fix changes. None if it is too large.
 pub fn fixed_files(files: &[FileDiff]) -> Vec<&FileDiff> {
     let is_product = |file: &&FileDiff| {
-        is_among(CODE_EXTENSIONS, kinds::extension(&file.path))
-            && !kinds::is_test(&file.path)
+        is_among(CODE_EXTENSIONS, paths::extension(&file.path))
+            && !paths::is_test(&file.path)
             && file.path != "setup.py"
-            && !kinds::folder(&file.path).split('/').any(|folder| is_among(SIDE_FOLDERS, folder))
+            && !paths::folder(&file.path).split('/').any(|folder| is_among(SIDE_FOLDERS, folder))
     };
     let product: Vec<&FileDiff> = files.iter().filter(is_product).collect();
     if product.iter().map(|file| changed_lines(file)).sum::<usize>() > MAX_FIX_LINES { Vec::new() } else { product }
@@ -82,7 +82,7 @@ pub fn fixed_lines(file: &FileDiff, before: &str) -> Vec<u32> {
 
 /// A line without what a formatter changes, and without its comment.
 fn essence(path: &str, line: &str) -> String {
-    let mark = match kinds::extension(path) {
+    let mark = match paths::extension(path) {
         "sql" | "lua" | "hs" => " --",
         extension if is_among(HASH_COMMENTS, extension) => " #",
         _ => " //",
@@ -101,7 +101,7 @@ fn essences<'a>(files: impl IntoIterator<Item = &'a FileDiff>, kind: LineKind) -
 
 /// The lines of block comments and docstrings, which a hunk alone cannot tell from code.
 fn prose_lines(path: &str, text: &str) -> HashSet<u32> {
-    let is_python = kinds::extension(path) == "py";
+    let is_python = paths::extension(path) == "py";
     let (mut lines, mut is_open) = (HashSet::new(), false);
     for (line, number) in text.lines().map(str::trim).zip(1..) {
         let is_prose = is_open || line.starts_with(if is_python { "\"\"\"" } else { "/*" });
@@ -145,7 +145,7 @@ impl Draft {
         if files.len() > MAX_CASE_FILES || files.iter().map(changed_lines).sum::<usize>() > MAX_CASE_LINES {
             return;
         }
-        let at: Vec<String> = new_places(culprit).iter().map(Place::to_string).collect();
+        let at: Vec<String> = new_places(culprit).iter().map(LineSpan::to_string).collect();
         if at.is_empty() || mentions(culprit.subject, RESTYLING_WORDS) {
             return;
         }
@@ -173,7 +173,7 @@ impl Draft {
 }
 
 /// The runs of blamed lines that the culprit's diff shows as new code.
-fn new_places(culprit: &Culprit) -> Vec<Place> {
+fn new_places(culprit: &Culprit) -> Vec<LineSpan> {
     let old = essences(culprit.files, LineKind::Removed);
     let in_file = |file: &FileDiff| {
         let added = file.numbered().filter(|line| line.kind == LineKind::Added);
@@ -181,7 +181,7 @@ fn new_places(culprit: &Culprit) -> Vec<Place> {
         let new = blamed.filter(|line| !old.contains(&essence(&file.path, line.text)));
         let numbers: Vec<u32> = new.map(|line| line.new).collect();
         let place =
-            |run: &[u32]| Place { path: file.path.clone(), first: run[0], last: run[run.len() - 1], removed: false };
+            |run: &[u32]| LineSpan { path: file.path.clone(), first: run[0], last: run[run.len() - 1], removed: false };
         numbers.chunk_by(|a, b| a + 1 == *b).map(place).collect::<Vec<_>>()
     };
     culprit.files.iter().flat_map(in_file).collect()

@@ -17,6 +17,6 @@ mod subject;
 pub use evaluation::{Allowance, CaseResult, Comparison, Evaluation, Run, Score, Status};
 pub use listing::Listing;
 pub use matching::{Extra, Hit, Marks, Miss, mark};
-pub use set::{Address, Case, Change, Label, Place, Set};
+pub use set::{Address, Case, Change, Label, LineSpan, Set};
 pub use statistics::Share;
 pub use subject::Subject;

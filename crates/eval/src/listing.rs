@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use reviewfleet_diff::{FileDiff, Hunk, Line, LineKind};
 
-use crate::Place;
+use crate::LineSpan;
 
 /// Each file is one hunk, which holds all of its lines.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,10 +61,10 @@ impl Listing {
     }
 
     /// The one line that holds the quote.
-    pub(crate) fn find(&self, path: &str, quote: &str) -> Result<Place, String> {
+    pub(crate) fn find(&self, path: &str, quote: &str) -> Result<LineSpan, String> {
         let file = self.file(path).ok_or_else(|| format!("`files` has no `{path}`"))?;
         match file.numbered().filter(|line| line.text.contains(quote)).collect::<Vec<_>>()[..] {
-            [line] => Ok(Place {
+            [line] => Ok(LineSpan {
                 path: path.to_owned(),
                 first: line.number(),
                 last: line.number(),

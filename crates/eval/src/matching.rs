@@ -4,7 +4,7 @@ use reviewfleet_domain::report::ReportedFinding;
 use reviewfleet_domain::status::Status;
 use serde::Serialize;
 
-use crate::{Label, Place, Subject};
+use crate::{Label, LineSpan, Subject};
 
 /// How many lines from a label a finding may be.
 const NEAR: u32 = 2;
@@ -76,7 +76,7 @@ pub fn mark(labels: &[Label], findings: &[ReportedFinding]) -> Marks {
         }
     }
     for (at, label) in labels.iter().enumerate().filter(|(at, _)| marks.hits.iter().all(|hit| hit.label != *at)) {
-        let place = label.places.first().map(Place::to_string).unwrap_or_default();
+        let place = label.places.first().map(LineSpan::to_string).unwrap_or_default();
         let hint =
             if candidates[at].is_empty() { hint(label, findings) } else { Some("its finding counts for another") };
         marks.misses.push(Miss { label: at, place, note: label.note.clone(), hint });
@@ -110,18 +110,18 @@ fn fit(label: &Label, finding: &ReportedFinding) -> Option<u32> {
 }
 
 fn distance(label: &Label, finding: &ReportedFinding) -> Option<u32> {
-    let between = |a: &Place, b: &Place| {
+    let between = |a: &LineSpan, b: &LineSpan| {
         let lines = a.first.saturating_sub(b.last).max(b.first.saturating_sub(a.last));
         (a.path == b.path && a.removed == b.removed && lines <= NEAR).then_some(lines)
     };
     places(finding).filter_map(|found| label.places.iter().filter_map(|place| between(place, &found)).min()).min()
 }
 
-fn places(finding: &ReportedFinding) -> impl Iterator<Item = Place> {
+fn places(finding: &ReportedFinding) -> impl Iterator<Item = LineSpan> {
     let own = finding.line.map(|line| (&finding.path, line, finding.end_line.unwrap_or(line).max(line)));
     let others = finding.also_at.iter().map(|other| (&other.path, other.line, other.line));
     let removed = finding.on_removed_line;
-    own.into_iter().chain(others).map(move |(path, first, last)| Place { path: path.clone(), first, last, removed })
+    own.into_iter().chain(others).map(move |(path, first, last)| LineSpan { path: path.clone(), first, last, removed })
 }
 
 #[cfg(test)]
@@ -129,7 +129,7 @@ mod tests {
     use super::*;
 
     fn label(line: u32, words: &[&str]) -> Label {
-        let place = Place { path: "a.py".into(), first: line, last: line, removed: false };
+        let place = LineSpan { path: "a.py".into(), first: line, last: line, removed: false };
         let words: Vec<String> = words.iter().map(ToString::to_string).collect();
         let subject = if words.is_empty() { Subject::Unknown } else { Subject::Words(words) };
         Label { places: vec![place], note: String::new(), subject }

@@ -43,13 +43,13 @@ pub enum Address {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Label {
     /// A finding at any of them counts.
-    pub places: Vec<Place>,
+    pub places: Vec<LineSpan>,
     pub note: String,
     pub subject: Subject,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct LineSpan {
     pub path: String,
     pub first: u32,
     pub last: u32,
@@ -113,7 +113,7 @@ impl Change {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for LineSpan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let end = if self.last > self.first { format!("-{}", self.last) } else { String::new() };
         write!(f, "{}:{}{end}{}", self.path, self.first, if self.removed { " (old)" } else { "" })

@@ -23,7 +23,7 @@ mod tests {
     use reviewfleet_diff::LineKind;
 
     use super::*;
-    use crate::{Change, Place};
+    use crate::{Change, LineSpan};
 
     #[test]
     fn each_label_lies_in_its_diff_and_its_words_are_not_in_the_code() {
@@ -31,7 +31,7 @@ mod tests {
         assert!(set.cases.len() >= 20 && set.cases.iter().filter(|case| case.labels.is_empty()).count() >= 5);
         for case in &set.cases {
             let Change::Listed(listing) = &case.change else { panic!("{} needs a repository", case.id) };
-            let line = |place: &Place| {
+            let line = |place: &LineSpan| {
                 let mut lines = listing.file(&place.path).unwrap().numbered();
                 lines.find(|line| line.number() == place.first && (line.kind == LineKind::Removed) == place.removed)
             };

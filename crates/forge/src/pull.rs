@@ -106,12 +106,12 @@ impl PullRequest {
         let client = self.signed_in().await?;
         let identity = client.identity().await?;
         let details = client.details().await?;
-        let ledger = client.ledger(&identity).await?;
-        let paths: HashSet<&str> = plan::paths_to_read(report, options, &ledger);
+        let own_posts = client.own_posts(&identity).await?;
+        let paths: HashSet<&str> = plan::paths_to_read(report, options, &own_posts);
         let mut files = if paths.is_empty() { Vec::new() } else { client.diffs(&paths).await? };
         // The report's excerpts are redacted, so only a redacted diff can match them.
         reviewfleet_redact::redact(&mut files);
-        let situation = Situation { url: self.url(), kind: self.kind(), identity, details, files, ledger };
+        let situation = Situation { url: self.url(), kind: self.kind(), identity, details, files, own_posts };
         Ok(plan::plan(report, options, &situation))
     }
 

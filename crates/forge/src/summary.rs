@@ -2,8 +2,8 @@
 //!
 //! Bodies break between findings. Neither a finding nor the head is ever rendered larger than one body.
 
-use crate::ledger::Ledger;
 use crate::marker::{Marker, Part};
+use crate::own_posts::OwnPosts;
 use crate::{Kind, Publication, Section};
 
 const CONTINUED: &str = "_The review continues._";
@@ -20,11 +20,11 @@ pub(crate) fn body_limit(kind: Kind) -> usize {
     }
 }
 
-pub(crate) fn bodies(publication: &Publication, ledger: &Ledger, kind: Kind) -> Vec<String> {
+pub(crate) fn bodies(publication: &Publication, own_posts: &OwnPosts, kind: Kind) -> Vec<String> {
     let Publication { round, created_ms, event, sections, footer, .. } = publication;
-    let has_head = ledger.review(round).is_some();
+    let has_head = own_posts.review(round).is_some();
     let is_posted =
-        |section: &Section| if section.finding.is_empty() { has_head } else { ledger.has(&section.finding) };
+        |section: &Section| if section.finding.is_empty() { has_head } else { own_posts.has(&section.finding) };
     let room = body_limit(kind).saturating_sub(FRAME_BYTES + footer.len());
     let (mut groups, mut left) = (Vec::<Vec<&Section>>::new(), 0);
     for section in sections.iter().filter(|section| !is_posted(section)) {

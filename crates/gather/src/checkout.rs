@@ -7,9 +7,9 @@ use std::path::Path;
 use reviewfleet_codegraph::Tree;
 use reviewfleet_diff::{Change, FileDiff};
 use reviewfleet_domain::Result;
-use reviewfleet_domain::change::{FileFacts, Gathered, Origin, names};
-use reviewfleet_domain::kinds::{self, folders_above};
+use reviewfleet_domain::change::{FileFacts, Gathered, Origin};
 use reviewfleet_domain::owners::OWNERS_FILES;
+use reviewfleet_domain::paths::{self, folders_above};
 use reviewfleet_domain::policy::{Exclusions, Policy};
 use reviewfleet_gates::Side;
 use reviewfleet_git::{Comparison, Repository};
@@ -100,7 +100,7 @@ impl Checkout {
             }
         };
         let tree = tree.excluding(Exclusions::of(policy)?);
-        let paths: Vec<String> = change.files.iter().flat_map(names).cloned().collect();
+        let paths: Vec<String> = change.files.iter().flat_map(FileDiff::paths).cloned().collect();
         let folders: BTreeSet<&str> = paths.iter().flat_map(|path| folders_above(path)).collect();
         let folders: Vec<String> = folders.into_iter().map(String::from).collect();
         let newest = if let After::Commit(head) = &self.after { head } else { &self.base };
@@ -161,11 +161,11 @@ impl Checkout {
 
     fn facts(&self, files: &[FileDiff], paths: &[String], neighbours: &[String]) -> Result<Vec<FileFacts>> {
         let marks = self.repository.marked(&self.base, paths)?;
-        let build_files = neighbours.iter().chain(paths).filter(|path| BUILD_FILES.contains(&kinds::file_name(path)));
-        let packages: HashSet<&str> = build_files.map(|path| kinds::folder(path)).collect();
+        let build_files = neighbours.iter().chain(paths).filter(|path| BUILD_FILES.contains(&paths::file_name(path)));
+        let packages: HashSet<&str> = build_files.map(|path| paths::folder(path)).collect();
         let facts = |file: &FileDiff| {
             // Moving a file into a marked folder must not hide what the same change does to it.
-            let mark = marks.get(&file.path).filter(|_| names(file).all(|path| marks.contains_key(path)));
+            let mark = marks.get(&file.path).filter(|_| file.paths().all(|path| marks.contains_key(path)));
             FileFacts {
                 path: file.path.clone(),
                 mark: mark.map(ToString::to_string).unwrap_or_default(),

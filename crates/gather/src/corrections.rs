@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use reviewfleet_domain::globs::Globs;
-use reviewfleet_domain::{kinds, text};
+use reviewfleet_domain::{paths, text};
 
 const SEPARATORS: [char; 5] = [',', ';', '|', ' ', '\n'];
 const MAX_TYPOS: usize = 2;
@@ -39,7 +39,7 @@ pub fn advice(typed: &str, paths: &[&str]) -> Option<String> {
 /// The pattern with one name or its extension replaced by a like one that exists, the nearest first.
 fn respellings(pattern: &str, paths: &[&str]) -> Vec<String> {
     let names: BTreeSet<_> = paths.iter().flat_map(|path| path.split('/')).collect();
-    let extensions: BTreeSet<_> = paths.iter().map(|path| kinds::extension(path)).collect();
+    let extensions: BTreeSet<_> = paths.iter().map(|path| paths::extension(path)).collect();
     let mut guesses = Vec::new();
     let mut respell = |start: usize, word: &str, known: &BTreeSet<&str>| {
         let lowercase = word.to_lowercase();

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use reviewfleet_diff::FileDiff;
-use reviewfleet_domain::change::{Gathered, names};
+use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::globs::{Globs, WILDCARDS};
 use reviewfleet_domain::{Error, Result};
 
@@ -68,7 +68,7 @@ impl<'a> KnownPaths<'a> {
     }
 
     fn changed(&self) -> impl Iterator<Item = &String> {
-        self.changed.iter().flat_map(names)
+        self.changed.iter().flat_map(FileDiff::paths)
     }
 
     fn stored(&self) -> Result<&[String]> {

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use bstr::ByteSlice;
 use reviewfleet_diff::{Change, FileDiff};
 use reviewfleet_domain::axis::{API_CONTRACT, AxisStatus, Comparison, Difference, VISUAL};
-use reviewfleet_domain::change::{Gathered, names};
+use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::globs::Globs;
 use reviewfleet_domain::picture::{self, Picture, PictureSide};
 use reviewfleet_domain::policy::Policy;
-use reviewfleet_domain::{Result, digest, kinds, text};
+use reviewfleet_domain::{Result, digest, paths, text};
 use reviewfleet_gates::{Note, Problem, Side, Versions};
 use reviewfleet_review::selection::Selection;
 
@@ -38,11 +38,13 @@ pub fn compare(change: &Gathered, policy: &Policy, code: &Code) -> Result<Vec<Co
     let files = change.files.iter().filter(|file| selection.left_out(file).is_none() && !vendored.contains(&file.path));
 
     let mut comparisons = Vec::new();
-    let may_be_contract = |file: &&FileDiff| names(file).any(|path| reviewfleet_gates::may_be_contract(path));
+    let may_be_contract = |file: &&FileDiff| file.paths().any(|path| reviewfleet_gates::may_be_contract(path));
     comparisons.extend(contracts(&files.clone().filter(may_be_contract).collect::<Vec<_>>(), code)?);
     // Teams exclude their snapshots from the reviewers, and still mean the gate to hold.
-    let images =
-        change.files.iter().filter(|file| names(file).any(|path| snapshots.matches(path)) && selection.is_wanted(file));
+    let images = change
+        .files
+        .iter()
+        .filter(|file| file.paths().any(|path| snapshots.matches(path)) && selection.is_wanted(file));
     comparisons.extend(images_of(&images.collect::<Vec<_>>(), policy.visual.tolerance, code.read)?);
     Ok(comparisons)
 }
@@ -77,7 +79,7 @@ fn load_images<'a>(batch: &[&'a FileDiff], read: Reader<'a>) -> Result<impl Iter
 }
 
 fn load<'a>(files: &[&'a FileDiff], axis: &str, read: Reader, max_bytes: usize) -> Result<Vec<(&'a FileDiff, Loaded)>> {
-    let old_name = |file: &FileDiff| file.old_path.clone().unwrap_or_else(|| file.path.clone());
+    let old_name = |file: &FileDiff| file.path_before().clone();
     let before = read(Side::Before, &files.iter().map(|file| old_name(file)).collect::<Vec<_>>(), max_bytes)?;
     let mut after = read(Side::After, &files.iter().map(|file| file.path.clone()).collect::<Vec<_>>(), max_bytes)?;
     let both = |file: &'a FileDiff| {
@@ -163,7 +165,7 @@ fn documents_using(mut fragments: Vec<String>, changed: &[&FileDiff], code: &Cod
 
 fn images_of(files: &[&FileDiff], tolerance: f64, read: Reader) -> Result<Option<Comparison>> {
     const IMAGES: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp"];
-    let is_image = |file: &&&FileDiff| IMAGES.contains(&kinds::extension(&file.path).to_lowercase().as_str());
+    let is_image = |file: &&&FileDiff| IMAGES.contains(&paths::extension(&file.path).to_lowercase().as_str());
     let files: Vec<&FileDiff> = files.iter().filter(is_image).copied().collect();
     let mut items = Vec::new();
     for batch in files.chunks(BATCH) {

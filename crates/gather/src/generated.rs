@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use reviewfleet_diff::{Change, Content, FileDiff};
 use reviewfleet_domain::Result;
-use reviewfleet_domain::change::{FileFacts, names};
+use reviewfleet_domain::change::FileFacts;
 use reviewfleet_domain::generated::{self, HEADER_BYTES, PackageFolder};
 use reviewfleet_gates::Side;
 use reviewfleet_git::{Mark, Repository};
@@ -17,7 +17,7 @@ const MAX_NOTEBOOK_BYTES: usize = 64 << 20;
 /// Marks the files in a folder that a package manager had already filled at `base`.
 pub fn mark_installed(repository: &Repository, base: &str, files: &[FileDiff], facts: &mut [FileFacts]) -> Result<()> {
     let folders: BTreeSet<PackageFolder> =
-        files.iter().flat_map(names).flat_map(|path| generated::package_folders(path)).collect();
+        files.iter().flat_map(FileDiff::paths).flat_map(|path| generated::package_folders(path)).collect();
     let signs: Vec<String> = folders.iter().flat_map(|folder| folder.signs.clone()).collect();
     let signs: HashSet<String> = repository.find_files(base, &signs)?.into_iter().map(|(path, _)| path).collect();
     let mut installed: BTreeSet<&str> = BTreeSet::new();
@@ -31,7 +31,7 @@ pub fn mark_installed(repository: &Repository, base: &str, files: &[FileDiff], f
     }
     let home = |path: &str| generated::package_folders(path).into_iter().find(|it| installed.contains(&*it.path));
     for (file, facts) in files.iter().zip(facts).filter(|(_, facts)| facts.mark.is_empty()) {
-        if let Some(folder) = home(&file.path).filter(|_| names(file).all(|path| home(path).is_some())) {
+        if let Some(folder) = home(&file.path).filter(|_| file.paths().all(|path| home(path).is_some())) {
             facts.mark = Mark::Vendored.to_string();
             facts.evidence = format!("a package manager fills {}/", folder.path);
         }
@@ -55,8 +55,8 @@ pub fn mark_by_header(read: Reader, files: &[FileDiff], facts: &mut [FileFacts])
         };
         Ok(read(side, &paths, HEADER_BYTES)?.into_iter().map(header).collect())
     };
-    let before = headers(Side::Before, candidates.iter().map(|(file, _)| old_path(file).clone()).collect())?;
-    let header_before = |file: &FileDiff| before.get(old_path(file))?.as_ref();
+    let before = headers(Side::Before, candidates.iter().map(|(file, _)| file.path_before().clone()).collect())?;
+    let header_before = |file: &FileDiff| before.get(file.path_before())?.as_ref();
     candidates.retain(|(file, _)| header_before(file).is_some());
     let after = headers(Side::After, candidates.iter().map(|(file, _)| file.path.clone()).collect())?;
     for (file, facts) in candidates {
@@ -75,12 +75,8 @@ pub fn find_notebook_outputs(read: Reader, file: &FileDiff, facts: &mut FileFact
         Ok(notebook::output_lines(&reviewfleet_diff::decode(&bytes).0))
     };
     if notebook::is_notebook(&file.path) && !file.hunks.is_empty() {
-        facts.old_outputs = outputs(Side::Before, old_path(file))?;
+        facts.old_outputs = outputs(Side::Before, file.path_before())?;
         facts.new_outputs = outputs(Side::After, &file.path)?;
     }
     Ok(())
-}
-
-fn old_path(file: &FileDiff) -> &String {
-    file.old_path.as_ref().unwrap_or(&file.path)
 }

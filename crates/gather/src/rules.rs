@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use reviewfleet_domain::kinds::{folder, folders_above};
+use reviewfleet_domain::paths::{folder, folders_above};
 use reviewfleet_git::{Error, LinkedTree, Repository};
 use reviewfleet_review::plan::{RuleSource, may_hold_rules};
 

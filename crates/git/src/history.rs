@@ -30,7 +30,7 @@ impl Repository {
             .git("blame")
             .args(["--incremental", "--no-textconv", "--no-ignore-revs-file", "--encoding=UTF-8"])
             .args(ranges)
-            .args([&commit, "--", file.old_path.as_ref().unwrap_or(&file.path)]);
+            .args([&commit, "--", file.path_before()]);
         newest_commits(&blame.bytes_within(TIME_LIMIT).unwrap_or_default().to_str_lossy())
     }
 }

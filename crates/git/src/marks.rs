@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use bstr::ByteSlice;
-use reviewfleet_domain::kinds::folders_above;
+use reviewfleet_domain::paths::folders_above;
 
 use crate::changes::FILE;
 use crate::scratch::Scratch;

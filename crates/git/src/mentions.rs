@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use reviewfleet_domain::kinds::{file_name, folder};
+use reviewfleet_domain::paths::{file_name, folder};
 
 use crate::{Error, Repository};
 

@@ -2,9 +2,10 @@
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
+use parking_lot::{Mutex, MutexGuard};
 use tempfile::NamedTempFile;
 
 /// The cause of a failure is in git's last words.
@@ -101,7 +102,7 @@ impl Messages {
     }
 
     fn written(&self) -> MutexGuard<'_, Written> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use bstr::ByteSlice;
-use reviewfleet_domain::kinds::folders_above;
+use reviewfleet_domain::paths::folders_above;
 
 use crate::objects::Objects;
 use crate::{BlobId, Error, Repository};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
-use reviewfleet_domain::kinds::{self, Risk};
+use reviewfleet_domain::paths::{self, Risk};
 use reviewfleet_domain::{digest, report};
 
 const MAX_DIAGRAM_FILES: usize = 15;
@@ -36,7 +36,7 @@ pub fn group(members: &[Member]) -> Vec<Cohort> {
     for files in components(members) {
         if let [alone] = files[..] {
             let Member { package, path, .. } = members[alone];
-            by_home.entry(if package.is_empty() { kinds::folder(path) } else { package }).or_default().push(alone);
+            by_home.entry(if package.is_empty() { paths::folder(path) } else { package }).or_default().push(alone);
         } else if let Some(&lead) =
             files.iter().min_by_key(|&&file| (Reverse(members[file].dependants), members[file].path))
         {

@@ -6,7 +6,7 @@ use reviewfleet_domain::job::Job;
 use reviewfleet_domain::models::{ModelSpec, Models};
 use reviewfleet_domain::plan::Earlier;
 use reviewfleet_domain::policy::{Level, Policy};
-use reviewfleet_domain::{Error, Result, kinds};
+use reviewfleet_domain::{Error, Result, paths};
 use serde::Serialize;
 
 use crate::agent;
@@ -61,7 +61,7 @@ pub fn explain(change: &Gathered, settled: Settled, source_of: &dyn Fn(&str) -> 
     let file = planned.plan.files.into_iter().next().map(|planned| planned.file).unwrap_or_default();
     let chunk = planned.jobs.into_iter().find_map(|job| if let Job::Chunk(chunk) = job { Some(chunk) } else { None });
 
-    let mut folders: Vec<&str> = kinds::folders_above(path).collect();
+    let mut folders: Vec<&str> = paths::folders_above(path).collect();
     folders.reverse();
     let mut uses = Vec::new();
     for agent in agents.iter().filter(|agent| folders.contains(&agent.folder())) {

@@ -1,7 +1,7 @@
 //! Which of a change's files are reviewed, and whether the ultra tier is among the reviewers.
 
 use reviewfleet_diff::{Change, FileDiff};
-use reviewfleet_domain::change::{FileFacts, Gathered, names};
+use reviewfleet_domain::change::{FileFacts, Gathered};
 use reviewfleet_domain::globs::Globs;
 use reviewfleet_domain::policy::{Exclusions, Patterns, Policy};
 use reviewfleet_domain::report::SetAside;
@@ -53,7 +53,7 @@ impl Selection {
             return Some("outside the paths that were asked for");
         }
         // Moving a file into an excluded folder must not hide what the same change does to it.
-        names(file).all(|path| self.excluded.matches(path)).then_some("excluded by policy")
+        file.paths().all(|path| self.excluded.matches(path)).then_some("excluded by policy")
     }
 
     /// Why no model reads the file, whatever its lines are.
@@ -70,7 +70,7 @@ impl Selection {
         // Only the base can exempt a file, so a lockfile that is new, or newly named so, is none.
         let was_lockfile = !matches!(file.change, Change::Added | Change::Copied)
             && !file.hunks.is_empty()
-            && names(file).all(|path| generated::is_lockfile(path));
+            && file.paths().all(|path| generated::is_lockfile(path));
         match mark.as_str() {
             _ if !mark.is_empty() && evidence.is_empty() => Some(Skip::plain(&format!("marked as {mark}"))),
             _ if was_lockfile => Some(Skip::by_default(SetAside::Lockfile, "lockfile".into())),
@@ -86,11 +86,11 @@ impl Selection {
     }
 
     pub fn is_always_read(&self, file: &FileDiff) -> bool {
-        names(file).any(|path| self.always_read.matches(path))
+        file.paths().any(|path| self.always_read.matches(path))
     }
 
     pub fn is_critical(&self, file: &FileDiff) -> bool {
-        names(file).any(|path| self.critical.matches(path))
+        file.paths().any(|path| self.critical.matches(path))
     }
 
     pub fn opens_ultra(&self, change: &Gathered, policy: &Policy) -> bool {

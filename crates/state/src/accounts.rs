@@ -8,7 +8,7 @@ use reviewfleet_domain::cost::{Money, Spend};
 use reviewfleet_domain::report::StopCause;
 
 use crate::codec::{self, Txn};
-use crate::{Claim, Ledger, Obstacle, State, damage, keys};
+use crate::{Claim, Obstacle, State, UsageCounts, damage, keys};
 
 /// What the reviews of one repository used on one day.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub struct DayOfUse {
     /// Empty for changes that named none.
     pub repository: String,
     pub reviews: i64,
-    pub ledger: Ledger,
+    pub usage: UsageCounts,
 }
 
 /// One tenant's record of one day.
@@ -122,7 +122,7 @@ impl State {
                 began_ms: keys::start_of(day),
                 repository,
                 reviews: codec::counter(counters.get("reviews")),
-                ledger: Ledger::read(&counters),
+                usage: UsageCounts::read(&counters),
             }));
         }
         Ok(rows)

@@ -17,20 +17,24 @@ pub struct Waiting {
 }
 
 /// A place in the backlog, which lapses if other submissions fill the backlog first.
-pub struct Place {
+pub struct BacklogReservation {
     tenant: String,
     jobs: i64,
     highest_count: Option<i64>,
 }
 
 impl Waiting {
-    pub fn place_for(self, jobs: u64, limit: u64) -> Option<Place> {
+    pub fn place_for(self, jobs: u64, limit: u64) -> Option<BacklogReservation> {
         let spare = limit.checked_sub(self.jobs + jobs)?.min(u32::MAX.into());
-        Some(Place { tenant: self.tenant, jobs: jobs as i64, highest_count: Some(self.admitted + spare as i64) })
+        Some(BacklogReservation {
+            tenant: self.tenant,
+            jobs: jobs as i64,
+            highest_count: Some(self.admitted + spare as i64),
+        })
     }
 }
 
-impl Place {
+impl BacklogReservation {
     /// One that does not lapse.
     pub fn promised(tenant: &str, jobs: u64) -> Self {
         Self { tenant: tenant.to_owned(), jobs: jobs as i64, highest_count: None }

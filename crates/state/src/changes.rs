@@ -36,7 +36,7 @@ pub struct Latest {
 }
 
 /// A change's rounds, as one request found them.
-pub struct Track {
+pub struct RoundHistory {
     pub latest: Option<Latest>,
     /// The last version that asked to be the latest. It may still be waiting for the round before it to end.
     pub newest: Option<Arrival>,
@@ -46,7 +46,7 @@ pub struct Track {
     seen: [(Cell, Option<Vec<u8>>); 3],
 }
 
-impl Track {
+impl RoundHistory {
     fn unmoved(&self) -> Txn {
         self.seen.iter().cloned().fold(Txn::new(), |unmoved, (cell, bytes)| unmoved.guard(Guard::Is(cell, bytes)))
     }
@@ -62,12 +62,12 @@ impl Track {
 }
 
 impl State {
-    pub async fn track(&self, scope: &Scope, identity: &str) -> Result<Track> {
-        let cells = ["latest", "newest", &format!("request:{identity}")].map(|field| keys::track(scope).cell(field));
+    pub async fn round_history(&self, scope: &Scope, identity: &str) -> Result<RoundHistory> {
+        let cells = ["latest", "newest", &format!("request:{identity}")].map(|field| keys::rounds(scope).cell(field));
         let mut values = self.get(&cells).await?.into_iter();
         let seen = cells.map(|cell| (cell, values.next().flatten()));
         let [latest, newest, same] = &seen;
-        Ok(Track {
+        Ok(RoundHistory {
             latest: damage::intact_if_any(&latest.0, latest.1.as_ref())?,
             newest: damage::intact_if_any(&newest.0, newest.1.as_ref())?,
             same: damage::intact_if_any(&same.0, same.1.as_ref())?,
@@ -76,12 +76,12 @@ impl State {
     }
 
     pub async fn latest_round(&self, scope: &Scope) -> Result<Option<Latest>> {
-        self.read(keys::track(scope).cell("latest")).await
+        self.read(keys::rounds(scope).cell("latest")).await
     }
 
     /// Says that a version waits to become the latest, unless the track has moved since it was read.
-    pub async fn announce(&self, track: &Track, arrival: &Arrival) -> Result<bool> {
-        self.applies(track.unmoved().put(track.seen[1].0.clone(), arrival)).await
+    pub async fn announce(&self, history: &RoundHistory, arrival: &Arrival) -> Result<bool> {
+        self.applies(history.unmoved().put(history.seen[1].0.clone(), arrival)).await
     }
 
     /// The findings of those pieces that are covered.

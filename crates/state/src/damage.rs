@@ -1,15 +1,15 @@
 //! Stored values that cannot be read. Each is named in the log, and then costs only itself.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use reviewfleet_backend::{Cell, Guard, Key, Record, Transaction, Write};
 use reviewfleet_domain::Result;
 use reviewfleet_domain::cost::Spend;
 use serde::de::DeserializeOwned;
 
 use crate::codec::{self, Txn};
-use crate::{Claim, Ledger, State, keys, user_error};
+use crate::{Claim, State, UsageCounts, keys, user_error};
 
 /// `None` if the value is damaged. A newer format is no damage, and stays an error.
 pub(crate) fn intact<T: DeserializeOwned>(cell: &Cell, bytes: &[u8]) -> Result<Option<T>> {
@@ -38,7 +38,7 @@ pub(crate) fn intact_fields<T: DeserializeOwned>(key: &Key, record: Record) -> R
 pub(crate) fn report(cell: &Cell) {
     const REMEMBERED: usize = 1_000;
     static NAMED: Mutex<BTreeSet<(String, String)>> = Mutex::new(BTreeSet::new());
-    let mut named = NAMED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut named = NAMED.lock();
     if named.len() >= REMEMBERED {
         named.clear();
     }
@@ -77,7 +77,7 @@ impl State {
         }
         for review in self.active().await? {
             let (key, record) = (keys::review(&review), self.record(&keys::review(&review)).await?);
-            let Ledger { held, spent, .. } = Ledger::read(&record);
+            let UsageCounts { held, spent, .. } = UsageCounts::read(&record);
             let reserved: Spend = claims.iter().filter(|claim| claim.review == review).map(|it| it.reserved).sum();
             let lost_tokens = held.tokens - spent.tokens - reserved.tokens;
             if lost_tokens > 0 {

@@ -3,15 +3,15 @@
 use reviewfleet_domain::Result;
 use reviewfleet_domain::axis::{Approval, Recorded};
 use reviewfleet_domain::change::Scope;
-use reviewfleet_domain::outcome::Said;
+use reviewfleet_domain::outcome::Feedback;
 
 use crate::codec::Txn;
 use crate::{State, keys};
 
 impl State {
     /// All that a report of this change at this commit lays over its outcome.
-    pub async fn said(&self, scope: &Scope, commit: &str) -> Result<Said> {
-        Ok(Said {
+    pub async fn feedback(&self, scope: &Scope, commit: &str) -> Result<Feedback> {
+        Ok(Feedback {
             triage: self.triage(scope).await?,
             memory: self.memory(&scope.tenant, &scope.repository).await?,
             approvals: self.fields(keys::approvals(scope)).await?.into_iter().collect(),

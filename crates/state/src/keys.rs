@@ -106,8 +106,8 @@ pub fn journal(tenant: &str, request: &str) -> Key {
     of_tenant(tenant, "journal", request, PAID_WORK)
 }
 
-pub fn track(scope: &Scope) -> Key {
-    of_tenant(&scope.tenant, "track", &scope.track, PAID_WORK)
+pub fn rounds(scope: &Scope) -> Key {
+    of_tenant(&scope.tenant, "track", &scope.rounds, PAID_WORK)
 }
 
 pub fn coverage(scope: &Scope) -> Key {
@@ -168,7 +168,7 @@ pub fn presence() -> Key {
 }
 
 /// The lookups that wait for a coordinator.
-pub fn inquiries() -> Key {
+pub fn lookup_requests() -> Key {
     of_fleet("inquiries", DAY)
 }
 

@@ -25,9 +25,10 @@ mod trace;
 mod wake;
 mod work;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_backend::{Cell, Commit, Key, Queue, Record, Store};
 use reviewfleet_domain::{Error, ErrorKind, Result};
@@ -39,18 +40,18 @@ use tokio::time::Instant;
 
 use crate::codec::Txn;
 pub use accounts::DayOfUse;
-pub use admission::{Place, Waiting};
+pub use admission::{BacklogReservation, Waiting};
 pub use audit::AuditEntry;
-pub use changes::{Arrival, Latest, Track};
+pub use changes::{Arrival, Latest, RoundHistory};
 pub use clock::Clock;
 pub use codec::{FORMAT_VERSION, Stored};
 pub use journal::{Bill, Claim, Entry, Limits, Obstacle};
-pub use lookups::Inquiry;
+pub use lookups::LookupRequest;
 pub use presence::Presence;
 pub use publishing::PUBLISHING_TURN;
-pub use reviews::{Backlog, Head, Ledger, Progress, ReviewRef, Run, Snapshot, Source, no_such_review};
+pub use reviews::{Backlog, Progress, ReviewInfo, ReviewRef, Run, Snapshot, Source, UsageCounts, no_such_review};
 pub use terms::Inherited;
-pub use tickets::{Advance, Landing, Lease, Phase, Ticket};
+pub use tickets::{Advance, JobResult, Lease, Phase, Ticket};
 pub use trace::{Carrier, continue_trace, current_trace, mark_failed};
 pub use wake::{Wake, messaging_system, name_messaging_system};
 pub use work::Work;
@@ -84,7 +85,7 @@ impl State {
     /// Fails if the store is away, or refuses writes.
     pub async fn check_writable(&self) -> Result<()> {
         // A nearly full disk may still take a write as small as this one.
-        let refusal = self.local.refusal.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let refusal = self.local.refusal.lock().clone();
         match refusal {
             Some((at, error)) if at.elapsed() < REFUSAL_MEMORY => Err(error),
             _ => self.pulse().await,
@@ -144,8 +145,7 @@ impl State {
         }
         result.inspect_err(|error| {
             if error.kind == ErrorKind::Storage {
-                *self.local.refusal.lock().unwrap_or_else(PoisonError::into_inner) =
-                    Some((Instant::now(), error.clone()));
+                *self.local.refusal.lock() = Some((Instant::now(), error.clone()));
             }
         })
     }

@@ -12,18 +12,18 @@ use crate::codec::{self, Txn};
 use crate::{ReviewRef, State, damage, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Inquiry {
+pub struct LookupRequest {
     pub review: ReviewRef,
     pub lookup: Lookup,
 }
 
-impl Inquiry {
+impl LookupRequest {
     pub fn name(&self) -> String {
         digest_of(self)
     }
 
     fn open(&self) -> Cell {
-        keys::inquiries().cell(self.name())
+        keys::lookup_requests().cell(self.name())
     }
 
     fn answer(&self) -> Cell {
@@ -33,13 +33,13 @@ impl Inquiry {
 
 impl State {
     /// The answer if there is one, and otherwise the inquiry is open.
-    pub async fn inquire(&self, inquiry: &Inquiry) -> Result<Option<Found>> {
-        let values = self.get(&[inquiry.answer(), inquiry.open()]).await?;
-        let found = damage::intact_if_any(&inquiry.answer(), values[0].as_ref())?;
-        if found.is_none() && (values[0].is_some() || values[1] != Some(codec::encode(inquiry))) {
+    pub async fn request_lookup(&self, request: &LookupRequest) -> Result<Option<Found>> {
+        let values = self.get(&[request.answer(), request.open()]).await?;
+        let found = damage::intact_if_any(&request.answer(), values[0].as_ref())?;
+        if found.is_none() && (values[0].is_some() || values[1] != Some(codec::encode(request))) {
             // A damaged answer makes way for a new one.
-            let unanswered = Txn::new().guard(Guard::Is(inquiry.answer(), values[0].clone())).remove(inquiry.answer());
-            self.applies(unanswered.put(inquiry.open(), inquiry)).await?;
+            let unanswered = Txn::new().guard(Guard::Is(request.answer(), values[0].clone())).remove(request.answer());
+            self.applies(unanswered.put(request.open(), request)).await?;
             self.local.inquired.notify_one();
         }
         Ok(found)
@@ -50,16 +50,21 @@ impl State {
         self.local.inquired.notified()
     }
 
-    pub async fn open_inquiries(&self) -> Result<Vec<Inquiry>> {
-        Ok(self.record(&keys::inquiries()).await?.values().filter_map(|bytes| codec::decode(bytes).ok()).collect())
+    pub async fn open_lookups(&self) -> Result<Vec<LookupRequest>> {
+        Ok(self
+            .record(&keys::lookup_requests())
+            .await?
+            .values()
+            .filter_map(|bytes| codec::decode(bytes).ok())
+            .collect())
     }
 
     /// The first answer stands. Without one, the inquiry is merely dropped.
-    pub async fn close_inquiry(&self, inquiry: &Inquiry, found: Option<&Found>) -> Result<()> {
-        let closed = Txn::new().remove(inquiry.open());
+    pub async fn close_lookup(&self, request: &LookupRequest, found: Option<&Found>) -> Result<()> {
+        let closed = Txn::new().remove(request.open());
         let answered = found
             .into_iter()
-            .fold(closed, |closed, found| closed.if_absent(inquiry.answer()).put(inquiry.answer(), found));
+            .fold(closed, |closed, found| closed.if_absent(request.answer()).put(request.answer(), found));
         self.applies(answered).await.map(drop)
     }
 

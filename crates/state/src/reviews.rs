@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::accounts::Account;
 use crate::codec::{self, Txn};
-use crate::{Carrier, Inherited, Latest, Phase, Place, State, Stored, Ticket, Track, damage, keys};
+use crate::{BacklogReservation, Carrier, Inherited, Latest, Phase, RoundHistory, State, Stored, Ticket, damage, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ReviewRef {
@@ -30,7 +30,7 @@ impl ReviewRef {
 /// What a review is. Only what follows from prices and caps ever changes, when the review is submitted again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Head {
+pub struct ReviewInfo {
     pub scope: Scope,
     pub origin: Origin,
     pub source: Source,
@@ -120,7 +120,7 @@ pub struct Run {
     pub caps: Spend,
     pub progress: Progress,
     /// Where the backlog has a limit.
-    pub place: Option<Place>,
+    pub place: Option<BacklogReservation>,
     /// A newer push has come already, so no job starts.
     pub superseded: bool,
 }
@@ -129,7 +129,7 @@ impl Run {
     fn begun(&self, transaction: Txn, at: &ReviewRef) -> Txn {
         let flag = keys::review(at).cell("superseded");
         let transaction = if self.superseded { transaction.put(flag, &true) } else { transaction.remove(flag) };
-        Place::taken(self.place.as_ref(), transaction)
+        BacklogReservation::taken(self.place.as_ref(), transaction)
             .put(keys::review(at).cell("caps"), &self.caps)
             .put(keys::review(at).cell("progress"), &self.progress)
             .put(keys::active(at), at)
@@ -137,7 +137,7 @@ impl Run {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Ledger {
+pub struct UsageCounts {
     pub spent: Spend,
     /// Spent, or reserved by a call in flight. A cap limits this.
     pub held: Spend,
@@ -149,7 +149,7 @@ pub struct Ledger {
     pub output_tokens: i64,
 }
 
-impl Ledger {
+impl UsageCounts {
     pub(crate) fn read(record: &Record) -> Self {
         let count = |field: &str| codec::counter(record.get(field));
         Self {
@@ -186,7 +186,7 @@ pub struct Backlog {
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub at: ReviewRef,
-    pub head: Head,
+    pub info: ReviewInfo,
     pub progress: Stored<Progress>,
     pub caps: Stored<Spend>,
     /// While the review runs, no call may start. Once it has ended, this is why it ended early.
@@ -196,7 +196,7 @@ pub struct Snapshot {
     /// What this run came to has been published.
     pub published: bool,
     pub tickets: BTreeMap<u32, Stored<Ticket>>,
-    pub ledger: Ledger,
+    pub usage: UsageCounts,
     /// By the model's id.
     pub(crate) tokens_by_model: BTreeMap<String, Tokens>,
 }
@@ -205,13 +205,13 @@ impl Snapshot {
     /// `None` without an intact head, progress and caps.
     fn parse(at: &ReviewRef, mut record: Record) -> Result<Option<Self>> {
         let cell = |field: &str| keys::review(at).cell(field);
-        let (Some(head), Some(progress), Some(caps)) =
+        let (Some(info), Some(progress), Some(caps)) =
             (record.remove("head"), record.remove("progress"), record.remove("caps"))
         else {
             return Ok(None);
         };
-        let (Some(head), Some(progress), Some(caps)) = (
-            damage::intact(&cell("head"), &head)?,
+        let (Some(info), Some(progress), Some(caps)) = (
+            damage::intact(&cell("head"), &info)?,
             Stored::<Progress>::read(&cell("progress"), progress)?,
             Stored::read(&cell("caps"), caps)?,
         ) else {
@@ -232,9 +232,9 @@ impl Snapshot {
             published: published_run == Some(progress.run),
             stop: stop.map(|stop| stop.unwrap_or_else(unknown_stop)),
             superseded: record.contains_key("superseded"),
-            ledger: Ledger::read(&record),
+            usage: UsageCounts::read(&record),
             tokens_by_model: tokens_by_model(&record),
-            head,
+            info,
             progress,
             caps,
             tickets,
@@ -300,21 +300,21 @@ impl State {
     pub async fn create(
         &self,
         at: &ReviewRef,
-        head: &Head,
+        info: &ReviewInfo,
         run: &Run,
         inherited: &Inherited,
-        track: &Track,
+        history: &RoundHistory,
         latest: Option<&Latest>,
     ) -> Result<bool> {
         let record = keys::review(at);
         let transaction = run
-            .begun(inherited.counted(track.moved(&at.id, latest), at), at)
-            .put(record.cell("head"), head)
-            .add(Account::at(&at.tenant, head.created_ms).of_repository(&head.origin.repository, "reviews"), 1)
-            .put(keys::listing(&at.tenant, keys::day_of(head.created_ms)).cell(&at.id), &head.created_ms)
-            .keep(keys::coverage(&head.scope))
-            .keep(keys::triage(&head.scope))
-            .keep(keys::approvals(&head.scope));
+            .begun(inherited.counted(history.moved(&at.id, latest), at), at)
+            .put(record.cell("head"), info)
+            .add(Account::at(&at.tenant, info.created_ms).of_repository(&info.origin.repository, "reviews"), 1)
+            .put(keys::listing(&at.tenant, keys::day_of(info.created_ms)).cell(&at.id), &info.created_ms)
+            .keep(keys::coverage(&info.scope))
+            .keep(keys::triage(&info.scope))
+            .keep(keys::approvals(&info.scope));
         self.applies(transaction).await
     }
 
@@ -323,13 +323,13 @@ impl State {
         &self,
         review: &Snapshot,
         run: Option<&Run>,
-        track: &Track,
+        history: &RoundHistory,
         latest: Option<&Latest>,
     ) -> Result<bool> {
         let (at, record) = (&review.at, keys::review(&review.at));
-        let mut transaction = track.moved(&at.id, latest).if_still(record.cell("progress"), &review.progress);
+        let mut transaction = history.moved(&at.id, latest).if_still(record.cell("progress"), &review.progress);
         transaction =
-            transaction.keep(record.clone()).keep(keys::outcome(at).key).keep(keys::coverage(&review.head.scope));
+            transaction.keep(record.clone()).keep(keys::outcome(at).key).keep(keys::coverage(&review.info.scope));
         if let Some(run) = run {
             transaction =
                 run.begun(transaction, at).remove(record.cell("stop")).keep(keys::found(at)).keep(keys::work(at));

@@ -9,19 +9,27 @@ use reviewfleet_domain::models::{ModelSpec, Prices};
 use reviewfleet_domain::plan::Step;
 
 use crate::codec::Txn;
-use crate::{Head, Ledger, ReviewRef, Snapshot, State, Stored, compute, damage, keys};
+use crate::{ReviewInfo, ReviewRef, Snapshot, State, Stored, UsageCounts, compute, damage, keys};
 
 /// What an unfinished review has used, for the review that takes its place under the same caps.
 #[derive(Default)]
 pub struct Inherited {
-    ledger: Ledger,
+    usage: UsageCounts,
     tokens_by_model: BTreeMap<String, Tokens>,
 }
 
 impl Inherited {
     pub(crate) fn counted(&self, transaction: Txn, at: &ReviewRef) -> Txn {
-        let Ledger { held, calls, replayed_calls, unmetered_calls, input_tokens, cached_tokens, output_tokens, .. } =
-            self.ledger;
+        let UsageCounts {
+            held,
+            calls,
+            replayed_calls,
+            unmetered_calls,
+            input_tokens,
+            cached_tokens,
+            output_tokens,
+            ..
+        } = self.usage;
         // Calls that are still in flight settle with the old review, so here they count as spent.
         let totals = [
             ("spent_cost", held.cost.0),
@@ -49,11 +57,11 @@ impl Inherited {
 impl State {
     /// At the prices of `models`, which are in the order of [`Briefing::models`].
     pub async fn inherited_from(&self, review: &Snapshot, models: &[ModelSpec]) -> Result<Inherited> {
-        let mut ledger = review.ledger;
+        let mut usage = review.usage;
         if let Some(planned) = self.stored::<Briefing>(keys::work(&review.at).cell("briefing")).await? {
-            ledger.held.cost.0 += price_correction(review, &planned, &Briefing::clone(&planned).with_models(models));
+            usage.held.cost.0 += price_correction(review, &planned, &Briefing::clone(&planned).with_models(models));
         }
-        Ok(Inherited { ledger, tokens_by_model: review.tokens_by_model.clone() })
+        Ok(Inherited { usage, tokens_by_model: review.tokens_by_model.clone() })
     }
 
     /// The model at the review's present prices. A job may have been loaded before they were corrected.
@@ -66,17 +74,17 @@ impl State {
     pub async fn renew_terms(
         &self,
         review: &Snapshot,
-        head: &Head,
+        info: &ReviewInfo,
         models: &[ModelSpec],
         estimate: fn(&Briefing, &[Job]) -> Vec<Step>,
     ) -> Result<bool> {
         let (record, work) = (keys::review(&review.at), keys::work(&review.at));
         let Some(planned) = self.stored::<Briefing>(work.cell("briefing")).await? else { return Ok(true) };
         let briefing = Briefing::clone(&planned).with_models(models);
-        if briefing == *planned && *head == review.head {
+        if briefing == *planned && *info == review.info {
             return Ok(true);
         }
-        let mut transaction = Txn::new().if_still(work.cell("briefing"), &planned).put(record.cell("head"), head);
+        let mut transaction = Txn::new().if_still(work.cell("briefing"), &planned).put(record.cell("head"), info);
         if briefing != *planned {
             let correction = price_correction(review, &planned, &briefing);
             transaction = transaction
@@ -111,5 +119,5 @@ fn price_correction(review: &Snapshot, old: &Stored<Briefing>, new: &Briefing) -
     let corrections = review.tokens_by_model.iter().filter_map(|(model, &tokens)| {
         Some(new.get(model)?.of_short_requests(tokens).0 - old.get(model)?.of_short_requests(tokens).0)
     });
-    corrections.sum::<i64>().max(-review.ledger.spent.cost.0)
+    corrections.sum::<i64>().max(-review.usage.spent.cost.0)
 }

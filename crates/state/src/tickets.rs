@@ -29,7 +29,7 @@ pub enum Phase {
     #[default]
     Queued,
     Leased(Lease),
-    Done(Landing),
+    Done(JobResult),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub struct Lease {
 
 /// How a job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Landing {
+pub struct JobResult {
     pub is_final: bool,
     pub halted: bool,
     pub read_something: bool,
@@ -54,7 +54,7 @@ impl Ticket {
 
     fn landed(&self, partial: &Partial) -> Self {
         let (is_final, halted, read_something) = (partial.is_final(), partial.halted, partial.read_something());
-        self.at(Phase::Done(Landing { is_final, halted, read_something }))
+        self.at(Phase::Done(JobResult { is_final, halted, read_something }))
     }
 }
 
@@ -99,7 +99,7 @@ impl State {
 
     /// Ends a job whose stored work is lost. It leaves no partial, which shows that the change needs a new plan.
     pub async fn write_off(&self, at: &ReviewRef, job: u32, leased: &Stored<Ticket>) -> Result<()> {
-        let done = leased.at(Phase::Done(Landing { is_final: true, halted: false, read_something: false }));
+        let done = leased.at(Phase::Done(JobResult { is_final: true, halted: false, read_something: false }));
         let transaction = Txn::new().if_still(keys::ticket(at, job), leased).put(keys::ticket(at, job), &done);
         self.applies(transaction.remove(keys::partial(at, job))).await.map(drop)
     }
@@ -141,7 +141,7 @@ impl State {
     }
 
     pub async fn advance(&self, review: &Snapshot, advance: &Advance) -> Result<bool> {
-        let (at, record, coverage) = (&review.at, keys::review(&review.at), keys::coverage(&review.head.scope));
+        let (at, record, coverage) = (&review.at, keys::review(&review.at), keys::coverage(&review.info.scope));
         let mut transaction = Txn::new()
             .if_still(record.cell("progress"), &review.progress)
             .put(record.cell("progress"), &advance.progress);

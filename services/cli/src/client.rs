@@ -6,7 +6,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use reviewfleet_api::v1::{self, Submission, UploadReviewResponse, WatchReviewResponse};
 use reviewfleet_api::{Stub, Transport, from_status, from_wire, in_process, join_report, with_token, word_from_wire};
 use reviewfleet_backend::retry::Pauses;
-use reviewfleet_coordinator::{Library, Options};
+use reviewfleet_coordinator::{CodeSources, Options};
 use reviewfleet_domain::axis::VISUAL;
 use reviewfleet_domain::picture::{Picture, PictureSide};
 use reviewfleet_domain::report::{Report, ReviewState};
@@ -40,7 +40,7 @@ pub struct Client {
 
 impl Client {
     /// `options` are for a coordinator in this process.
-    pub fn connect(settings: &Settings, options: impl FnOnce() -> Result<(Options, Library)>) -> Result<Self> {
+    pub fn connect(settings: &Settings, options: impl FnOnce() -> Result<(Options, CodeSources)>) -> Result<Self> {
         let (transport, embedded) = match &settings.server {
             Some(server) => (remote(server, settings)?, None),
             None => {
@@ -67,7 +67,7 @@ impl Client {
 
     /// For reviews that exist already.
     pub fn for_reading(settings: &Settings) -> Result<Self> {
-        Self::connect(settings, || Ok((Options::default(), settings.library(None)?)))
+        Self::connect(settings, || Ok((Options::default(), settings.sources(None)?)))
     }
 
     /// Every method of the service is safe to repeat, so this tries again through an outage.

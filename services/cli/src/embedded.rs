@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use reviewfleet_backend::{LocalQueue, SqliteStore};
-use reviewfleet_coordinator::{Access, Coordinator, Library, Options, Service};
+use reviewfleet_coordinator::{Access, CodeSources, Coordinator, Options, Service};
 use reviewfleet_domain::Result;
-use reviewfleet_merger::Charge;
+use reviewfleet_merger::Mode;
 use reviewfleet_state::{Clock, State, user_error};
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -27,14 +27,14 @@ impl Embedded {
     }
 
     /// Starts no worker: only a command that reviews may call a model.
-    pub fn start(settings: &Settings, (options, mut library): (Options, Library)) -> Result<(Self, Service)> {
+    pub fn start(settings: &Settings, (options, mut sources): (Options, CodeSources)) -> Result<(Self, Service)> {
         let state = Self::open(settings)?;
-        library.is_embedded = true;
+        sources.is_embedded = true;
         let end = CancellationToken::new();
-        tokio::spawn(reviewfleet_merger::run(state.clone(), Charge::Embedded, end.clone()));
+        tokio::spawn(reviewfleet_merger::run(state.clone(), Mode::Embedded, end.clone()));
         let access = Access::Open(std::env::var("USER").unwrap_or_else(|_| "you".into()));
         let coordinator = Coordinator::new(state.clone(), options, end.clone())
-            .with_library(library)
+            .with_library(sources)
             .with_run_locks(settings.state_dir()?.join("running"));
         tokio::spawn(coordinator.clone().answer_lookups());
         let service = coordinator.into_service(access);

@@ -6,7 +6,7 @@ use reviewfleet_api::in_process;
 use reviewfleet_coordinator::{Access, Coordinator, Options, Tenants};
 use reviewfleet_domain::models::Models;
 use reviewfleet_domain::{Error, Result};
-use reviewfleet_merger::Charge;
+use reviewfleet_merger::Mode;
 use reviewfleet_web::Entrance;
 use tokio::net::TcpListener;
 
@@ -34,10 +34,10 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
             // A ceiling that no review could meet should stop the service now, and not every caller later.
             options.ceiling.under(options.ceiling, options.models.main.iter())?;
             let listener = bind("listen", settings.listen).await?;
-            let mut library = settings.library(None)?;
-            library.mirrors = library.mirrors.of_service();
-            tokio::spawn(old_mirrors::keep_deleting(library.mirrors.clone()));
-            let coordinator = Coordinator::new(state.clone(), options, stop.clone()).with_library(library);
+            let mut sources = settings.sources(None)?;
+            sources.mirrors = sources.mirrors.of_service();
+            tokio::spawn(old_mirrors::keep_deleting(sources.mirrors.clone()));
+            let coordinator = Coordinator::new(state.clone(), options, stop.clone()).with_library(sources);
             let entrance = match access {
                 Access::Open(_) => Entrance::Loopback,
                 Access::Tokens(_) => Entrance::SignIn,
@@ -53,7 +53,7 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
             Box::pin(futures::FutureExt::map(reviewfleet_worker::run(state.clone(), options, stop.clone()), Ok))
         }
         Role::Merger => {
-            Box::pin(futures::FutureExt::map(reviewfleet_merger::run(state.clone(), Charge::Fleet, stop.clone()), Ok))
+            Box::pin(futures::FutureExt::map(reviewfleet_merger::run(state.clone(), Mode::Fleet, stop.clone()), Ok))
         }
     };
 

@@ -8,9 +8,9 @@ use std::fs::{self, File};
 use std::io;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reviewfleet_domain::report::{Stop, StopCause};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_state::{Phase, ReviewRef, Snapshot};
@@ -44,7 +44,7 @@ impl RunLocks {
             file.lock_shared()?;
             // Another command may have taken the file for left over, just before it was locked.
             if fs::exists(&path)? {
-                self.held.lock().unwrap_or_else(PoisonError::into_inner).insert(review.clone(), file);
+                self.held.lock().insert(review.clone(), file);
                 return Ok(());
             }
         }

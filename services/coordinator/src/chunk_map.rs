@@ -15,7 +15,7 @@ impl Coordinator {
         let phase = async |job: u32| match review.tickets.get(&job).map(|ticket| &ticket.phase) {
             Some(Phase::Queued) => Ok(ChunkPhase::Queued),
             Some(Phase::Leased(_)) => Ok(ChunkPhase::Running),
-            Some(Phase::Done(landing)) if landing.is_final => Ok(ChunkPhase::Done),
+            Some(Phase::Done(result)) if result.is_final => Ok(ChunkPhase::Done),
             None if job >= progress.next || progress.again.binary_search(&job).is_ok() => Ok(ChunkPhase::Waiting),
             None if !progress.unfinished.contains(&job) => Ok(ChunkPhase::Done),
             _ => {

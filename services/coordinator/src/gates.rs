@@ -46,7 +46,7 @@ impl Coordinator {
             let detail = format!("{} of {name}: {}", text::counted(keys.len(), "difference"), approval.reason);
             self.audit(caller, "approve", &review.at.id, detail).await?;
         }
-        self.state.approve(&review.head.scope, &keys, &approval).await?;
+        self.state.approve(&review.info.scope, &keys, &approval).await?;
         self.report(&review).await
     }
 

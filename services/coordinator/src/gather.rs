@@ -9,41 +9,45 @@ use reviewfleet_gather::Checkout;
 use reviewfleet_git::Range;
 use reviewfleet_state::compute;
 
-use crate::Library;
+use crate::CodeSources;
 
 /// Replaces all that a caller could claim of the repository with what the mirror says.
-pub fn from_range(range: &GitRange, said: Gathered, library: &Library) -> Result<(Checkout, Gathered)> {
+pub fn from_range(range: &GitRange, said: Gathered, sources: &CodeSources) -> Result<(Checkout, Gathered)> {
     if !said.files.is_empty() || range.head.is_empty() {
         return Err(Error::input("a `range` needs a `head`, and takes no patch beside it"));
     }
     let base = if range.base.is_empty() { "HEAD" } else { &range.base };
-    let (checkout, mut change) = compute(|| compare(library, &range.repository, None, [base, &range.head]))?;
+    let (checkout, mut change) = compute(|| compare(sources, &range.repository, None, [base, &range.head]))?;
     if !is_commit_id(&range.head) {
         change.origin.change = range.head.trim_start_matches("refs/heads/").to_owned();
     }
     Ok((checkout, with_wishes(change, said)))
 }
 
-pub async fn from_pull_request(pull: &PullRequest, said: Gathered, library: &Library) -> Result<(Checkout, Gathered)> {
-    library.mirrors.check(&pull.clone_url())?;
-    let (details, access) = futures::try_join!(pull.details(), Library::git_access(pull))?;
+pub async fn from_pull_request(
+    pull: &PullRequest,
+    said: Gathered,
+    sources: &CodeSources,
+) -> Result<(Checkout, Gathered)> {
+    sources.mirrors.check(&pull.clone_url())?;
+    let (details, access) = futures::try_join!(pull.details(), CodeSources::git_access(pull))?;
     let (checkout, mut change) =
-        compute(|| compare(library, &pull.clone_url(), Some(&access), [&details.base(), &details.head_commit]))?;
+        compute(|| compare(sources, &pull.clone_url(), Some(&access), [&details.base(), &details.head_commit]))?;
     details.describe(pull, &mut change);
     Ok((checkout, with_wishes(change, said)))
 }
 
 fn compare(
-    library: &Library,
+    sources: &CodeSources,
     url: &str,
     access: Option<&reviewfleet_git::Remote>,
     range: [&str; 2],
 ) -> Result<(Checkout, Gathered)> {
-    let (repository, [base, head]) = library.mirrors.fetch(url, access, range)?;
+    let (repository, [base, head]) = sources.mirrors.fetch(url, access, range)?;
     let found = repository.compare(&Range::Commits { base: Some(base), head: Some(head) })?;
     let (checkout, mut change) = Checkout::of_comparison(repository, found);
     (change.origin.repository, change.origin.change) = (normalize_url(url), String::new());
-    (change.base_files, change.first_hand) = (checkout.steering_files()?, !library.is_embedded);
+    (change.base_files, change.first_hand) = (checkout.steering_files()?, !sources.is_embedded);
     Ok((checkout, change))
 }
 

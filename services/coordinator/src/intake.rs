@@ -1,8 +1,9 @@
 //! Bounds what one tenant's submissions take of this coordinator's memory.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use reviewfleet_domain::Result;
 use reviewfleet_metrics::Refusal;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -34,7 +35,7 @@ impl Intake {
     pub fn begin(&self, tenant: &str, most_bytes: usize) -> Upload {
         let empty =
             || Room { bytes: Semaphore::new(most_bytes).into(), gathers: Semaphore::new(GATHERS_AT_ONCE).into() };
-        let mut rooms = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rooms = self.0.lock();
         Upload { most_bytes, room: rooms.entry(tenant.to_owned()).or_insert_with(empty).clone(), held: None }
     }
 }

@@ -7,7 +7,6 @@ mod chunk_map;
 mod gates;
 mod gather;
 mod intake;
-mod library;
 mod limits;
 mod lookups;
 mod precedence;
@@ -16,6 +15,7 @@ mod publish;
 mod reports;
 mod server;
 mod service;
+mod sources;
 mod submit;
 mod tenants;
 mod triage;
@@ -39,9 +39,9 @@ use crate::abandoned::RunLocks;
 use crate::access::Caller;
 use crate::intake::Intake;
 pub use access::Access;
-pub use library::Library;
 pub use limits::Limits;
 pub use server::Tls;
+pub use sources::CodeSources;
 pub use tenants::{Tenants, hash_of};
 
 /// What the operator has set.
@@ -58,7 +58,7 @@ pub struct Options {
 pub struct Coordinator {
     state: State,
     options: Arc<Options>,
-    library: Arc<Library>,
+    sources: Arc<CodeSources>,
     intake: Arc<Intake>,
     /// Only where reviews run embedded.
     run_locks: Option<Arc<RunLocks>>,
@@ -73,15 +73,15 @@ impl Coordinator {
         Self {
             state,
             options: options.into(),
-            library: Arc::default(),
+            sources: Arc::default(),
             intake: Arc::default(),
             run_locks: None,
             shutdown,
         }
     }
 
-    pub fn with_library(self, library: Library) -> Self {
-        Self { library: library.into(), ..self }
+    pub fn with_library(self, sources: CodeSources) -> Self {
+        Self { sources: sources.into(), ..self }
     }
 
     /// Has a review end with the process that runs it, as an embedded one must. All such processes share the folder.
@@ -97,7 +97,7 @@ impl Coordinator {
     /// The review that the caller names. One that is not theirs to see does not exist.
     async fn find(&self, caller: &Caller, id: &str) -> Result<Snapshot> {
         let review = self.state.find(&caller.tenant, id).await?;
-        if caller.reaches(&review.head.origin.repository) {
+        if caller.reaches(&review.info.origin.repository) {
             self.unless_abandoned(review).await
         } else {
             Err(no_such_review(id))

@@ -2,7 +2,7 @@
 
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_metrics::{Refusal, refused};
-use reviewfleet_state::{Place, ReviewRef};
+use reviewfleet_state::{BacklogReservation, ReviewRef};
 use serde::Deserialize;
 
 use crate::Coordinator;
@@ -97,7 +97,7 @@ impl Coordinator {
         tenant: &str,
         jobs: u64,
         replaced: Option<&ReviewRef>,
-    ) -> Result<Option<Place>> {
+    ) -> Result<Option<BacklogReservation>> {
         let Some(limit) = self.options.limits.map(|limits| limits.backlog_jobs).filter(|_| jobs > 0) else {
             return Ok(None);
         };

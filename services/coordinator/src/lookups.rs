@@ -9,11 +9,11 @@ use reviewfleet_domain::lookup::{Found, Lookup};
 use reviewfleet_domain::policy::Exclusions;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_review::uploaded;
-use reviewfleet_state::{Inquiry, Snapshot, Source};
+use reviewfleet_state::{LookupRequest, Snapshot, Source};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use crate::{Coordinator, Library};
+use crate::{CodeSources, Coordinator};
 
 const POLL: Duration = Duration::from_millis(150);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
@@ -37,10 +37,10 @@ impl Coordinator {
                 let name = busy.remove(&ended.map_or_else(|bug| bug.id(), |(id, ())| id));
                 resting.extend(name.map(|name| (name, Instant::now())));
             }
-            for inquiry in self.state.open_inquiries().await.unwrap_or_default() {
-                let name = inquiry.name();
+            for request in self.state.open_lookups().await.unwrap_or_default() {
+                let name = request.name();
                 if busy.len() < AT_ONCE && !resting.contains_key(&name) && busy.values().all(|other| *other != name) {
-                    busy.insert(tasks.spawn(self.clone().attend(inquiry)).id(), name);
+                    busy.insert(tasks.spawn(self.clone().attend(request)).id(), name);
                 }
             }
             let _ =
@@ -48,36 +48,36 @@ impl Coordinator {
         }
     }
 
-    async fn attend(self, inquiry: Inquiry) {
-        if let Err(error) = self.answer(&inquiry).await {
-            tracing::warn!("cannot answer a lookup of the review {}: {error}", inquiry.review.id);
+    async fn attend(self, request: LookupRequest) {
+        if let Err(error) = self.answer(&request).await {
+            tracing::warn!("cannot answer a lookup of the review {}: {error}", request.review.id);
         }
     }
 
-    async fn answer(&self, inquiry: &Inquiry) -> Result<()> {
-        let Some(review) = self.state.snapshot(&inquiry.review).await?.filter(|review| !review.progress.ended) else {
-            return self.state.close_inquiry(inquiry, None).await;
+    async fn answer(&self, request: &LookupRequest) -> Result<()> {
+        let Some(review) = self.state.snapshot(&request.review).await?.filter(|review| !review.progress.ended) else {
+            return self.state.close_lookup(request, None).await;
         };
-        let lookup = inquiry.lookup.clone();
-        let found = match review.head.source {
+        let lookup = request.lookup.clone();
+        let found = match review.info.source {
             Source::Upload => {
-                let passages = self.state.uploaded(&inquiry.review).await?;
+                let passages = self.state.uploaded(&request.review).await?;
                 in_thread(move || Ok(uploaded::look_up(&passages, &lookup))).await
             }
-            Source::Checkout if !self.library.is_own(&inquiry.review) => return Ok(()),
+            Source::Checkout if !self.sources.is_own(&request.review) => return Ok(()),
             Source::Checkout => in_time(self.look_in_checkout(lookup)).await,
             Source::Mirror => in_time(self.look_in_mirror(review, lookup)).await,
         };
         let found = found.unwrap_or_else(|error| {
-            tracing::warn!("a lookup of the review {} failed, and the model is told so: {error}", inquiry.review.id);
+            tracing::warn!("a lookup of the review {} failed, and the model is told so: {error}", request.review.id);
             Found::nothing(UNANSWERED)
         });
-        self.state.close_inquiry(inquiry, Some(&found)).await
+        self.state.close_lookup(request, Some(&found)).await
     }
 
     async fn look_in_checkout(&self, lookup: Lookup) -> Result<Found> {
-        let library = Arc::clone(&self.library);
-        in_thread(move || match &library.checkout {
+        let sources = Arc::clone(&self.sources);
+        in_thread(move || match &sources.checkout {
             Some(tree) => Ok(tree.look_up(&lookup)?),
             None => Err(Error::new(ErrorKind::Internal, "this command has no checkout")),
         })
@@ -85,15 +85,15 @@ impl Coordinator {
     }
 
     async fn look_in_mirror(&self, review: Snapshot, lookup: Lookup) -> Result<Found> {
-        let (library, origin) = (Arc::clone(&self.library), review.head.origin);
-        let excluded = Exclusions::of(&review.head.policy)?;
-        let access = match review.head.pull_request.as_str() {
+        let (sources, origin) = (Arc::clone(&self.sources), review.info.origin);
+        let excluded = Exclusions::of(&review.info.policy)?;
+        let access = match review.info.pull_request.as_str() {
             "" => None,
-            url => Some(Library::git_access(&library.forges()?.pull(url)?).await?),
+            url => Some(CodeSources::git_access(&sources.forges()?.pull(url)?).await?),
         };
         in_thread(move || {
-            let (repository, [head]) = library.mirrors.fetch(&origin.repository, access.as_ref(), [&origin.head])?;
-            Ok(Tree::at(repository, &head, library.cache.as_deref()).excluding(excluded).look_up(&lookup)?)
+            let (repository, [head]) = sources.mirrors.fetch(&origin.repository, access.as_ref(), [&origin.head])?;
+            Ok(Tree::at(repository, &head, sources.cache.as_deref()).excluding(excluded).look_up(&lookup)?)
         })
         .await
     }

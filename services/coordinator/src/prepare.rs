@@ -13,11 +13,11 @@ use reviewfleet_domain::{Error, Result, text};
 use reviewfleet_redact::redact_text;
 use reviewfleet_review::plan::Draft;
 use reviewfleet_review::steering::{self, Settled};
-use reviewfleet_state::{Head, Source, State, compute};
+use reviewfleet_state::{ReviewInfo, Source, State, compute};
 
 use crate::access::Caller;
 use crate::intake::Upload;
-use crate::{Library, Options, gather};
+use crate::{CodeSources, Options, gather};
 
 const MAX_NAME_BYTES: usize = 1_000;
 const MAX_POLICY_BYTES: usize = 200_000;
@@ -47,7 +47,7 @@ impl Prepared {
         caller: &Caller,
         wire: v1::Submission,
         options: &Options,
-        library: &Library,
+        sources: &CodeSources,
         upload: &mut Upload,
         read_ms: i64,
     ) -> Result<Self> {
@@ -60,12 +60,12 @@ impl Prepared {
         let (checkout, mut change) = match range {
             Some(range) => {
                 caller.check_reaches(&range.repository)?;
-                gather::from_range(&range, said, library).map(|(checkout, change)| (Some(checkout), change))?
+                gather::from_range(&range, said, sources).map(|(checkout, change)| (Some(checkout), change))?
             }
             None if only_names_pull => {
-                let pull = library.forges()?.pull(&said.pull_request)?;
+                let pull = sources.forges()?.pull(&said.pull_request)?;
                 caller.check_reaches(&pull.clone_url())?;
-                let (checkout, change) = gather::from_pull_request(&pull, said, library).await?;
+                let (checkout, change) = gather::from_pull_request(&pull, said, sources).await?;
                 (Some(checkout), change)
             }
             None => caller.check_reaches(&said.origin.repository).map(|()| (None, said))?,
@@ -79,7 +79,7 @@ impl Prepared {
 
         let (settled, is_own_policy) = compute(|| settle(&change, &options.policy, &asked, keep_folder_levels))?;
         let Settled { policy, notices: policy_notices, is_partial } = settled;
-        let source = match (&checkout, &library.checkout) {
+        let source = match (&checkout, &sources.checkout) {
             (Some(_), _) => Source::Mirror,
             (None, Some(_)) => Source::Checkout,
             (None, None) => Source::Upload,
@@ -87,7 +87,7 @@ impl Prepared {
         compute(|| {
             if let Some(checkout) = checkout {
                 checkout.check_paths(&change)?;
-                checkout.complete(&mut change, &policy, library.cache.as_deref())?;
+                checkout.complete(&mut change, &policy, sources.cache.as_deref())?;
             } else if change.facts.is_empty() {
                 change.comparisons = reviewfleet_gather::gates_without_repository(&change, &policy)?;
             }
@@ -108,7 +108,7 @@ impl Prepared {
             models: if no_model { Models::default() } else { options.models.clone() },
             lacks_model: !no_model && options.models.main.is_none(),
             ceiling: options.ceiling,
-            is_embedded: library.is_embedded,
+            is_embedded: sources.is_embedded,
             read_ms,
             change,
             policy,
@@ -126,8 +126,8 @@ impl Prepared {
         self.caps.under(self.ceiling, draft.models())
     }
 
-    pub fn head(&self, draft: &Draft, round: u32, created_ms: i64) -> Head {
-        let head = Head {
+    pub fn info(&self, draft: &Draft, round: u32, created_ms: i64) -> ReviewInfo {
+        let info = ReviewInfo {
             scope: self.scope.clone(),
             origin: Origin { ancestors: Vec::new(), ..self.change.origin.clone() },
             title: text::one_line(&self.change.title, 200),
@@ -139,22 +139,22 @@ impl Prepared {
             policy: self.policy.clone(),
             model: self.models.main.as_ref().map(|model| model.name.clone()),
             full: self.full,
-            ..Head::default()
+            ..ReviewInfo::default()
         };
-        self.under_todays_terms(head, &draft.models().cloned().collect::<Vec<_>>())
+        self.under_todays_terms(info, &draft.models().cloned().collect::<Vec<_>>())
     }
 
     /// The head with what follows from the prices of `models`, and from the caps of this request.
-    pub fn under_todays_terms(&self, head: Head, models: &[ModelSpec]) -> Head {
+    pub fn under_todays_terms(&self, info: ReviewInfo, models: &[ModelSpec]) -> ReviewInfo {
         let all = || models.iter().flat_map(ModelSpec::with_fallbacks);
         let no_model = self.lacks_model.then(|| Degradation::new("model", NO_MODEL));
         let of_policy = self.policy_notices.iter().map(|notice| Degradation::new("policy", redact_text(notice)));
-        Head {
+        ReviewInfo {
             priced: models.iter().all(ModelSpec::has_prices),
             prices_assumed: all().any(|model| model.prices.is_some_and(|prices| prices.assumed)),
             ceiling: self.ceiling(),
             degradations: no_model.into_iter().chain(of_policy).chain(self.notices(models)).collect(),
-            ..head
+            ..info
         }
     }
 

@@ -41,7 +41,7 @@ impl Coordinator {
 
     async fn target(&self, caller: &Caller, order: Order) -> Result<(Snapshot, PullRequest, Order)> {
         let review = self.find(caller, &order.review).await?;
-        let head = &review.head;
+        let info = &review.info;
         match review.state() {
             state if state.is_running() => {
                 return Err(Error::input("the review is still running; publish it when it has ended"));
@@ -51,22 +51,22 @@ impl Coordinator {
             }
             _ => {}
         }
-        let url = [&order.pull_request, &head.pull_request].into_iter().find(|url| !url.is_empty());
+        let url = [&order.pull_request, &info.pull_request].into_iter().find(|url| !url.is_empty());
         let pull = self
-            .library
+            .sources
             .forges()?
             .pull(url.ok_or(Error::input("the review is not of a pull request; name one with `--pr URL`"))?)?;
         caller.check_reaches(&pull.clone_url())?;
-        if !head.origin.repository.is_empty()
-            && !normalize_url(&pull.clone_url()).eq_ignore_ascii_case(&head.origin.repository)
+        if !info.origin.repository.is_empty()
+            && !normalize_url(&pull.clone_url()).eq_ignore_ascii_case(&info.origin.repository)
         {
-            let (pull, reviewed) = (pull.url(), &head.origin.repository);
+            let (pull, reviewed) = (pull.url(), &info.origin.repository);
             return Err(Error::input(format!(
                 "the review is of {reviewed}, where {pull} is not; run `reviewfleet review --pr {pull}`"
             )));
         }
-        let is_filtered = head.scope.is_filtered();
-        let may_approve = head.covers_pull_request && head.pull_request == pull.url();
+        let is_filtered = info.scope.is_filtered();
+        let may_approve = info.covers_pull_request && info.pull_request == pull.url();
         Ok((review, pull, Order { options: Options { may_approve, is_filtered, ..order.options }, ..order }))
     }
 
@@ -97,7 +97,7 @@ impl Coordinator {
             error = keep_turn(asked, || take_turn().map_ok(|turn| turn.is_some())) => Err(error),
             posted = self.post(caller, review, pull, order, turn.newest_round_ms) => posted,
         };
-        state.end_turn(tenant, &url, &holder, posted.is_ok().then_some(review.head.created_ms)).await?;
+        state.end_turn(tenant, &url, &holder, posted.is_ok().then_some(review.info.created_ms)).await?;
         posted
     }
 
@@ -117,7 +117,7 @@ impl Coordinator {
             let problem = "nothing was posted: the review or its pull request has changed since the preview";
             return Err(Error::input(format!("{problem}; look at it again")));
         }
-        if newest_round_ms > review.head.created_ms {
+        if newest_round_ms > review.info.created_ms {
             return Err(Error::input("a later round has been published there, and this one would contradict it"));
         }
         // Nothing is posted that the log has not heard of.

@@ -1,11 +1,11 @@
 //! Reports, which are worked out for each request from the outcome and the triage log.
 
 use reviewfleet_domain::cost::Spend;
-use reviewfleet_domain::outcome::{Outcome, Said};
+use reviewfleet_domain::outcome::{Feedback, Outcome};
 use reviewfleet_domain::report::{Report, ReviewState, Stop, Usage};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_review::judge;
-use reviewfleet_state::{Head, Ledger, Snapshot, compute};
+use reviewfleet_state::{ReviewInfo, Snapshot, UsageCounts, compute};
 
 use crate::Coordinator;
 use crate::access::Caller;
@@ -22,16 +22,17 @@ impl Coordinator {
         if !review.progress.ended
             && let Some((plan, partials)) = self.state.results(&review.at, review.progress.jobs).await?
         {
-            return Ok(Some(compute(|| judge::fold(plan, partials))));
+            return Ok(Some(compute(|| judge::merge_partials(plan, partials))));
         }
         self.state.last_outcome(&review.at).await
     }
 
     /// Also says how many triage events the report takes in.
     pub(crate) async fn report_with_triage(&self, review: &Snapshot) -> Result<(Report, usize)> {
-        let (state, scope) = (&self.state, &review.head.scope);
-        let (outcome, said) = futures::try_join!(self.outcome(review), state.said(scope, &review.head.origin.head))?;
-        let header = header(review.at.id.clone(), review.state(), &review.head, &review.ledger, *review.caps);
+        let (state, scope) = (&self.state, &review.info.scope);
+        let (outcome, feedback) =
+            futures::try_join!(self.outcome(review), state.feedback(scope, &review.info.origin.head))?;
+        let header = header(review.at.id.clone(), review.state(), &review.info, &review.usage, *review.caps);
         let stop = review.stop.clone().filter(|stop| review.progress.ended || !stop.message.is_empty());
         let mut header = Report { stop, ..header };
         // With nothing to show, it would pass for an empty change, and ship.
@@ -39,13 +40,13 @@ impl Coordinator {
             let stop = Stop::from(Error::new(ErrorKind::Storage, LOST));
             header = Report { state: stop.state(), stop: Some(stop), ..header };
         }
-        Ok((compute(|| judged(header, &review.head, outcome.unwrap_or_default(), &said)), said.triage.len()))
+        Ok((compute(|| judged(header, &review.info, outcome.unwrap_or_default(), &feedback)), feedback.triage.len()))
     }
 
     /// The report of the change's latest round, if that is not the review `id`.
     pub(crate) async fn later_round(&self, caller: &Caller, id: &str) -> Result<Option<Report>> {
         let review = self.find(caller, id).await?;
-        let Some(latest) = self.state.latest_round(&review.head.scope).await?.filter(|latest| latest.id != id) else {
+        let Some(latest) = self.state.latest_round(&review.info.scope).await?.filter(|latest| latest.id != id) else {
             return Ok(None);
         };
         match self.snapshot(&caller.tenant, &latest.id).await? {
@@ -68,7 +69,7 @@ impl Coordinator {
             let listed = self.state.listing(&caller.tenant, before, batch).await?;
             for (time_ms, id) in &listed {
                 let review = self.snapshot(&caller.tenant, id).await?;
-                if let Some(review) = review.filter(|review| caller.reaches(&review.head.origin.repository)) {
+                if let Some(review) = review.filter(|review| caller.reaches(&review.info.origin.repository)) {
                     reports.push(Report { findings: Vec::new(), files: Vec::new(), ..self.report(&review).await? });
                 }
                 if reports.len() == size {
@@ -89,42 +90,42 @@ pub fn is_damaged(review: &Snapshot, outcome: Option<&Outcome>) -> bool {
     outcome.is_none_or(|outcome| review.is_finished() && !outcome.has_every_chunk())
 }
 
-pub fn judged(header: Report, head: &Head, mut outcome: Outcome, said: &Said) -> Report {
-    outcome.degradations.extend(head.degradations.iter().cloned());
-    judge::report(header, outcome, &head.policy, said)
+pub fn judged(header: Report, info: &ReviewInfo, mut outcome: Outcome, feedback: &Feedback) -> Report {
+    outcome.degradations.extend(info.degradations.iter().cloned());
+    judge::report(header, outcome, &info.policy, feedback)
 }
 
-pub fn header(id: String, state: ReviewState, head: &Head, ledger: &Ledger, caps: Spend) -> Report {
+pub fn header(id: String, state: ReviewState, info: &ReviewInfo, usage: &UsageCounts, caps: Spend) -> Report {
     Report {
         id,
         state,
-        repository: head.origin.repository.clone(),
-        change: head.origin.change.clone(),
-        pull_request: Some(head.pull_request.clone()).filter(|url| !url.is_empty()),
-        title: head.title.clone(),
-        base: head.origin.base.clone(),
-        head: head.origin.head.clone(),
-        round: head.round,
-        created_ms: head.created_ms,
-        model: head.model.clone(),
-        usage: usage(head, ledger, caps),
+        repository: info.origin.repository.clone(),
+        change: info.origin.change.clone(),
+        pull_request: Some(info.pull_request.clone()).filter(|url| !url.is_empty()),
+        title: info.title.clone(),
+        base: info.origin.base.clone(),
+        head: info.origin.head.clone(),
+        round: info.round,
+        created_ms: info.created_ms,
+        model: info.model.clone(),
+        usage: reported_usage(info, usage, caps),
         ..Report::default()
     }
 }
 
-pub fn usage(head: &Head, ledger: &Ledger, caps: Spend) -> Usage {
+pub fn reported_usage(info: &ReviewInfo, usage: &UsageCounts, caps: Spend) -> Usage {
     let count = |count: i64| count.max(0).unsigned_abs();
     Usage {
-        calls: count(ledger.calls),
-        replayed_calls: count(ledger.replayed_calls),
-        unmetered_calls: count(ledger.unmetered_calls),
-        input_tokens: count(ledger.input_tokens),
-        cached_tokens: count(ledger.cached_tokens),
-        output_tokens: count(ledger.output_tokens),
-        charged_tokens: count(ledger.spent.tokens),
-        cost_usd: head.priced.then(|| ledger.spent.cost.dollars()),
-        prices_assumed: head.prices_assumed,
-        max_cost_usd: head.priced.then(|| caps.cost.dollars()),
+        calls: count(usage.calls),
+        replayed_calls: count(usage.replayed_calls),
+        unmetered_calls: count(usage.unmetered_calls),
+        input_tokens: count(usage.input_tokens),
+        cached_tokens: count(usage.cached_tokens),
+        output_tokens: count(usage.output_tokens),
+        charged_tokens: count(usage.spent.tokens),
+        cost_usd: info.priced.then(|| usage.spent.cost.dollars()),
+        prices_assumed: info.prices_assumed,
+        max_cost_usd: info.priced.then(|| caps.cost.dollars()),
         max_tokens: count(caps.tokens),
     }
 }

@@ -120,7 +120,7 @@ impl ReviewService for Coordinator {
         self.state.stop(&review.at, &stop).await.map_err(to_status)?;
         self.state.wake_merger(&review.at).await;
         // Embedded, an interrupt is only the user's own Ctrl-C.
-        let is_own_interrupt = request.interrupt && self.library.is_embedded;
+        let is_own_interrupt = request.interrupt && self.sources.is_embedded;
         if !is_own_interrupt && !review.progress.ended {
             let action = if request.interrupt { "interrupt" } else { "cancel" };
             self.audit(&caller, action, &review.at.id, String::new()).await.map_err(to_status)?;
@@ -260,7 +260,7 @@ impl Coordinator {
         }
         let whole = whole.ok_or_else(|| to_status(Error::input("the request holds no submission")))?;
         let prepared =
-            Prepared::new(caller, whole, &self.options, &self.library, &mut upload, self.state.clock.now_ms()).await;
+            Prepared::new(caller, whole, &self.options, &self.sources, &mut upload, self.state.clock.now_ms()).await;
         Ok((prepared.map_err(to_status)?, upload))
     }
 
@@ -270,7 +270,7 @@ impl Coordinator {
         let accepted = self.submit(&prepared).await.map_err(to_status)?;
         Span::current().record("review", &accepted.at.id);
         tracing::info!(tenant = caller.tenant, by = caller.name, "accepted the review {}", accepted.at.id);
-        if !accepted.finished && !self.library.is_embedded {
+        if !accepted.finished && !self.sources.is_embedded {
             let repository = prepared.change.origin.repository.clone();
             self.audit(caller, AuditEntry::SUBMIT, &accepted.at.id, repository).await.map_err(to_status)?;
         }

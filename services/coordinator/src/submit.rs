@@ -12,8 +12,8 @@ use reviewfleet_domain::{Result, digest_of};
 use reviewfleet_review::plan::{self, Draft};
 use reviewfleet_review::{judge, prompt, uploaded};
 use reviewfleet_state::{
-    Arrival, Head, Inherited, Latest, Ledger, Place, Progress, ReviewRef, Run, Snapshot, Source, Track, Work, compute,
-    current_trace,
+    Arrival, BacklogReservation, Inherited, Latest, Progress, ReviewInfo, ReviewRef, RoundHistory, Run, Snapshot,
+    Source, UsageCounts, Work, compute, current_trace,
 };
 use tokio::time::Instant;
 
@@ -49,7 +49,7 @@ struct Submitter<'a> {
 
 /// Where a request stands among the rounds of its change.
 struct Standing {
-    track: Track,
+    history: RoundHistory,
     latest: Option<Snapshot>,
     precedence: Precedence,
 }
@@ -76,7 +76,7 @@ impl Coordinator {
         loop {
             let moved = self.state.advanced();
             if let Some(accepted) = submitter.try_once(&mut draft).await? {
-                self.library.adopt(&accepted.at);
+                self.sources.adopt(&accepted.at);
                 self.state.wake_merger(&accepted.at).await;
                 return Ok(accepted);
             }
@@ -87,13 +87,13 @@ impl Coordinator {
     pub(crate) async fn dry_run(&self, prepared: &Prepared) -> Result<Report> {
         let draft = compute(|| prepared.draft())?;
         let (caps, now_ms) = (prepared.caps(&draft)?, self.state.clock.now_ms());
-        let head = prepared.head(&draft, 0, now_ms);
+        let info = prepared.info(&draft, 0, now_ms);
         let earlier = prepared.earlier(&self.state, &draft).await?;
-        let said = self.state.said(&head.scope, &head.origin.head).await?;
-        let header = reports::header(String::new(), ReviewState::Planned, &head, &Ledger::default(), caps);
+        let feedback = self.state.feedback(&info.scope, &info.origin.head).await?;
+        let header = reports::header(String::new(), ReviewState::Planned, &info, &UsageCounts::default(), caps);
         Ok(compute(|| {
-            let outcome = judge::fold(draft.plan(&head.scope.change, now_ms, earlier).plan, [].into());
-            reports::judged(header, &head, outcome, &said)
+            let outcome = judge::merge_partials(draft.plan(&info.scope.change, now_ms, earlier).plan, [].into());
+            reports::judged(header, &info, outcome, &feedback)
         }))
     }
 }
@@ -143,15 +143,15 @@ impl<'a> Submitter<'a> {
         if !self.has_superseded {
             self.check_room_to_replace(&before.at, standing, draft).await?;
         }
-        let is_announced = standing.track.newest.as_ref().is_some_and(|newest| !differ(newest, &self.arrival));
-        if !is_announced && !state.announce(&standing.track, &self.arrival).await? {
+        let is_announced = standing.history.newest.as_ref().is_some_and(|newest| !differ(newest, &self.arrival));
+        if !is_announced && !state.announce(&standing.history, &self.arrival).await? {
             return Ok(false);
         }
         if !before.superseded {
             state.supersede(&before.at).await?;
             state.wake_merger(&before.at).await;
         }
-        if !self.has_superseded || before.ledger.held != before.ledger.spent {
+        if !self.has_superseded || before.usage.held != before.usage.spent {
             self.last_sign_of_work = Instant::now();
         }
         self.has_superseded = true;
@@ -168,16 +168,17 @@ impl<'a> Submitter<'a> {
                 return Ok(None);
             }
         }
-        let latest = self.as_latest(standing, &review.at, review.head.round);
-        let revisited = self.coordinator.state.revisit(&review, run.as_ref(), &standing.track, latest.as_ref()).await?;
+        let latest = self.as_latest(standing, &review.at, review.info.round);
+        let revisited =
+            self.coordinator.state.revisit(&review, run.as_ref(), &standing.history, latest.as_ref()).await?;
         Ok(revisited.then_some(review.at))
     }
 
     async fn renew_terms(&self, review: &Snapshot) -> Result<bool> {
-        let head = self.prepared.under_todays_terms(review.head.clone(), &self.models);
+        let info = self.prepared.under_todays_terms(review.info.clone(), &self.models);
         self.coordinator
             .state
-            .renew_terms(review, &head, &self.models, |briefing, jobs| plan::steps(briefing, jobs).0)
+            .renew_terms(review, &info, &self.models, |briefing, jobs| plan::steps(briefing, jobs).0)
             .await
     }
 
@@ -186,29 +187,29 @@ impl<'a> Submitter<'a> {
         let superseded = standing.precedence == Precedence::Overtaken;
         let place = match self.has_superseded {
             _ if superseded => None,
-            true => Some(Place::promised(tenant, jobs)),
+            true => Some(BacklogReservation::promised(tenant, jobs)),
             false => self.coordinator.place_in_backlog(tenant, jobs, None).await?,
         };
         Ok(Run { caps: self.caps, progress, place, superseded })
     }
 
     async fn standing(&self) -> Result<Standing> {
-        let track = self.coordinator.state.track(&self.prepared.scope, &self.identity).await?;
+        let history = self.coordinator.state.round_history(&self.prepared.scope, &self.identity).await?;
         if self.prepared.models.main.is_none() {
-            return Ok(Standing { track, latest: None, precedence: Precedence::Aside });
+            return Ok(Standing { history, latest: None, precedence: Precedence::ContextCode });
         }
-        let latest = self.review(track.latest.as_ref().map(|latest| &latest.id)).await?;
+        let latest = self.review(history.latest.as_ref().map(|latest| &latest.id)).await?;
         let request = precedence::Request {
             arrival: &self.arrival,
             is_first_hand: self.prepared.is_first_hand(),
             has_waited: self.has_superseded,
         };
         let rounds = precedence::Rounds {
-            latest: track.latest.as_ref().map(|latest| &latest.arrival),
+            latest: history.latest.as_ref().map(|latest| &latest.arrival),
             latest_is_running: latest.as_ref().is_some_and(|latest| !latest.progress.ended),
-            newest: track.newest.as_ref(),
+            newest: history.newest.as_ref(),
         };
-        Ok(Standing { precedence: precedence::of(&request, &rounds), track, latest })
+        Ok(Standing { precedence: precedence::of(&request, &rounds), history, latest })
     }
 
     async fn review(&self, id: Option<&String>) -> Result<Option<Snapshot>> {
@@ -219,7 +220,7 @@ impl<'a> Submitter<'a> {
     /// Whether the request moves the change on from the latest round, to other code or another head.
     fn is_push(&self, standing: &Standing) -> bool {
         let differs = |latest: &Latest| differ(&self.arrival, &latest.arrival);
-        standing.precedence == Precedence::Leads && standing.track.latest.as_ref().is_some_and(differs)
+        standing.precedence == Precedence::Leads && standing.history.latest.as_ref().is_some_and(differs)
     }
 
     /// The review that an equal request began, if it can still serve this one.
@@ -229,7 +230,7 @@ impl<'a> Submitter<'a> {
             return Ok(None);
         }
         let mut refused = None;
-        while let Some(review) = self.review(standing.track.same.as_ref()).await? {
+        while let Some(review) = self.review(standing.history.same.as_ref()).await? {
             // A review drops its work when it finishes, which may have happened since its record was read.
             if refused == Some(review.is_finished()) {
                 break;
@@ -251,7 +252,7 @@ impl<'a> Submitter<'a> {
                 // Chunks that were cut for a larger window have to be cut again.
                 let fits = briefing
                     .is_some_and(|briefing| !review.progress.ended || prompt::still_fits(&briefing, &self.models));
-                steps.is_some() && fits && (review.head.full || !self.prepared.full)
+                steps.is_some() && fits && (review.info.full || !self.prepared.full)
             }
         })
     }
@@ -282,7 +283,7 @@ impl<'a> Submitter<'a> {
     }
 
     fn as_latest(&self, standing: &Standing, at: &ReviewRef, round: u32) -> Option<Latest> {
-        let round = round.max(standing.track.latest.as_ref().map_or(0, |latest| latest.round));
+        let round = round.max(standing.history.latest.as_ref().map_or(0, |latest| latest.round));
         (standing.precedence == Precedence::Leads).then(|| Latest {
             id: at.id.clone(),
             arrival: self.arrival.clone(),
@@ -291,7 +292,7 @@ impl<'a> Submitter<'a> {
     }
 
     /// Fails if the store has no room for the work.
-    async fn plan(&self, standing: &Standing, draft: &mut Option<Draft<'a>>) -> Result<(Head, Work<'a>)> {
+    async fn plan(&self, standing: &Standing, draft: &mut Option<Draft<'a>>) -> Result<(ReviewInfo, Work<'a>)> {
         let (state, prepared) = (&self.coordinator.state, self.prepared);
         let draft = draft.take().map_or_else(|| compute(|| prepared.draft()), Ok)?;
         // What looks like a late retry may be a rewrite from a slow clock, so it starts from the latest findings too.
@@ -300,34 +301,34 @@ impl<'a> Submitter<'a> {
             None => None,
         };
         // Code that was reviewed before is read no more, so it gets its own summary back, and not the undone round's.
-        if let Some(same) = self.review(standing.track.same.as_ref().filter(|_| self.is_push(standing))).await?
+        if let Some(same) = self.review(standing.history.same.as_ref().filter(|_| self.is_push(standing))).await?
             && let Some((outcome, own)) = outcome.as_mut().zip(state.last_outcome(&same.at).await?)
         {
             outcome.overview = own.overview;
         }
         let earlier = Earlier { outcome, ..prepared.earlier(state, &draft).await? };
-        let (round, created_ms) = match (standing.precedence, &standing.track.latest) {
+        let (round, created_ms) = match (standing.precedence, &standing.history.latest) {
             (Precedence::Leads, Some(latest)) => (latest.round + 1, state.clock.now_ms()),
             // It must not pass for newer than the push that overtook it.
             (Precedence::Overtaken, _) => (1, self.arrival.read_ms),
             _ => (1, state.clock.now_ms()),
         };
-        let head = prepared.head(&draft, round, created_ms);
-        let planned = compute(|| draft.plan(&head.scope.change, head.created_ms, earlier));
-        let has_lookups = head.source == Source::Upload && !planned.jobs.is_empty();
+        let info = prepared.info(&draft, round, created_ms);
+        let planned = compute(|| draft.plan(&info.scope.change, info.created_ms, earlier));
+        let has_lookups = info.source == Source::Upload && !planned.jobs.is_empty();
         let excluded = Exclusions::of(&prepared.policy)?;
         let uploaded = has_lookups.then(|| compute(|| uploaded::passages(&prepared.change, &excluded)));
         let work = Work { planned, uploaded, pictures: &prepared.change.pictures };
         if self.coordinator.options.limits.is_some() {
             self.coordinator.check_memory(compute(|| work.bytes())).await?;
         }
-        Ok((head, work))
+        Ok((info, work))
     }
 
     /// An unfinished review that has to be planned again is still the same review, so its caps count what it spent.
     async fn inherited(&self, standing: &Standing) -> Result<Inherited> {
-        let same = self.review(standing.track.same.as_ref().filter(|_| !self.is_push(standing))).await?;
-        match same.filter(|same| !same.is_finished() && same.head.full == self.prepared.full) {
+        let same = self.review(standing.history.same.as_ref().filter(|_| !self.is_push(standing))).await?;
+        match same.filter(|same| !same.is_finished() && same.info.full == self.prepared.full) {
             Some(same) => self.coordinator.state.inherited_from(&same, &self.models).await,
             None => Ok(Inherited::default()),
         }
@@ -335,16 +336,16 @@ impl<'a> Submitter<'a> {
 
     async fn begin(&self, standing: &Standing, draft: &mut Option<Draft<'a>>) -> Result<Option<ReviewRef>> {
         let state = &self.coordinator.state;
-        let (head, work) = self.plan(standing, draft).await?;
+        let (info, work) = self.plan(standing, draft).await?;
         let (at, jobs, pictures) =
-            (ReviewRef::fresh(&head.scope.tenant), work.planned.jobs.len() as u32, work.pictures);
+            (ReviewRef::fresh(&info.scope.tenant), work.planned.jobs.len() as u32, work.pictures);
         let run = self.run(Progress { jobs, trace: current_trace(), ..Progress::default() }, standing).await?;
         let inherited = self.inherited(standing).await?;
         self.coordinator.hold_run_lock(&at)?;
-        let latest = self.as_latest(standing, &at, head.round);
+        let latest = self.as_latest(standing, &at, info.round);
         let created = async {
             state.store_work(&at, work).await?;
-            state.create(&at, &head, &run, &inherited, &standing.track, latest.as_ref()).await
+            state.create(&at, &info, &run, &inherited, &standing.history, latest.as_ref()).await
         };
         let created = created.await;
         if created != Ok(true)

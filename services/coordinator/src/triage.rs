@@ -52,7 +52,7 @@ impl Coordinator {
                 at_ms,
             });
             let forgotten = if action == Action::Reopen { &event.findings[..] } else { &[] };
-            if self.state.append_triage(&review.head.scope, seen, &event, dismissal.as_ref(), forgotten).await? {
+            if self.state.append_triage(&review.info.scope, seen, &event, dismissal.as_ref(), forgotten).await? {
                 count(&caller.tenant, action);
                 self.audit(caller, &action.to_string(), &review.at.id, format!("{id} {reason}")).await?;
                 return self.report(&review).await;

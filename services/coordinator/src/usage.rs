@@ -29,17 +29,17 @@ impl Coordinator {
     }
 }
 
-fn row(DayOfUse { began_ms, repository, reviews, ledger }: DayOfUse) -> v1::DayOfUse {
+fn row(DayOfUse { began_ms, repository, reviews, usage }: DayOfUse) -> v1::DayOfUse {
     let began = humantime::format_rfc3339(UNIX_EPOCH + Duration::from_millis(began_ms.unsigned_abs())).to_string();
     v1::DayOfUse {
         day: began.split('T').take(1).collect(),
         repository,
         reviews: reviews.unsigned_abs(),
-        calls: ledger.calls.unsigned_abs(),
-        input_tokens: ledger.input_tokens.unsigned_abs(),
-        cached_tokens: ledger.cached_tokens.unsigned_abs(),
-        output_tokens: ledger.output_tokens.unsigned_abs(),
-        charged_tokens: ledger.spent.tokens.unsigned_abs(),
-        cost_usd: ledger.spent.cost.dollars(),
+        calls: usage.calls.unsigned_abs(),
+        input_tokens: usage.input_tokens.unsigned_abs(),
+        cached_tokens: usage.cached_tokens.unsigned_abs(),
+        output_tokens: usage.output_tokens.unsigned_abs(),
+        charged_tokens: usage.spent.tokens.unsigned_abs(),
+        cost_usd: usage.spent.cost.dollars(),
     }
 }

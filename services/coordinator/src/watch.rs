@@ -111,7 +111,7 @@ impl Watch {
             state: word_to_wire::<v1::ReviewState>(review.state()),
             jobs: review.progress.jobs,
             jobs_done: review.jobs_done(),
-            usage: Some(to_wire(&reports::usage(&review.head, &review.ledger, *review.caps))),
+            usage: Some(to_wire(&reports::reported_usage(&review.info, &review.usage, *review.caps))),
             activity: self.obstacle.clone().unwrap_or_else(|| activity.to_owned()),
         }
     }
@@ -119,7 +119,7 @@ impl Watch {
 
 /// A sum of things that only grow within a run, so that any replica arrives at the same one.
 fn position(review: &Snapshot) -> u64 {
-    let calls = (review.ledger.calls + review.ledger.unmetered_calls).unsigned_abs();
+    let calls = (review.usage.calls + review.usage.unmetered_calls).unsigned_abs();
     let flags = 1 + u64::from(review.is_winding_down() || review.progress.ended) + u64::from(review.progress.ended);
     (u64::from(review.progress.run) << 40) + calls + u64::from(review.jobs_done()) + flags
 }

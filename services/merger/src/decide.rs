@@ -4,7 +4,7 @@ use reviewfleet_domain::job::Stage;
 use reviewfleet_domain::plan::Step;
 use reviewfleet_domain::report::{Stop, StopCause};
 use reviewfleet_domain::{Error, ErrorKind};
-use reviewfleet_state::{Advance, Landing, Phase, Progress, Snapshot};
+use reviewfleet_state::{Advance, JobResult, Phase, Progress, Snapshot};
 
 use crate::remedy::with_remedy;
 
@@ -17,8 +17,8 @@ pub fn decide(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
     let mut advance = Advance { progress: Progress::clone(&review.progress), ..Advance::default() };
     let progress = &mut advance.progress;
     for (&job, ticket) in &review.tickets {
-        if let Phase::Done(landing) = ticket.phase {
-            take_in(progress, job, step(job).stage, landing);
+        if let Phase::Done(result) = ticket.phase {
+            take_in(progress, job, step(job).stage, result);
             advance.closed.push(job);
         }
     }
@@ -40,14 +40,14 @@ pub fn decide(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
 
     // What is under way is expected to be spent. Starting more than the cap can finish would spread it thin, when it
     // should buy whole readings of the riskiest code.
-    let mut expected = review.ledger.spent + open.iter().map(|&job| step(job).expected).sum();
+    let mut expected = review.usage.spent + open.iter().map(|&job| step(job).expected).sum();
     while stop.is_none() && advance.dispatched.len() < room {
         let Some(job) = progress.undispatched().next() else { break };
         expected = expected + step(job).expected;
         let affordable = (expected + step(job).reservation).within(*review.caps);
         // With room for only one reservation, this job could take it from a riskier one.
         let both_fit =
-            |other: Step| (review.ledger.spent + other.reservation + step(job).reservation).within(*review.caps);
+            |other: Step| (review.usage.spent + other.reservation + step(job).reservation).within(*review.caps);
         let may_join = |other: Step| other.stage == step(job).stage && affordable && both_fit(other);
         if open.first().is_some_and(|&other| !may_join(step(other))) {
             break;
@@ -72,17 +72,17 @@ pub fn decide(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
     advance
 }
 
-fn take_in(progress: &mut Progress, job: u32, stage: Stage, landing: Landing) {
-    if !landing.is_final {
+fn take_in(progress: &mut Progress, job: u32, stage: Stage, result: JobResult) {
+    if !result.is_final {
         progress.unfinished.push(job);
     }
-    progress.read_something |= landing.read_something;
-    progress.halted |= landing.halted;
+    progress.read_something |= result.read_something;
+    progress.halted |= result.halted;
     // Chunks that failed in an earlier run too must not keep a resumed review from ever getting past them.
-    if stage == Stage::Chunks && !landing.halted && job >= progress.resumed_at {
+    if stage == Stage::Chunks && !result.halted && job >= progress.resumed_at {
         let given_up = progress.failures_in_a_row >= MAX_FAILURES_IN_A_ROW;
         progress.failures_in_a_row =
-            if landing.read_something && !given_up { 0 } else { progress.failures_in_a_row + 1 };
+            if result.read_something && !given_up { 0 } else { progress.failures_in_a_row + 1 };
     }
 }
 

@@ -20,7 +20,7 @@ use tracing::Instrument;
 use crate::decide::decide;
 use crate::roster::{Needs, Roster};
 use crate::shares::{self, Load, Seat};
-use crate::{Charge, TICK, tally};
+use crate::{Mode, TICK, tally};
 
 /// A job that no worker has leased by then may have been lost by the broker. A second delivery does no harm.
 const OVERDUE: Duration = Duration::from_secs(15);
@@ -35,7 +35,7 @@ const STEPS_KEPT: Duration = Duration::from_secs(60);
 
 pub struct Driver {
     state: State,
-    charge: Charge,
+    mode: Mode,
     roster: Arc<Roster>,
     seat: Seat,
     at: ReviewRef,
@@ -56,11 +56,11 @@ enum Move {
 }
 
 impl Driver {
-    pub fn new(state: State, charge: Charge, roster: Arc<Roster>, seat: Seat, at: ReviewRef) -> Self {
+    pub fn new(state: State, mode: Mode, roster: Arc<Roster>, seat: Seat, at: ReviewRef) -> Self {
         let (needs, due) = (Needs::default(), HashMap::new());
         Self {
             state,
-            charge,
+            mode,
             roster,
             seat,
             at,
@@ -206,7 +206,7 @@ impl Driver {
     /// Merges the partials of the first `jobs` jobs.
     async fn merge(&self, jobs: u32) -> Result<Option<Outcome>> {
         let results = self.state.results(&self.at, jobs).await?;
-        Ok(results.map(|(plan, partials)| compute(|| judge::fold(plan, partials))))
+        Ok(results.map(|(plan, partials)| compute(|| judge::merge_partials(plan, partials))))
     }
 
     /// The queued jobs that are to be published now, in the plan's order.
@@ -218,7 +218,7 @@ impl Driver {
         let queued: Vec<u32> = queued.map(|(&job, _)| job).chain(advance.dispatched.iter().copied()).collect();
         // What another process has queued is in this merger's queue only on a fleet.
         let now = Instant::now();
-        let unknown = if self.charge == Charge::Fleet { now + OVERDUE } else { now };
+        let unknown = if self.mode == Mode::Fleet { now + OVERDUE } else { now };
         self.due = queued.iter().map(|job| (*job, self.due.get(job).copied().unwrap_or(unknown))).collect();
         // With no worker to take them, further copies would only pile up.
         let is_useful = |job: &u32| self.roster.slots() > 0 || advance.dispatched.contains(job);

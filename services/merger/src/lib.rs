@@ -31,7 +31,7 @@ const PREFETCH: u16 = 64;
 
 /// Which reviews a merger looks after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Charge {
+pub enum Mode {
     /// Every running review, through a queue that all processes share.
     Fleet,
     /// Only those that it is told of, through a queue of its own: a command must not pay for another's review.
@@ -39,11 +39,11 @@ pub enum Charge {
 }
 
 /// Runs until `stop`. Every move is one transaction, so it can stop anywhere.
-pub async fn run(state: State, charge: Charge, stop: CancellationToken) {
+pub async fn run(state: State, mode: Mode, stop: CancellationToken) {
     let roster = Arc::new(Roster::default());
     let reviews = Reviews {
         state: state.clone(),
-        charge,
+        mode,
         roster: Arc::clone(&roster),
         shares: Arc::default(),
         alarms: HashMap::new(),
@@ -58,7 +58,7 @@ pub async fn run(state: State, charge: Charge, stop: CancellationToken) {
 
 struct Reviews {
     state: State,
-    charge: Charge,
+    mode: Mode,
     roster: Arc<Roster>,
     shares: Arc<Shares>,
     alarms: HashMap<ReviewRef, watch::Sender<()>>,
@@ -80,7 +80,7 @@ impl Reviews {
                         self.wake(at);
                     }
                 }
-                _ = ticks.tick(), if self.charge == Charge::Fleet => self.scan().await,
+                _ = ticks.tick(), if self.mode == Mode::Fleet => self.scan().await,
                 delivery = deliveries.next() => self.receive(delivery).await,
             }
         }
@@ -113,7 +113,7 @@ impl Reviews {
         let (sender, mut alarm) = watch::channel(());
         self.alarms.insert(at.clone(), sender);
         let (roster, seat) = (Arc::clone(&self.roster), self.shares.seat(&at));
-        let driver = Driver::new(self.state.clone(), self.charge, roster, seat, at.clone());
+        let driver = Driver::new(self.state.clone(), self.mode, roster, seat, at.clone());
         self.drivers.spawn(async move {
             driver.drive(&mut alarm).await;
             (at, alarm)

@@ -18,11 +18,11 @@ pub fn with_remedy(stop: Stop, review: &Snapshot, progress: &Progress, steps: &[
 
     // Where the jobs so far took more than expected, the rest will too. Verification is in no estimate.
     let planned: Spend = steps.iter().map(|step| step.expected).sum();
-    let spent = review.ledger.spent;
+    let spent = review.usage.spent;
     let needed = |of: fn(Spend) -> i64| {
         let overrun = match of(planned) - of(expected) {
             // A model that reports no usage is charged its reservation for each call, a verifier's included.
-            _ if review.ledger.unmetered_calls > review.ledger.calls / 2 => {
+            _ if review.usage.unmetered_calls > review.usage.calls / 2 => {
                 let calls = left().map(|step| f64::from(step.calls + 1) * of(step.reservation) as f64);
                 return of(spent) as f64 + calls.sum::<f64>();
             }
@@ -33,7 +33,7 @@ pub fn with_remedy(stop: Stop, review: &Snapshot, progress: &Progress, steps: &[
         };
         (of(spent) + of(reservation)) as f64 + of(expected) as f64 * overrun * 1.3
     };
-    let ceiling = review.head.ceiling;
+    let ceiling = review.info.ceiling;
     let (what, advice) = match stop.cause {
         StopCause::CostCap => {
             let cents = (Money(needed(|spend| spend.cost.0) as i64).dollars() * 100.0).ceil() as i64;

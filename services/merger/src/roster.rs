@@ -1,8 +1,8 @@
 //! The workers that are alive.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use reviewfleet_domain::Result;
 use reviewfleet_state::{Presence, State};
 
@@ -87,6 +87,6 @@ impl Roster {
     }
 
     fn known(&self) -> MutexGuard<'_, BTreeMap<String, Seen>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

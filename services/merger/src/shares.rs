@@ -3,8 +3,9 @@
 //! The queue is served in order, so it is kept short: a job is dispatched only when it is its review's turn.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use reviewfleet_state::ReviewRef;
 use tokio::sync::Notify;
 
@@ -66,7 +67,7 @@ impl Shares {
     }
 
     fn table(&self) -> MutexGuard<'_, Table> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

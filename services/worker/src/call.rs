@@ -1,10 +1,11 @@
 //! The one door to a model: look in the journal, claim the call and reserve its cost, send, record, settle.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use parking_lot::Mutex;
 use reviewfleet_domain::cost::Spend;
 use reviewfleet_domain::reply::Reply;
 use reviewfleet_domain::report::Stop;
@@ -227,7 +228,7 @@ impl Call {
 
     async fn send(&self, offer: &Offer) -> Result<Completion, Failure> {
         let (request, span) = (exchange::request_for(&self.prompt), telemetry::call_span(&self.prompt.model));
-        let begun = || drop(self.begun.lock().unwrap_or_else(PoisonError::into_inner).take());
+        let begun = || drop(self.begun.lock().take());
         let sent = AssertUnwindSafe(offer.model.complete(&request, &begun)).catch_unwind().instrument(span.clone());
         let result = sent.await.unwrap_or_else(|_| {
             let message = "a bug in reviewfleet broke the call; see the log".to_owned();

@@ -1,17 +1,18 @@
 //! Where one job's passes put their questions.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
 use reviewfleet_backend::retry::Pauses;
 use reviewfleet_domain::digest;
 use reviewfleet_domain::lookup::{Found, Lookup};
 use reviewfleet_domain::reply::Reply;
 use reviewfleet_review::passes::{Ask, Begun, NoReply};
 use reviewfleet_review::prompt::Prompt;
-use reviewfleet_state::{Entry, Head, Inquiry, ReviewRef, Source};
+use reviewfleet_state::{Entry, LookupRequest, ReviewInfo, ReviewRef, Source};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -57,12 +58,12 @@ pub struct Tally {
 }
 
 impl Desk {
-    pub fn new(worker: Arc<Worker>, review: ReviewRef, head: &Head, stakes: Stakes) -> Self {
-        let (repository, deadline) = (head.origin.repository.clone(), Instant::now() + JOB_TIME);
+    pub fn new(worker: Arc<Worker>, review: ReviewRef, info: &ReviewInfo, stakes: Stakes) -> Self {
+        let (repository, deadline) = (info.origin.repository.clone(), Instant::now() + JOB_TIME);
         Self {
             context: CallContext { worker, review, repository, deadline },
-            full: head.full,
-            source: head.source,
+            full: info.full,
+            source: info.source,
             stakes,
             papers: Mutex::default(),
         }
@@ -70,7 +71,7 @@ impl Desk {
 
     /// Waits for every call to be settled.
     pub async fn close(self) -> Tally {
-        let mut papers = self.papers.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut papers = self.papers.into_inner();
         while papers.calls.join_next().await.is_some() {}
         papers.tally
     }
@@ -80,7 +81,7 @@ impl Desk {
     }
 
     fn papers(&self) -> MutexGuard<'_, Papers> {
-        self.papers.lock().unwrap_or_else(PoisonError::into_inner)
+        self.papers.lock()
     }
 }
 
@@ -123,11 +124,11 @@ impl Ask for Desk {
     #[tracing::instrument(name = "lookup", skip_all)]
     async fn look_up(&self, lookup: &Lookup) -> Result<Found, NoReply> {
         let CallContext { worker, review, .. } = &self.context;
-        let (state, inquiry) = (&worker.state, Inquiry { review: review.clone(), lookup: lookup.clone() });
+        let (state, request) = (&worker.state, LookupRequest { review: review.clone(), lookup: lookup.clone() });
         let (asked, mut pauses) = (Instant::now(), Pauses::new(Duration::from_millis(10), Duration::from_millis(500)));
         self.papers().tally.lacked_repository |= self.source == Source::Upload;
         while asked.elapsed() < LOOKUP_PATIENCE {
-            if let Ok(Some(found)) = state.inquire(&inquiry).await {
+            if let Ok(Some(found)) = state.request_lookup(&request).await {
                 return Ok(found);
             }
             if state.is_stopped(review).await == Ok(true) {

@@ -1,7 +1,6 @@
 //! Asks a prompt's model, and then each of its fallbacks, until one of them answers.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use reviewfleet_domain::digest;
 use reviewfleet_review::passes::Begun;
 use reviewfleet_review::prompt::Prompt;

@@ -13,7 +13,7 @@ use reviewfleet_domain::report::{Degradation, Stop};
 use reviewfleet_domain::{Error, ErrorKind, Result, text};
 use reviewfleet_metrics as metrics;
 use reviewfleet_review::{passes, prompt};
-use reviewfleet_state::{Head, ReviewRef, Wake, mark_failed, messaging_system, persist};
+use reviewfleet_state::{ReviewInfo, ReviewRef, Wake, mark_failed, messaging_system, persist};
 use tokio::time::Instant;
 use tracing::{Instrument, Span};
 
@@ -57,7 +57,7 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
     };
     let ticket = &ticket;
     let hand_back = |has_answers| persist("hand a job back", move || state.hand_back(at, number, ticket, has_answers));
-    let (head, briefing, job) = match load(worker, at, number).await {
+    let (info, briefing, job) = match load(worker, at, number).await {
         Ok(Some(loaded)) => loaded,
         Ok(None) => {
             persist("give a lost job up", || state.write_off(at, number, ticket)).await;
@@ -89,7 +89,7 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
     let is_optional =
         briefing.lane_of(&job).is_some_and(|lane| lane.is_ultra() && Some(&lane.model) != briefing.model.as_ref());
     let desk =
-        Desk::new(Arc::clone(worker), at.clone(), &head, if is_optional { Stakes::Optional } else { Stakes::Required });
+        Desk::new(Arc::clone(worker), at.clone(), &info, if is_optional { Stakes::Optional } else { Stakes::Required });
     let partial = match AssertUnwindSafe(passes::run(&desk, &briefing, &job)).catch_unwind().await {
         Ok(partial) => partial,
         Err(_) => {
@@ -119,12 +119,12 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
 }
 
 /// Waits out an outage, but not a drain.
-async fn load(worker: &Worker, at: &ReviewRef, number: u32) -> Result<Option<(Head, Briefing, Job)>> {
+async fn load(worker: &Worker, at: &ReviewRef, number: u32) -> Result<Option<(ReviewInfo, Briefing, Job)>> {
     let mut pauses = Pauses::for_outage();
     loop {
         match futures::try_join!(worker.state.snapshot(at), worker.state.job(at, number)) {
             Ok((review, job)) => {
-                return Ok(review.zip(job).map(|(review, (briefing, job))| (review.head, briefing, job)));
+                return Ok(review.zip(job).map(|(review, (briefing, job))| (review.info, briefing, job)));
             }
             Err(error) if error.retryable && !worker.drain.is_cancelled() => pauses.wait().await,
             Err(error) => return Err(error),

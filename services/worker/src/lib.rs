@@ -10,12 +10,13 @@ mod slots;
 mod telemetry;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use parking_lot::Mutex;
 use reviewfleet_backend::Topic;
 use reviewfleet_model::{Failure, Model};
 use reviewfleet_review::prompt;
@@ -116,7 +117,7 @@ impl Worker {
 
     /// Many calls meet the same trouble at once, and one warning is enough.
     fn report_retry(&self, failure: &Failure, pause: Duration) {
-        let mut last_warning = self.last_warning.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_warning = self.last_warning.lock();
         if last_warning.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
             *last_warning = Some(Instant::now());
             tracing::warn!("a model call failed, and will be tried again: {failure}");

@@ -8,7 +8,7 @@ use std::time::Duration;
 use reviewfleet_backend::LocalQueue;
 use reviewfleet_coordinator::{Access, Tenants};
 use reviewfleet_domain::models::{ModelSpec, Models};
-use reviewfleet_merger::Charge;
+use reviewfleet_merger::Mode;
 use reviewfleet_state::{Clock, Limits};
 use reviewfleet_test_support::memory::MemoryStore;
 use reviewfleet_worker::{Offer, Options};
@@ -272,13 +272,13 @@ async fn serve(wire: Wire) {
     match process.role {
         // It keeps nothing, so it runs inside each client's call.
         Role::Coordinator => process.drain.cancelled().await,
-        Role::Merger => reviewfleet_merger::run(wire.state(), Charge::Fleet, process.drain.clone()).await,
+        Role::Merger => reviewfleet_merger::run(wire.state(), Mode::Fleet, process.drain.clone()).await,
         Role::Worker => worker(main).await,
         Role::WorkerOfAnotherModel => worker(other_model()).await,
         Role::Embedded => tokio::select! {
             biased;
             () = worker(main) => {}
-            () = reviewfleet_merger::run(wire.state(), Charge::Embedded, CancellationToken::new()) => {}
+            () = reviewfleet_merger::run(wire.state(), Mode::Embedded, CancellationToken::new()) => {}
         },
     }
 }

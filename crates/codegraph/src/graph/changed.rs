@@ -35,7 +35,7 @@ impl<'a> Changed<'a> {
     }
 
     pub fn old_path(&self) -> &'a str {
-        self.diff.old_path.as_ref().unwrap_or(&self.diff.path)
+        self.diff.path_before()
     }
 
     pub fn definition(&self, touched: &Touched) -> Option<&Definition> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use reviewfleet_domain::kinds::{self, folder};
+use reviewfleet_domain::paths::{self, folder};
 
 use super::neighbours::{anchors, used_name};
 use super::nodes::{Graph, Symbol};
@@ -54,14 +54,14 @@ impl<'a> Edges<'a> {
                 let modules = imports.filter_map(|import| graph.module_of(index, import));
                 let imported = modules.flat_map(|module| graph.nodes_at(module)).map(|it| &graph.nodes[*it]);
                 let imported =
-                    imported.filter(|it| graph.family != Family::C || kinds::extension(it.path).starts_with('h'));
+                    imported.filter(|it| graph.family != Family::C || paths::extension(it.path).starts_with('h'));
                 uses[user].extend(imported.filter_map(|it| it.changed));
             }
         }
         let tests_of = |name| {
             let mentions = graph.mentions.of(graph.family, name).iter().copied();
             mentions
-                .filter(|it| kinds::is_test(graph.sources[*it as usize].path()))
+                .filter(|it| paths::is_test(graph.sources[*it as usize].path()))
                 .take(MAX_TESTS_COMPARED + 1)
                 .collect()
         };
@@ -105,7 +105,7 @@ impl<'a> Edges<'a> {
 
     pub fn untested(&self, changed: usize) -> Vec<String> {
         let (graph, file) = (self.graph, &self.graph.changed[changed]);
-        if kinds::is_test(file.path()) {
+        if paths::is_test(file.path()) {
             return Vec::new();
         }
         let named_inline: HashSet<&str> = file.references().filter(|it| it.in_test).map(|it| &*it.name).collect();

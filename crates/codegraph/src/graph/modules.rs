@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
-use reviewfleet_domain::kinds::{file_name, folder, folders_above};
+use reviewfleet_domain::paths::{file_name, folder, folders_above};
 use reviewfleet_git::{Error, Repository};
 
 use crate::syntax::{Family, Language};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
-use reviewfleet_domain::kinds::{self, file_name, folder};
+use reviewfleet_domain::paths::{self, file_name, folder};
 
 use super::changed::Changed;
 use super::modules::{self, Modules, closeness};
@@ -137,7 +137,7 @@ impl<'a> Neighbours<'a> {
         let signs = |user: &u32| anchors.iter().filter(|anchor| anchor.binary_search(user).is_ok()).count();
         users.sort_by_cached_key(|user| {
             let (path, signs) = (self.path(*user), signs(user));
-            (signs == 0, kinds::is_test(path), Reverse(signs), Reverse(closeness(path, file.path())))
+            (signs == 0, paths::is_test(path), Reverse(signs), Reverse(closeness(path, file.path())))
         });
         // With no sign, a name that many files define is nearly always another one's.
         if is_ambiguous(name) {

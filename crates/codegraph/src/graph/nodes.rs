@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 
 use super::changed::Changed;
 use super::modules::{self, Modules, is_within};
@@ -56,7 +56,7 @@ impl<'a> Graph<'a> {
             let (node, definitions) = (nodes.len(), only.unwrap_or_else(|| all().collect()));
             symbols.extend(definitions.into_iter().map(|definition| Symbol { node, definition }));
             let imports = outline.imports.iter().map(|import| (import.alias.as_str(), import)).collect();
-            let (key, is_test) = (modules::key(path, family), kinds::is_test(path));
+            let (key, is_test) = (modules::key(path, family), paths::is_test(path));
             nodes.push(Node { path, key, outline, imports, source, changed, is_test });
             node
         };

@@ -2,7 +2,7 @@
 //!
 //! An answer can have several symbols that are one thing: overloads, or a prototype and its function.
 
-use reviewfleet_domain::kinds::{extension, file_name, folder};
+use reviewfleet_domain::paths::{extension, file_name, folder};
 
 use super::modules::is_within;
 use super::nodes::{Graph, Symbol};

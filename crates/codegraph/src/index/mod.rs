@@ -6,7 +6,7 @@ mod outlines;
 
 use std::thread;
 
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 use reviewfleet_git::Error;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -41,7 +41,7 @@ impl<'a> Source<'a> {
 
     /// By folder, since git reads the files of one folder faster together, and a change touches few folders.
     fn shard(&self, shards: usize) -> usize {
-        (xxh3_64(kinds::folder(self.path()).as_bytes()) % shards as u64) as usize
+        (xxh3_64(paths::folder(self.path()).as_bytes()) % shards as u64) as usize
     }
 }
 

@@ -4,8 +4,8 @@
 
 use bstr::Finder;
 use reviewfleet_domain::change::Passage;
-use reviewfleet_domain::kinds::{self, Risk};
 use reviewfleet_domain::lookup::{Found, MAX_RESULT_BYTES};
+use reviewfleet_domain::paths::{self, Risk};
 use reviewfleet_domain::text::counted;
 use reviewfleet_git::Error;
 
@@ -38,12 +38,12 @@ pub fn word(tree: &Tree, target: &str) -> Result<Found, Error> {
 
 /// Source comes before tests, and those before documents and copies of other people's code.
 pub fn rank(path: &str) -> u8 {
-    match kinds::risk(path) {
+    match paths::risk(path) {
         _ if path.split('/').any(|part| matches!(part, "vendor" | "node_modules" | "third_party")) => 4,
-        _ if matches!(kinds::extension(path), "lock" | "sum" | "map" | "svg") || path.contains("-lock.") => 4,
+        _ if matches!(paths::extension(path), "lock" | "sum" | "map" | "svg") || path.contains("-lock.") => 4,
         Risk::Docs => 3,
         Risk::Test => 2,
-        _ if matches!(kinds::extension(path), "txt" | "json" | "csv" | "html" | "xml") => 1,
+        _ if matches!(paths::extension(path), "txt" | "json" | "csv" | "html" | "xml") => 1,
         _ => 0,
     }
 }

@@ -11,7 +11,7 @@ use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 use reviewfleet_diff::{Change, FileDiff};
 use reviewfleet_domain::change::{FileFacts, Passage, Related, Relation};
-use reviewfleet_domain::kinds::{file_name, folder};
+use reviewfleet_domain::paths::{file_name, folder};
 use reviewfleet_domain::{Error, Result, data};
 
 use crate::Tree;
@@ -51,7 +51,7 @@ impl Tree {
         }
         let found = self.referrers(&wanted.iter().map(|(file, _)| *file).collect::<Vec<_>>())?;
         for ((file, facts), Referrers { mut paths, passages }) in wanted.into_iter().zip(found) {
-            let old_path = file.old_path.as_ref().unwrap_or(&file.path);
+            let old_path = file.path_before();
             if file.hunks.is_empty() {
                 facts.context.retain(|related| is_broken_by_move(related, file, old_path));
                 paths.extend(facts.context.iter().map(|related| related.passage.path.clone()));
@@ -65,7 +65,7 @@ impl Tree {
     }
 
     fn referrers(&self, changed: &[&FileDiff]) -> Result<Vec<Referrers>> {
-        let paths: Vec<&str> = changed.iter().map(|file| file.old_path.as_deref().unwrap_or(&file.path)).collect();
+        let paths: Vec<&str> = changed.iter().map(|file| file.path_before().as_str()).collect();
         let mut files: Vec<&File> = self.files()?.iter().collect();
         let (texts, meanings): (Vec<String>, Vec<Meanings>) = meanings_of(&paths, &files).into_iter().unzip();
         let too_many = |_| Error::input("too many files have moved; review the change in parts");

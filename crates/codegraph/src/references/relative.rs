@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::bytes::Regex;
-use reviewfleet_domain::kinds::folder;
+use reviewfleet_domain::paths::folder;
 
 const MAX_PATH_BYTES: usize = 300;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use reviewfleet_domain::kinds::{file_name, folder};
+use reviewfleet_domain::paths::{file_name, folder};
 
 use super::relative::folder_meant;
 

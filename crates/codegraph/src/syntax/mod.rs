@@ -11,7 +11,7 @@ mod words;
 use std::ops::ControlFlow;
 
 use bstr::ByteSlice;
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 use tree_sitter::{Node, ParseOptions, ParseState};
 
 pub use outline::{Definition, GLOB, Import, Kind, Outline, Reach, Reference, Usage, Via};
@@ -50,7 +50,7 @@ pub enum Family {
 
 impl Language {
     pub fn of(path: &str) -> Option<Self> {
-        Some(match kinds::extension(path) {
+        Some(match paths::extension(path) {
             "rs" => Self::Rust,
             "go" => Self::Go,
             "py" | "pyi" => Self::Python,

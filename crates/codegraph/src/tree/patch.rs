@@ -33,7 +33,7 @@ pub fn apply(repository: &Repository, base: &str, files: &[FileDiff]) -> Result<
             patched.insert(file.path.clone(), patch(b"", file));
         } else {
             patched.insert(file.path.clone(), Patched::Unknown);
-            by_source.entry(file.old_path.as_ref().unwrap_or(&file.path)).or_default().push(file);
+            by_source.entry(file.path_before()).or_default().push(file);
         }
     }
     let sources: Vec<_> = by_source.keys().map(ToString::to_string).collect();

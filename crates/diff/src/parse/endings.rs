@@ -22,7 +22,7 @@ pub struct Ended {
     pub own_returns: u8,
 }
 
-pub struct Folded {
+pub struct Normalized {
     pub hunks: Vec<Hunk>,
     /// The endings of the old and the new lines, for a side that has any.
     pub sides: (Option<LineEndings>, Option<LineEndings>),
@@ -30,10 +30,10 @@ pub struct Folded {
 }
 
 impl Ended {
-    pub fn fold(self) -> Folded {
+    pub fn normalize(self) -> Normalized {
         let sides = (self.of_side(LineKind::Added), self.of_side(LineKind::Removed));
         let differing = sides.0.zip(sides.1).filter(|&(old, new)| old != new || old == LineEndings::Mixed);
-        let Some((old, new)) = differing else { return Folded { hunks: self.unfolded(), sides, change: None } };
+        let Some((old, new)) = differing else { return Normalized { hunks: self.unfolded(), sides, change: None } };
 
         let mut hunks = Vec::new();
         let mut has_converted_lines = false;
@@ -52,7 +52,7 @@ impl Ended {
             }
         }
         // An ordinary edit of a file that already had both endings is no change of them.
-        Folded { hunks, sides, change: differing.filter(|_| has_converted_lines || old != LineEndings::Mixed) }
+        Normalized { hunks, sides, change: differing.filter(|_| has_converted_lines || old != LineEndings::Mixed) }
     }
 
     pub fn unfolded(self) -> Vec<Hunk> {

@@ -1,6 +1,6 @@
 //! Reads hunks. Only the counts in a header say where one ends, since a changed line can look like anything.
 
-use super::endings::{Ended, Ending, Folded};
+use super::endings::{Ended, Ending, Normalized};
 use super::{Cursor, ParseError, Section};
 use crate::{Encoding, Hunk, Line, LineKind};
 
@@ -33,7 +33,7 @@ pub fn read(cursor: &mut Cursor, may_be_absent: bool, section: &mut Section) -> 
         }
     }
     if cursor.folds_endings {
-        let Folded { hunks, sides, change } = ended.fold();
+        let Normalized { hunks, sides, change } = ended.normalize();
         (file.hunks, section.endings, file.form.line_endings) = (hunks, sides, change.or(file.form.line_endings));
     } else {
         file.hunks = ended.unfolded();

@@ -14,7 +14,7 @@ use globset::{GlobBuilder, GlobSet};
 use regex::Regex;
 
 use crate::globs::fixed_start;
-use crate::{kinds, text};
+use crate::{paths, text};
 pub use forge::{Forge, OWNERS_FILES, file_in_force};
 
 #[derive(Default)]
@@ -78,7 +78,7 @@ impl Owners {
     }
 
     pub fn of(&self, path: &str) -> Vec<String> {
-        let starts = kinds::folders_above(path).chain([path]).filter_map(|start| self.by_start.get(start));
+        let starts = paths::folders_above(path).chain([path]).filter_map(|start| self.by_start.get(start));
         let mut candidates: Vec<usize> = starts.flatten().copied().collect();
         candidates.sort_unstable();
         let mut by_section = BTreeMap::new();

@@ -54,43 +54,48 @@ pub fn locate(file: &str, problem: String) -> Mistake {
 }
 
 fn line_of(file: &str, key: &str, problem: &str) -> usize {
-    let places = places(file);
-    let of_key = || places.iter().filter(|place| place.key == key);
-    let is_quoted = |place: &&Place| place.text.as_ref().is_some_and(|text| problem.contains(&format!("`{text}`")));
-    text::line_of(file, of_key().find(is_quoted).or_else(|| of_key().next()).map(|place| place.at..place.at))
+    let written_keys = written_keys(file);
+    let of_key = || written_keys.iter().filter(|written| written.key == key);
+    let is_quoted =
+        |written: &&WrittenKey| written.text.as_ref().is_some_and(|text| problem.contains(&format!("`{text}`")));
+    text::line_of(file, of_key().find(is_quoted).or_else(|| of_key().next()).map(|written| written.at..written.at))
 }
 
 fn key_at(file: &str, at: usize) -> Option<String> {
-    places(file).into_iter().rfind(|place| place.at <= at).map(|place| place.key)
+    written_keys(file).into_iter().rfind(|written| written.at <= at).map(|written| written.key)
 }
 
 /// Where a dotted key, or one of its strings, is written.
-struct Place {
+struct WrittenKey {
     key: String,
     text: Option<String>,
     at: usize,
 }
 
 /// In the order of the file.
-fn places(file: &str) -> Vec<Place> {
-    fn of_table(prefix: &str, table: &DeTable, places: &mut Vec<Place>) {
+fn written_keys(file: &str) -> Vec<WrittenKey> {
+    fn of_table(prefix: &str, table: &DeTable, written_keys: &mut Vec<WrittenKey>) {
         for (name, value) in table {
             let key = format!("{prefix}{}", name.get_ref());
-            places.push(Place { key: key.clone(), text: None, at: name.span().start });
-            of_value(&key, value, places);
+            written_keys.push(WrittenKey { key: key.clone(), text: None, at: name.span().start });
+            of_value(&key, value, written_keys);
         }
     }
-    fn of_value(key: &str, value: &Spanned<DeValue>, places: &mut Vec<Place>) {
+    fn of_value(key: &str, value: &Spanned<DeValue>, written_keys: &mut Vec<WrittenKey>) {
         match value.get_ref() {
-            DeValue::Table(table) => of_table(&format!("{key}."), table, places),
-            DeValue::Array(items) => items.iter().for_each(|item| of_value(key, item, places)),
+            DeValue::Table(table) => of_table(&format!("{key}."), table, written_keys),
+            DeValue::Array(items) => items.iter().for_each(|item| of_value(key, item, written_keys)),
             other => {
-                places.push(Place { key: key.into(), text: other.as_str().map(String::from), at: value.span().start });
+                written_keys.push(WrittenKey {
+                    key: key.into(),
+                    text: other.as_str().map(String::from),
+                    at: value.span().start,
+                });
             }
         }
     }
-    let mut places = Vec::new();
-    of_table("", DeTable::parse_recoverable(file).0.get_ref(), &mut places);
-    places.sort_by_key(|place| place.at);
-    places
+    let mut written_keys = Vec::new();
+    of_table("", DeTable::parse_recoverable(file).0.get_ref(), &mut written_keys);
+    written_keys.sort_by_key(|written| written.at);
+    written_keys
 }

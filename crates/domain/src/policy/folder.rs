@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::globs::Globs;
 use crate::policy::{Checklist, Level, Policy};
-use crate::{Result, kinds};
+use crate::{Result, paths};
 
 pub const FOLDER_KEYS: [&str; 5] = ["level", "exclude", "always_read", "critical_paths", "checklists"];
 
@@ -69,7 +69,7 @@ impl Patterns {
                 globs.as_ref().is_none_or(|globs| globs.matches(path))
             })
         };
-        self.root.matches(path) || kinds::folders_above(path).any(matches_in)
+        self.root.matches(path) || paths::folders_above(path).any(matches_in)
     }
 }
 

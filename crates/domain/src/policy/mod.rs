@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::Priority;
 use crate::globs::Globs;
-use crate::{Error, Result, kinds};
+use crate::{Error, Result, paths};
 
 pub const POLICY_FILE: &str = ".reviewfleet.toml";
 pub const MAX_POLICY_BYTES: usize = 100_000;
@@ -196,7 +196,7 @@ impl Policy {
 
     /// The nearest folder above a file that sets a level, with that level.
     pub fn folder_level<'p>(&self, path: &'p str) -> Option<(&'p str, Level)> {
-        kinds::folders_above(path).find_map(|folder| Some((folder, self.folders.get(folder)?.level?)))
+        paths::folders_above(path).find_map(|folder| Some((folder, self.folders.get(folder)?.level?)))
     }
 
     pub fn level_of(&self, path: &str) -> Level {

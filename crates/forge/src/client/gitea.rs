@@ -12,7 +12,7 @@ use super::repository::Repository;
 use super::{Client, Outcome, Review};
 use crate::address::extended;
 use crate::http::Reply;
-use crate::ledger::Ledger;
+use crate::own_posts::OwnPosts;
 use crate::{Comment, Details, Event, Side};
 
 pub(super) struct Gitea(pub Repository);
@@ -39,13 +39,13 @@ impl Client for Gitea {
         Ok(files)
     }
 
-    async fn ledger(&self, identity: &str) -> Result<Ledger> {
+    async fn own_posts(&self, identity: &str) -> Result<OwnPosts> {
         let (reviews, drafts) = self.0.reviews_by(identity).await?;
         let mut inline = Vec::new();
         for review in reviews.iter().filter(|review| review["comments_count"] != 0) {
             inline.extend(self.0.comments_of(review).await?);
         }
-        Ok(Ledger::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
+        Ok(OwnPosts::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
     }
 
     async fn review(&self, review: &Review<'_>) -> Result<Outcome> {

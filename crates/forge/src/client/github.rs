@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::repository::Repository;
 use super::{Client, Outcome, Review, listed_diffs, text};
 use crate::http::Reply;
-use crate::ledger::Ledger;
+use crate::own_posts::OwnPosts;
 use crate::{Comment, Details, Event, Side};
 
 pub(super) struct Github(pub Repository);
@@ -31,11 +31,11 @@ impl Client for Github {
         listed_diffs(&self.0.http, self.0.pull(&["files"]), paths, ["filename", "previous_filename", "patch"]).await
     }
 
-    async fn ledger(&self, identity: &str) -> Result<Ledger> {
+    async fn own_posts(&self, identity: &str) -> Result<OwnPosts> {
         let (reviews, drafts) = self.0.reviews_by(identity).await?;
         let mut inline = self.0.http.list(self.0.pull(&["comments"])).await?;
         inline.retain(|comment| drafts.iter().all(|draft| draft.id != text(&comment["pull_request_review_id"])));
-        Ok(Ledger::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
+        Ok(OwnPosts::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
     }
 
     async fn review(&self, review: &Review<'_>) -> Result<Outcome> {

@@ -15,7 +15,7 @@ use url::Url;
 use super::{Client, Outcome, Review, commit, items, listed_diffs, text};
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
-use crate::ledger::{Ledger, Post};
+use crate::own_posts::{OwnPosts, Post};
 use crate::{Comment, Details, Event, Side};
 
 pub(super) struct Gitlab {
@@ -105,7 +105,7 @@ impl Client for Gitlab {
     }
 
     /// A reply turns a lone note into a thread, so both are read alike.
-    async fn ledger(&self, identity: &str) -> Result<Ledger> {
+    async fn own_posts(&self, identity: &str) -> Result<OwnPosts> {
         let post = |thread: &Value| {
             let note = &thread["notes"][0];
             let is_open = note["resolvable"] == true && note["resolved"] != true;
@@ -113,10 +113,10 @@ impl Client for Gitlab {
             Post { author, body, url: self.link(note), obstacle: is_open.then(|| text(&thread["id"])), approval: None }
         };
         let threads = self.http.list(self.at("discussions")).await?;
-        let mut ledger = Ledger::new(identity, threads.iter().map(post).collect(), Vec::new());
+        let mut own_posts = OwnPosts::new(identity, threads.iter().map(post).collect(), Vec::new());
         // An approval has neither a body for a marker nor an id. It is known only by its account.
-        ledger.approvals.extend(self.has_approved(identity).await?.then(|| identity.to_owned()));
-        Ok(ledger)
+        own_posts.approvals.extend(self.has_approved(identity).await?.then(|| identity.to_owned()));
+        Ok(own_posts)
     }
 
     async fn review(&self, review: &Review<'_>) -> Result<Outcome> {

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
-use crate::ledger::Ledger;
+use crate::own_posts::OwnPosts;
 use crate::settings::{Credential, Site};
 use crate::{Comment, Details, Event, Kind};
 
@@ -47,7 +47,7 @@ pub(crate) trait Client: Send + Sync {
     async fn details(&self) -> Result<Details>;
     /// The present diffs of those of the files that the forge will give.
     async fn diffs(&self, paths: &HashSet<&str>) -> Result<Vec<FileDiff>>;
-    async fn ledger(&self, identity: &str) -> Result<Ledger>;
+    async fn own_posts(&self, identity: &str) -> Result<OwnPosts>;
     /// Whatever happens, the body is not visible before the comments and the event are.
     async fn review(&self, review: &Review<'_>) -> Result<Outcome>;
     async fn comment(&self, body: &str) -> Result<()>;

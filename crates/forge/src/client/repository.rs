@@ -8,8 +8,8 @@ use url::Url;
 use super::{Outcome, commit, items, text};
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
-use crate::ledger::{Draft, Post};
 use crate::marker::Marker;
+use crate::own_posts::{Draft, Post};
 use crate::{Details, Event};
 
 pub(super) struct Repository {

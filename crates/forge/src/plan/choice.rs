@@ -6,7 +6,7 @@ use reviewfleet_domain::report::{Report, ReportedFinding};
 use reviewfleet_domain::status::Status;
 
 use crate::Selection;
-use crate::ledger::Ledger;
+use crate::own_posts::OwnPosts;
 
 /// One finding for each group of live duplicates, the most serious first.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub(super) struct Choice<'a> {
 }
 
 impl<'a> Choice<'a> {
-    pub fn new(report: &'a Report, selection: Selection, ledger: &Ledger) -> Self {
+    pub fn new(report: &'a Report, selection: Selection, own_posts: &OwnPosts) -> Self {
         let group = |finding: &'a ReportedFinding| finding.duplicate_of.as_deref().unwrap_or(&finding.id);
         let is_selected = |finding: &ReportedFinding| {
             selection == Selection::AllOpen || finding.status == Status::Confirmed || finding.advice
@@ -28,7 +28,7 @@ impl<'a> Choice<'a> {
 
         // Another of a group may lead it now than the one that was posted.
         let (mut choice, mut groups) = (Self::default(), HashSet::new());
-        choice.posted.extend(live.iter().filter(|finding| ledger.has(&finding.id) && groups.insert(group(finding))));
+        choice.posted.extend(live.iter().filter(|finding| own_posts.has(&finding.id) && groups.insert(group(finding))));
         choice.waiting.extend(live.iter().filter(|finding| is_selected(finding) && groups.insert(group(finding))));
         choice.unconfirmed = live.iter().filter(|finding| groups.insert(group(finding))).count();
         choice

@@ -38,7 +38,7 @@ pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, pl
     (body.len() <= summary::body_limit(kind)).then(|| Comment {
         finding: finding.id.clone(),
         path: file.path.clone(),
-        old_path: file.old_path.clone().unwrap_or_else(|| file.path.clone()),
+        old_path: file.path_before().clone(),
         side,
         start_line: first.number(),
         line: last.number(),

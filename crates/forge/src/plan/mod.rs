@@ -15,7 +15,7 @@ use reviewfleet_report::markdown;
 
 use self::choice::Choice;
 use self::withdrawals::Withdrawals;
-use crate::ledger::{Draft, Ledger};
+use crate::own_posts::{Draft, OwnPosts};
 use crate::{Details, Event, Kind, Options, Publication, Section, summary};
 
 pub(crate) const CLOSED: &str = "the pull request is not open";
@@ -33,21 +33,21 @@ pub(crate) struct Situation {
     pub details: Details,
     /// Redacted.
     pub files: Vec<FileDiff>,
-    pub ledger: Ledger,
+    pub own_posts: OwnPosts,
 }
 
 /// The files whose diffs could make a difference to the plan.
-pub(crate) fn paths_to_read<'a>(report: &'a Report, options: &Options, ledger: &Ledger) -> HashSet<&'a str> {
-    if room_inline(report, options, ledger) == 0 {
+pub(crate) fn paths_to_read<'a>(report: &'a Report, options: &Options, own_posts: &OwnPosts) -> HashSet<&'a str> {
+    if room_inline(report, options, own_posts) == 0 {
         return HashSet::new();
     }
-    let waiting = Choice::new(report, options.selection, ledger).waiting;
+    let waiting = Choice::new(report, options.selection, own_posts).waiting;
     waiting.into_iter().filter(|finding| inline::suits(finding)).map(|finding| finding.path.as_str()).collect()
 }
 
 pub(crate) fn plan(report: &Report, options: &Options, situation: &Situation) -> Publication {
-    let Situation { ledger, details, .. } = situation;
-    let choice = Choice::new(report, options.selection, ledger);
+    let Situation { own_posts, details, .. } = situation;
+    let choice = Choice::new(report, options.selection, own_posts);
     let withdrawals = Withdrawals::new(report, options, situation);
     let mut plan = Publication {
         pull_request: situation.url.clone(),
@@ -61,9 +61,9 @@ pub(crate) fn plan(report: &Report, options: &Options, situation: &Situation) ->
         ..Publication::default()
     };
     let (event, reason) = event(report, options, situation);
-    if let Some((posted, _)) = ledger.review(&round(report)) {
+    if let Some((posted, _)) = own_posts.review(&round(report)) {
         let is_withdrawn =
-            posted == Event::Approve && (withdrawals.approval || !ledger.approval_counts(situation.kind));
+            posted == Event::Approve && (withdrawals.approval || !own_posts.approval_counts(situation.kind));
         plan.event = if is_withdrawn { Event::Comment } else { posted };
         if event != plan.event && event != Event::Comment {
             plan.notes.push(format!("this round was published as `{posted}`, and a round gets only one review"));
@@ -75,21 +75,21 @@ pub(crate) fn plan(report: &Report, options: &Options, situation: &Situation) ->
             let (then, now) = (&report.head, &details.head_commit);
             plan.notes.push(format!("the review is of {then:.12}, but the head is now {now:.12}"));
         }
-        if ledger.drafts.iter().any(Draft::is_a_persons) {
+        if own_posts.drafts.iter().any(Draft::is_a_persons) {
             plan.notes.push(format!("{} {PERSONS_DRAFT}", situation.identity));
         }
     }
     plan.notes.extend(withdrawals.leaves_approval.then(|| format!("the earlier approval stays, because {CLOSED}")));
 
-    if ledger.is_whole(&round(report)) {
+    if own_posts.is_whole(&round(report)) {
         if !choice.waiting.is_empty() {
             let count = counted(choice.waiting.len(), "finding");
             plan.notes.push(format!("{count} will wait for the next round, since this one has been published"));
         }
     } else {
         plan.sections.push(Section { finding: String::new(), text: head(report, &choice, situation) });
-        place(&mut plan, &choice.waiting, room_inline(report, options, ledger), situation);
-        plan.summary = summary::bodies(&plan, ledger, situation.kind);
+        place(&mut plan, &choice.waiting, room_inline(report, options, own_posts), situation);
+        plan.summary = summary::bodies(&plan, own_posts, situation.kind);
     }
     plan.is_done = plan.summary.is_empty() && !plan.withdraws_request && !plan.withdraws_approval;
     plan
@@ -107,14 +107,14 @@ fn event(report: &Report, options: &Options, situation: &Situation) -> (Event, O
         Verdict::Ship if options.approve_on_ship => Event::Approve,
         Verdict::Ship | Verdict::Hold | Verdict::Incomplete => return (Event::Comment, None),
     };
-    let Situation { details, identity, kind, ledger, .. } = situation;
+    let Situation { details, identity, kind, own_posts, .. } = situation;
     let approves = wanted == Event::Approve;
     // Anyone may open a thread on GitLab.
     let is_barred = details.author.eq_ignore_ascii_case(identity) && (approves || *kind != Kind::Gitlab);
     let was_read = report.files.iter().any(|file| matches!(file.status, FileStatus::Reviewed | FileStatus::Reused));
     let obstacles = [
         (!details.is_open, CLOSED),
-        (ledger.has_round_after(report.created_ms), OVERTAKEN),
+        (own_posts.has_round_after(report.created_ms), OVERTAKEN),
         (is_barred, "the pull request is by the account that publishes"),
         (approves && !options.may_approve, "the change was uploaded, or its review was narrowed by the caller"),
         (approves && details.head_commit != report.head, "the reviewed commit is not the head"),
@@ -128,10 +128,10 @@ fn event(report: &Report, options: &Options, situation: &Situation) -> (Event, O
 }
 
 /// The cap is on the round, however many attempts it takes.
-fn room_inline(report: &Report, options: &Options, ledger: &Ledger) -> usize {
-    match ledger.review(&round(report)) {
+fn room_inline(report: &Report, options: &Options, own_posts: &OwnPosts) -> usize {
+    match own_posts.review(&round(report)) {
         Some(_) => 0,
-        None => options.max_inline.saturating_sub(ledger.counts(&round(report)).0),
+        None => options.max_inline.saturating_sub(own_posts.counts(&round(report)).0),
     }
 }
 
@@ -166,7 +166,7 @@ fn head(report: &Report, choice: &Choice, situation: &Situation) -> String {
         let (then, now) = (short_commit(&report.head), short_commit(&situation.details.head_commit));
         blocks.push(format!("**This is a review of {then}.** The head is now {now}."));
     }
-    let earlier = situation.ledger.findings_of_other_rounds(&round(report));
+    let earlier = situation.own_posts.findings_of_other_rounds(&round(report));
     let still_open: Vec<_> = choice.posted.iter().filter(|finding| earlier.contains(finding.id.as_str())).collect();
     let counts =
         [(still_open.len(), "Posted earlier and still open"), (choice.unconfirmed, "Unconfirmed, so not posted")];

@@ -4,7 +4,7 @@ use reviewfleet_domain::report::{CodeLine, File};
 use reviewfleet_domain::status::Status;
 
 use super::*;
-use crate::ledger::Post;
+use crate::own_posts::Post;
 use crate::{Selection, Side, preview};
 
 const HUNK: &str = " open()|-check(user)|+total = a + b|+send(total)| close()| log()";
@@ -64,7 +64,7 @@ impl Case {
                 identity: "bot".into(),
                 details,
                 files: vec![diff(10, HUNK)],
-                ledger: Ledger::default(),
+                own_posts: OwnPosts::default(),
             },
         }
     }
@@ -76,7 +76,7 @@ impl Case {
     fn post(&mut self) {
         let plan = self.plan();
         for body in plan.comments.into_iter().map(|comment| comment.body).chain(plan.summary) {
-            self.situation.ledger.add(Post { body, obstacle: Some("7".into()), ..Post::default() });
+            self.situation.own_posts.add(Post { body, obstacle: Some("7".into()), ..Post::default() });
         }
     }
 
@@ -290,7 +290,7 @@ fn the_largest_texts_fit_and_none_is_dropped() {
     let plan = case.plan();
     assert!(plan.summary.len() > 1 && plan.summary.iter().all(|body| body.len() <= 65_535));
     case.post();
-    assert_eq!(case.situation.ledger.counts("first"), (0, 8));
+    assert_eq!(case.situation.own_posts.counts("first"), (0, 8));
 }
 
 #[test]

@@ -14,16 +14,16 @@ pub(super) struct Withdrawals {
 
 impl Withdrawals {
     pub fn new(report: &Report, options: &Options, situation: &Situation) -> Self {
-        let Situation { ledger, details, kind, .. } = situation;
+        let Situation { own_posts, details, kind, .. } = situation;
         let disowns_approval = report.verdict != Verdict::Ship
-            && !ledger.approvals.is_empty()
-            && !ledger.has_round_after(report.created_ms);
+            && !own_posts.approvals.is_empty()
+            && !own_posts.has_round_after(report.created_ms);
         // What blocked may be in the part that this round has not read.
         let is_cleared = report.verdict != Verdict::Block && report.complete && !options.is_filtered;
-        let requests = ledger.requests_until(report.created_ms);
+        let requests = own_posts.requests_until(report.created_ms);
         let request = is_cleared && requests.iter().any(|request| !(request.replaces_approval && disowns_approval));
         // An approval that a request overrides might count again once that request is gone.
-        let approval = disowns_approval && (request || ledger.approval_counts(*kind));
+        let approval = disowns_approval && (request || own_posts.approval_counts(*kind));
         Self { request, approval: approval && details.is_open, leaves_approval: approval && !details.is_open }
     }
 }

@@ -5,7 +5,7 @@ mod withdraw;
 use reviewfleet_domain::{Error, Result};
 
 use crate::client::{Client, Outcome, Review};
-use crate::ledger::{Ledger, Post};
+use crate::own_posts::{OwnPosts, Post};
 use crate::plan::{CLOSED, OVERTAKEN, PERSONS_DRAFT};
 use crate::{Event, Kind, Publication, Receipt, Section, summary};
 
@@ -13,7 +13,7 @@ pub(crate) struct Publisher<'a> {
     client: &'a dyn Client,
     kind: Kind,
     identity: String,
-    ledger: Ledger,
+    own_posts: OwnPosts,
     /// Changes as the forge refuses parts of it.
     plan: Publication,
 }
@@ -21,8 +21,8 @@ pub(crate) struct Publisher<'a> {
 impl<'a> Publisher<'a> {
     pub async fn new(client: &'a dyn Client, kind: Kind, plan: Publication) -> Result<Self> {
         let identity = client.identity().await?;
-        let ledger = client.ledger(&identity).await?;
-        Ok(Self { client, kind, identity, ledger, plan })
+        let own_posts = client.own_posts(&identity).await?;
+        Ok(Self { client, kind, identity, own_posts, plan })
     }
 
     pub async fn run(mut self) -> Result<Receipt> {
@@ -35,11 +35,11 @@ impl<'a> Publisher<'a> {
         while self.awaits_review() {
             self.try_review().await?;
         }
-        if !self.ledger.is_whole(&self.plan.round) {
+        if !self.own_posts.is_whole(&self.plan.round) {
             self.move_comments_to_summary();
-            for body in summary::bodies(&self.plan, &self.ledger, self.kind) {
+            for body in summary::bodies(&self.plan, &self.own_posts, self.kind) {
                 self.client.comment(&body).await?;
-                self.ledger.add(Post { body, ..Post::default() });
+                self.own_posts.add(Post { body, ..Post::default() });
             }
         }
         if self.plan.withdraws_request {
@@ -49,10 +49,10 @@ impl<'a> Publisher<'a> {
             self.override_approval(&refusal).await?;
         }
         let Publication { round, pull_request, notes, .. } = &self.plan;
-        let (event, url) = self.ledger.review(round).unwrap_or((Event::Comment, ""));
+        let (event, url) = self.own_posts.review(round).unwrap_or((Event::Comment, ""));
         // The marker of a withdrawn approval still says that it approved.
         let event = if event == Event::Approve { self.plan.event } else { event };
-        let (inline, in_summary) = self.ledger.counts(round);
+        let (inline, in_summary) = self.own_posts.counts(round);
         Ok(Receipt {
             url: if url.is_empty() { pull_request.clone() } else { url.to_owned() },
             event,
@@ -63,7 +63,7 @@ impl<'a> Publisher<'a> {
     }
 
     fn awaits_review(&self) -> bool {
-        !self.plan.sections.is_empty() && self.ledger.review(&self.plan.round).is_none()
+        !self.plan.sections.is_empty() && self.own_posts.review(&self.plan.round).is_none()
     }
 
     /// A person may have taken minutes to confirm the plan.
@@ -78,7 +78,7 @@ impl<'a> Publisher<'a> {
                 self.plan.event = Event::Comment;
             }
         }
-        let is_overtaken = self.ledger.has_round_after(self.plan.created_ms);
+        let is_overtaken = self.own_posts.has_round_after(self.plan.created_ms);
         let obstacle = (!details.is_open).then_some(CLOSED).or(is_overtaken.then_some(OVERTAKEN));
         if let Some(obstacle) = obstacle.filter(|_| self.plan.event != Event::Comment) {
             self.only_comment(obstacle);
@@ -87,7 +87,7 @@ impl<'a> Publisher<'a> {
     }
 
     async fn discard_drafts(&mut self) -> Result<()> {
-        for draft in std::mem::take(&mut self.ledger.drafts) {
+        for draft in std::mem::take(&mut self.own_posts.drafts) {
             // GitHub would refuse our review, and Gitea would submit the draft with it.
             if draft.is_a_persons() {
                 return Err(Error::input(format!("{} {PERSONS_DRAFT}", self.identity)));
@@ -99,21 +99,21 @@ impl<'a> Publisher<'a> {
 
     async fn try_review(&mut self) -> Result<()> {
         self.discard_drafts().await?;
-        self.plan.comments.retain(|comment| !self.ledger.has(&comment.finding));
-        let body = summary::bodies(&self.plan, &self.ledger, self.kind).into_iter().next();
+        self.plan.comments.retain(|comment| !self.own_posts.has(&comment.finding));
+        let body = summary::bodies(&self.plan, &self.own_posts, self.kind).into_iter().next();
         let body = body.ok_or_else(|| Error::input("the publication has no summary; prepare it again"))?;
         let Publication { commit, event, comments, .. } = &self.plan;
         let review = Review { identity: &self.identity, commit, event: *event, body: &body, comments };
         let (reply, is_about_event) = match self.client.review(&review).await? {
             Outcome::Posted { url } => {
                 for comment in std::mem::take(&mut self.plan.comments) {
-                    self.ledger.add(Post { body: comment.body, ..Post::default() });
+                    self.own_posts.add(Post { body: comment.body, ..Post::default() });
                 }
                 if self.plan.event == Event::Approve && self.kind != Kind::Gitlab {
                     // There an approval takes the place of the same reviewer's request.
                     self.plan.withdraws_request = false;
                 }
-                self.ledger.add(Post { body, url, ..Post::default() });
+                self.own_posts.add(Post { body, url, ..Post::default() });
                 return Ok(());
             }
             Outcome::EventRefused(reply) => (reply, true),
@@ -121,7 +121,7 @@ impl<'a> Publisher<'a> {
         };
 
         // A forge may keep a part of what it refuses, or even all of it.
-        self.ledger = self.client.ledger(&self.identity).await?;
+        self.own_posts = self.client.own_posts(&self.identity).await?;
         if !self.awaits_review() {
             return Ok(());
         }

@@ -14,7 +14,7 @@ const NO_LONGER_APPROVES: &str = "The latest review by reviewfleet no longer app
 impl Publisher<'_> {
     /// The review is posted by now, so a lack of permission is only noted.
     pub(super) async fn withdraw_requests(&mut self) -> Result<()> {
-        for request in self.ledger.requests_until(self.plan.created_ms) {
+        for request in self.own_posts.requests_until(self.plan.created_ms) {
             if request.replaces_approval && self.kind == Kind::Gitea {
                 self.client.discard(request.id).await?;
             } else if let Some(refusal) = refusal(self.client.withdraw(request.id, NO_LONGER_BLOCKS).await?)? {
@@ -32,8 +32,8 @@ impl Publisher<'_> {
     pub(super) async fn dismiss_approvals(&self) -> Result<Option<String>> {
         let mut refused = None;
         // A later round may have approved since the plan was made.
-        if !self.ledger.has_round_after(self.plan.created_ms) {
-            for approval in &self.ledger.approvals {
+        if !self.own_posts.has_round_after(self.plan.created_ms) {
+            for approval in &self.own_posts.approvals {
                 refused = refusal(self.client.withdraw_approval(approval, NO_LONGER_APPROVES).await?)?.or(refused);
             }
         }
@@ -43,14 +43,14 @@ impl Publisher<'_> {
     /// Gitea lets only an administrator dismiss a review, and a protected branch on GitHub can restrict it too. Any
     /// reviewer may request changes there, which overrides the same reviewer's approval.
     pub(super) async fn override_approval(&mut self, refusal: &str) -> Result<()> {
-        self.ledger = self.client.ledger(&self.identity).await?;
-        if self.kind != Kind::Gitlab && self.ledger.approval_counts(self.kind) {
+        self.own_posts = self.client.own_posts(&self.identity).await?;
+        if self.kind != Kind::Gitlab && self.own_posts.approval_counts(self.kind) {
             self.request_changes_over_approval().await?;
-            self.ledger = self.client.ledger(&self.identity).await?;
-            if self.kind == Kind::Gitea && self.ledger.approvals.is_empty() {
+            self.own_posts = self.client.own_posts(&self.identity).await?;
+            if self.kind == Kind::Gitea && self.own_posts.approvals.is_empty() {
                 // Gitea has marked the approval as dismissed, so the request has done its work. Deleting the approval
                 // itself would have deleted its comments too, with people's replies.
-                for request in self.ledger.requests_until(i64::MAX).iter().filter(|it| it.replaces_approval) {
+                for request in self.own_posts.requests_until(i64::MAX).iter().filter(|it| it.replaces_approval) {
                     self.client.discard(request.id).await?;
                 }
             } else {
@@ -60,7 +60,7 @@ impl Publisher<'_> {
                 ));
             }
         }
-        if self.ledger.approval_counts(self.kind) {
+        if self.own_posts.approval_counts(self.kind) {
             let problem = format!("the review is posted, but the earlier approval still stands ({refusal})");
             let remedy = format!("remove it on the forge, or allow {} to and publish again", self.identity);
             return Err(Error::new(ErrorKind::Auth, format!("{problem}; {remedy}")));

@@ -16,12 +16,12 @@ const STEPS_PER_PAIR: usize = 32;
 
 /// Where a value is: in a body, a parameter or a shared schema, and then along a path such as `.lines[].price`.
 #[derive(Clone)]
-struct Place {
+struct ValueLocation {
     anchor: Rc<str>,
     path: String,
 }
 
-impl Place {
+impl ValueLocation {
     fn new(anchor: String) -> Self {
         Self { anchor: anchor.into(), path: String::new() }
     }
@@ -45,7 +45,7 @@ enum Visit {
 }
 
 struct Pair<'a> {
-    place: Place,
+    place: ValueLocation,
     direction: Direction,
     old: Vec<Node<'a>>,
     new: Vec<Node<'a>>,
@@ -72,7 +72,12 @@ impl<'a> Schemas<'a> {
         old: Option<Node<'a>>,
         new: Option<Node<'a>>,
     ) -> Result<()> {
-        self.push(Pair { place: Place::new(subject), direction, old: Vec::from_iter(old), new: Vec::from_iter(new) })
+        self.push(Pair {
+            place: ValueLocation::new(subject),
+            direction,
+            old: Vec::from_iter(old),
+            new: Vec::from_iter(new),
+        })
     }
 
     pub fn compare_queued(&mut self, outcome: &mut Outcome) -> Result<()> {
@@ -132,7 +137,7 @@ impl<'a> Schemas<'a> {
     fn compare_shapes(
         &mut self,
         level: Level<'a>,
-        place: &Place,
+        place: &ValueLocation,
         old: &Shape<'a>,
         new: &Shape<'a>,
         outcome: &mut Outcome,
@@ -140,7 +145,7 @@ impl<'a> Schemas<'a> {
         let kind = level.word("Request", "Response");
         let (here, inside) = match (old.name, new.name) {
             (Some(name), Some(new_name)) if name == new_name => {
-                let shared = Place::new(format!("{kind} schema {}", quote(name)));
+                let shared = ValueLocation::new(format!("{kind} schema {}", quote(name)));
                 let shapes = [old, new].map(|shape| (shape.identity.clone(), shape.types));
                 if !self.visited.insert(Visit::SharedShapes(shared.anchor.clone(), shapes)) {
                     return Ok(());
@@ -149,7 +154,7 @@ impl<'a> Schemas<'a> {
             }
             // One schema was swapped for another, which happened here and not in either of them.
             (Some(name), Some(new_name)) => {
-                (place.clone(), Place::new(format!("{kind} schema {} (now {})", quote(name), quote(new_name))))
+                (place.clone(), ValueLocation::new(format!("{kind} schema {} (now {})", quote(name), quote(new_name))))
             }
             _ => (place.clone(), place.clone()),
         };

@@ -1,7 +1,7 @@
 //! Highlighted code, and prose with code in it.
 
 use maud::{Markup, html};
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 use reviewfleet_domain::report::ReportedFinding;
 use synoptic::TokOpt;
 
@@ -46,7 +46,7 @@ pub fn suggestion(finding: &ReportedFinding) -> Option<Markup> {
 }
 
 fn block(path: &str, lines: &[Line]) -> Markup {
-    let language = match kinds::extension(path) {
+    let language = match paths::extension(path) {
         "jsx" | "mjs" | "cjs" => "js",
         "bzl" | "pyi" => "py",
         extension => extension,

@@ -1,7 +1,7 @@
 //! Draws a cohort's diagram as SVG, from the few kinds of Mermaid line that the planner writes.
 
 use maud::{Markup, html};
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 
 const CHAR_WIDTH: usize = 7;
 const MAX_LABEL_CHARS: usize = 24;
@@ -62,7 +62,7 @@ fn columns(graph: &Graph) -> Vec<usize> {
 
 /// The file's name, with its folder where the name alone would not tell it from another.
 fn label(path: &str, all: &[String]) -> String {
-    let is_shared = all.iter().filter(|other| kinds::file_name(other) == kinds::file_name(path)).count() > 1;
+    let is_shared = all.iter().filter(|other| paths::file_name(other) == paths::file_name(path)).count() > 1;
     let start = path.rmatch_indices('/').nth(is_shared.into()).map_or(0, |(at, _)| at + 1);
     let chars: Vec<char> = path[start..].chars().collect();
     match chars.len().checked_sub(MAX_LABEL_CHARS) {
@@ -113,7 +113,7 @@ pub fn draw(mermaid: &str) -> Markup {
 
 #[cfg(test)]
 mod tests {
-    use reviewfleet_domain::kinds::Risk;
+    use reviewfleet_domain::paths::Risk;
     use reviewfleet_review::cohort::{Member, group};
 
     use super::*;

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use reviewfleet_diff::{Anchor, LineKind};
 use reviewfleet_domain::finding::{Finding, Priority};
-use reviewfleet_domain::outcome::{Outcome, Said, Tracked};
+use reviewfleet_domain::outcome::{Feedback, Outcome, TrackedFinding};
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::report::{CodeLine, Delta, FileStatus, Report, ReportedFinding, Transition, Verdict};
 use reviewfleet_domain::status::{Actor, Move, Status};
@@ -16,19 +16,19 @@ use super::{axes, disagreement, verdict};
 use crate::wording::{VERY_ALIKE, Words};
 
 /// `header` holds what the store knows: ids, the state and the usage.
-pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, said: &Said) -> Report {
-    apply_triage(&mut outcome.findings, &said.triage);
+pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, feedback: &Feedback) -> Report {
+    apply_triage(&mut outcome.findings, &feedback.triage);
     let is_read = outcome.files.iter().all(|file| file.status != FileStatus::Unreviewed);
-    let axes = axes::all(&outcome, policy, said, is_read);
+    let axes = axes::all(&outcome, policy, feedback, is_read);
     let mut findings = outcome.findings;
     findings.sort_by(|a, b| {
-        let rank = |t: &Tracked| (!t.finding.is_live(), Reverse(verdict::weight_of(&t.finding, policy)));
+        let rank = |t: &TrackedFinding| (!t.finding.is_live(), Reverse(verdict::weight_of(&t.finding, policy)));
         let place = (&a.finding.path, a.finding.line()).cmp(&(&b.finding.path, b.finding.line()));
         rank(a).cmp(&rank(b)).then(a.finding.by_seriousness(&b.finding)).then(place)
     });
 
     let memory: Vec<(&str, Words)> =
-        said.memory.iter().map(|old| (&*old.id, Words::new(&format!("{} {}", old.title, old.body)))).collect();
+        feedback.memory.iter().map(|old| (&*old.id, Words::new(&format!("{} {}", old.title, old.body)))).collect();
     let mut leaders: HashMap<usize, &str> = HashMap::new();
     let reported = findings.iter().map(|tracked| {
         let leader = *leaders.entry(tracked.group).or_insert(&tracked.id);
@@ -64,12 +64,12 @@ pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, said: &Said
 }
 
 /// An event that no longer fits its finding, such as the dismissal of one that has since been fixed, is passed over.
-pub fn apply_triage(findings: &mut [Tracked], triage: &[Event]) {
+pub fn apply_triage(findings: &mut [TrackedFinding], triage: &[Event]) {
     let positions: HashMap<String, usize> = findings.iter().enumerate().map(|(at, t)| (t.id.clone(), at)).collect();
     let mut triaged = HashSet::new();
     for event in triage {
         for &at in event.findings.iter().filter_map(|id| positions.get(id)) {
-            let Tracked { finding, found_ms, resolved_ms, .. } = &findings[at];
+            let TrackedFinding { finding, found_ms, resolved_ms, .. } = &findings[at];
             let still_holds = match event.action {
                 Action::Confirm => true,
                 // "It is fixed" is disproved by a later round that finds it again.
@@ -79,7 +79,7 @@ pub fn apply_triage(findings: &mut [Tracked], triage: &[Event]) {
                 Action::Dismiss => event.priority.is_serious() || !finding.priority().is_serious(),
             };
             if still_holds {
-                let Tracked { id, finding, .. } = &mut findings[at];
+                let TrackedFinding { id, finding, .. } = &mut findings[at];
                 if event.apply(finding).is_ok() {
                     event.uphold(id, finding);
                 }
@@ -106,7 +106,7 @@ pub fn apply_triage(findings: &mut [Tracked], triage: &[Event]) {
     }
 }
 
-fn is_muted(tracked: &Tracked, memory: &[(&str, Words)], policy: &Policy) -> bool {
+fn is_muted(tracked: &TrackedFinding, memory: &[(&str, Words)], policy: &Policy) -> bool {
     let finding = &tracked.finding;
     let minor = !finding.priority().is_serious() && verdict::weight_of(finding, policy) == Verdict::Ship;
     minor && finding.is_live() && memory.len() >= 2 && {
@@ -115,7 +115,7 @@ fn is_muted(tracked: &Tracked, memory: &[(&str, Words)], policy: &Policy) -> boo
     }
 }
 
-fn reported(tracked: &Tracked, policy: &Policy) -> ReportedFinding {
+fn reported(tracked: &TrackedFinding, policy: &Policy) -> ReportedFinding {
     let finding = &tracked.finding;
     let anchor = finding.anchor.as_ref().filter(|_| !tracked.awaits_reading);
     let replacement = finding.replacement.clone().filter(|_| anchor.is_some() && tracked.delta != Delta::Resolved);

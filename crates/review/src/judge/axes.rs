@@ -2,7 +2,7 @@
 
 use reviewfleet_domain::axis::{self, AxisStatus, Comparison, Recorded};
 use reviewfleet_domain::finding::{Category, Priority};
-use reviewfleet_domain::outcome::{Outcome, Said, Tracked};
+use reviewfleet_domain::outcome::{Feedback, Outcome, TrackedFinding};
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::report::{Axis, AxisItem};
 use reviewfleet_domain::text::counted;
@@ -12,7 +12,7 @@ use super::verdict;
 const MAX_UNTESTED_ITEMS: usize = 100;
 
 /// `is_read` says whether every file has been read, without which silence is no pass.
-pub fn all(outcome: &Outcome, policy: &Policy, said: &Said, is_read: bool) -> Vec<Axis> {
+pub fn all(outcome: &Outcome, policy: &Policy, feedback: &Feedback, is_read: bool) -> Vec<Axis> {
     let of_findings = |name: &str, counts: fn(Category) -> bool| {
         let findings = outcome.findings.iter().filter(|tracked| counts(tracked.finding.category));
         from_findings(name, findings, policy, is_read)
@@ -25,9 +25,10 @@ pub fn all(outcome: &Outcome, policy: &Policy, said: &Said, is_read: bool) -> Ve
     if outcome.files.is_empty() {
         axes.clear();
     }
-    axes.extend(outcome.comparisons.iter().map(|comparison| compared(comparison, said)));
-    axes.extend(said.recorded.iter().map(|result| recorded(result, policy)));
-    let missing = policy.required_axes.iter().filter(|name| said.recorded.iter().all(|result| result.axis != **name));
+    axes.extend(outcome.comparisons.iter().map(|comparison| compared(comparison, feedback)));
+    axes.extend(feedback.recorded.iter().map(|result| recorded(result, policy)));
+    let missing =
+        policy.required_axes.iter().filter(|name| feedback.recorded.iter().all(|result| result.axis != **name));
     axes.extend(missing.filter(|_| !outcome.files.is_empty()).map(|name| Axis {
         name: name.clone(),
         status: AxisStatus::Unavailable,
@@ -38,7 +39,12 @@ pub fn all(outcome: &Outcome, policy: &Policy, said: &Said, is_read: bool) -> Ve
     axes
 }
 
-fn from_findings<'a>(name: &str, findings: impl Iterator<Item = &'a Tracked>, policy: &Policy, is_read: bool) -> Axis {
+fn from_findings<'a>(
+    name: &str,
+    findings: impl Iterator<Item = &'a TrackedFinding>,
+    policy: &Policy,
+    is_read: bool,
+) -> Axis {
     let findings = findings.map(|tracked| &tracked.finding);
     let worst = findings
         .filter(|finding| finding.is_live() && !verdict::is_advice(finding, policy))
@@ -69,9 +75,9 @@ fn with_untested(mut axis: Axis, untested: &[(String, Vec<String>)]) -> Axis {
     Axis { items: untested.iter().take(MAX_UNTESTED_ITEMS).map(item).collect(), ..axis }
 }
 
-fn compared(comparison: &Comparison, said: &Said) -> Axis {
+fn compared(comparison: &Comparison, feedback: &Feedback) -> Axis {
     let items = comparison.items.iter().map(|difference| {
-        let approval = said.approvals.get(&difference.key);
+        let approval = feedback.approvals.get(&difference.key);
         AxisItem {
             key: difference.key.clone(),
             path: difference.path.clone(),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use reviewfleet_domain::finding::Finding;
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 use reviewfleet_domain::report::File;
 
 /// The file has to be what the denial is about. In "the cache is not updated when client.py writes", it is not.
@@ -26,7 +26,7 @@ static NOT_UPDATED: LazyLock<Regex> = LazyLock::new(|| {
 pub fn demote<'a>(findings: impl Iterator<Item = &'a mut Finding>, files: &[File]) {
     let mut by_name: HashMap<&str, Vec<&str>> = HashMap::new();
     for file in files {
-        by_name.entry(kinds::file_name(&file.path)).or_default().push(&file.path);
+        by_name.entry(paths::file_name(&file.path)).or_default().push(&file.path);
     }
     for finding in findings.filter(|finding| finding.priority().is_serious() && !finding.is_check()) {
         let text = format!("{}\n{}", finding.title, finding.body);
@@ -34,7 +34,7 @@ pub fn demote<'a>(findings: impl Iterator<Item = &'a mut Finding>, files: &[File
         let changed = named.find_map(|word| {
             let word = word.as_str();
             let is_meant = |path: &&&str| **path == word || path.ends_with(&format!("/{word}"));
-            let meant: Vec<&&str> = by_name.get(kinds::file_name(word))?.iter().filter(is_meant).collect();
+            let meant: Vec<&&str> = by_name.get(paths::file_name(word))?.iter().filter(is_meant).collect();
             (!meant.contains(&&finding.path.as_str())).then(|| meant.first().copied())?
         });
         if let Some(path) = changed {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use reviewfleet_domain::finding::{Kind, Opinion};
-use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::outcome::TrackedFinding;
 use reviewfleet_domain::report::Disagreement;
 
-pub fn find(findings: &[Tracked]) -> Vec<Disagreement> {
-    let mut by_path: BTreeMap<&str, Vec<&Tracked>> = BTreeMap::new();
+pub fn find(findings: &[TrackedFinding]) -> Vec<Disagreement> {
+    let mut by_path: BTreeMap<&str, Vec<&TrackedFinding>> = BTreeMap::new();
     for tracked in findings.iter().filter(|tracked| tracked.finding.is_live() && !tracked.finding.is_check()) {
         by_path.entry(&tracked.finding.path).or_default().push(tracked);
     }

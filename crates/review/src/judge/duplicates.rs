@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use reviewfleet_domain::finding::{Author, Finding, Fingerprint};
-use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::outcome::TrackedFinding;
 use reviewfleet_domain::plan::{Fate, Prior};
 use reviewfleet_domain::report::Delta;
 use reviewfleet_domain::status::{Confirmation, Status};
@@ -54,9 +54,9 @@ pub fn earlier_groups(priors: &[Prior]) -> Vec<Vec<Fingerprint>> {
 }
 
 /// Numbers the groups, and lets independent reviewers in a group confirm each other.
-pub fn group(findings: &mut [Tracked], said_alike: &[Vec<Fingerprint>]) {
+pub fn group(findings: &mut [TrackedFinding], said_alike: &[Vec<Fingerprint>]) {
     let mut by_path: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (at, Tracked { finding, delta, .. }) in findings.iter().enumerate() {
+    for (at, TrackedFinding { finding, delta, .. }) in findings.iter().enumerate() {
         if !finding.is_check() && !finding.unstructured && *delta != Delta::Resolved {
             by_path.entry(&finding.path).or_default().push(at);
         }
@@ -113,7 +113,7 @@ impl Groups {
     }
 
     /// Two groups join when their members are alike on average, so that one wordy report cannot chain two defects.
-    fn join_alike(&mut self, findings: &[Tracked], members: &[usize]) {
+    fn join_alike(&mut self, findings: &[TrackedFinding], members: &[usize]) {
         let words: Vec<Words> = members.iter().map(|&at| Words::of(&findings[at].finding)).collect();
         let mut pairs: Vec<((usize, usize), f64)> = Vec::new();
         for (i, &a) in members.iter().enumerate() {

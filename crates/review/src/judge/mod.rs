@@ -20,7 +20,7 @@ pub use assemble::{apply_triage, report};
 pub use duplicates::merge_equal;
 
 /// Partials are keyed by job, so the result follows the plan's order whatever order they arrived in.
-pub fn fold(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
+pub fn merge_partials(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
     let readings = partials.values().flat_map(|partial| &partial.readings);
     let readings: HashMap<&str, &Reading> = readings.map(|reading| (reading.key.as_str(), reading)).collect();
     let files: Vec<report::File> = plan.files.iter().map(|planned| file(planned, &readings)).collect();

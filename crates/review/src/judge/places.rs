@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use reviewfleet_diff::LineKind;
 use reviewfleet_domain::finding::Finding;
-use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::outcome::TrackedFinding;
 use reviewfleet_domain::owners::{Forge, Owners};
 use reviewfleet_domain::plan::{Occurrence, PlannedFile, Repeat};
 use reviewfleet_domain::report::{Delta, Place};
@@ -45,7 +45,7 @@ impl<'a> Copies<'a> {
 }
 
 pub fn locate(
-    findings: &mut [Tracked],
+    findings: &mut [TrackedFinding],
     files: &[PlannedFile],
     copies: &Copies,
     owners_file: &BTreeMap<String, String>,

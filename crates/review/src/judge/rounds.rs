@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use reviewfleet_domain::digest;
 use reviewfleet_domain::finding::Finding;
-use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::outcome::TrackedFinding;
 use reviewfleet_domain::partial::Fix;
 use reviewfleet_domain::plan::{Fate, Prior};
 use reviewfleet_domain::report::{Delta, File, FileStatus};
@@ -28,7 +28,7 @@ impl Round<'_> {
         reused: Vec<Finding>,
         priors: Vec<Prior>,
         fixed: &mut BTreeMap<String, Fix>,
-    ) -> Vec<Tracked> {
+    ) -> Vec<TrackedFinding> {
         let found_afresh: HashSet<_> = fresh.iter().map(Finding::fingerprint).collect();
         let findings = merge_equal(fresh.into_iter().chain(reused).collect());
         let matches = pair_up(&findings, &priors);
@@ -49,7 +49,7 @@ impl Round<'_> {
             if afresh {
                 fixed.remove(&finding.mark());
             }
-            tracked.push((Tracked { id, finding, delta, found_ms, ..Tracked::default() }, afresh));
+            tracked.push((TrackedFinding { id, finding, delta, found_ms, ..TrackedFinding::default() }, afresh));
         }
         let statuses: HashMap<&str, FileStatus> =
             self.files.iter().map(|file| (file.path.as_str(), file.status)).collect();
@@ -89,7 +89,7 @@ impl Round<'_> {
 }
 
 /// What becomes of an earlier finding that nothing in this round repeats.
-fn unrepeated(Prior { mut tracked, fate }: Prior, statuses: &HashMap<&str, FileStatus>) -> Option<Tracked> {
+fn unrepeated(Prior { mut tracked, fate }: Prior, statuses: &HashMap<&str, FileStatus>) -> Option<TrackedFinding> {
     let resolution = match (fate, statuses.get(tracked.finding.path.as_str())) {
         // A person has reopened it since, and only a person closes it again.
         _ if tracked.finding.standing.status() == Status::Resolved => None,

@@ -2,7 +2,7 @@
 
 use reviewfleet_domain::axis::AxisStatus;
 use reviewfleet_domain::finding::{Finding, Opinion, Priority, Role};
-use reviewfleet_domain::outcome::Tracked;
+use reviewfleet_domain::outcome::TrackedFinding;
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::report::{Axis, FileStatus, Report, Verdict};
 use reviewfleet_domain::text::counted;
@@ -31,7 +31,7 @@ pub fn is_advice(finding: &Finding, policy: &Policy) -> bool {
 }
 
 /// Fills in the verdict of a report whose files, state and stop are set.
-pub fn decide(report: &mut Report, findings: &[Tracked], policy: &Policy) {
+pub fn decide(report: &mut Report, findings: &[TrackedFinding], policy: &Policy) {
     let heaviest = findings.iter().map(|tracked| weight_of(&tracked.finding, policy)).max().unwrap_or(Verdict::Ship);
     let deciding =
         findings.iter().filter(|tracked| heaviest != Verdict::Ship && weight_of(&tracked.finding, policy) == heaviest);

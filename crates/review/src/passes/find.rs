@@ -7,7 +7,7 @@ use futures::future::{BoxFuture, join_all};
 use minijinja::context;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::finding::{Finding, Kind, Opinion};
-use reviewfleet_domain::job::{Aside, Briefing, Chunk, Lane, Reviewer};
+use reviewfleet_domain::job::{Briefing, Chunk, ContextCode, Lane, Reviewer};
 use reviewfleet_domain::{json, text};
 use serde_json::Value;
 
@@ -69,7 +69,7 @@ impl Finder<'_> {
         }
     }
 
-    fn asides(&self, portions: &[Portion]) -> impl Iterator<Item = &Aside> {
+    fn asides(&self, portions: &[Portion]) -> impl Iterator<Item = &ContextCode> {
         self.chunk.context.iter().filter(|aside| portions.iter().any(|(piece, _)| *piece == aside.piece))
     }
 

@@ -10,7 +10,7 @@ use reviewfleet_domain::lint::LintNote;
 use reviewfleet_domain::policy::{Checklist, Policy};
 use reviewfleet_domain::report::Degradation;
 use reviewfleet_domain::triage::Dismissal;
-use reviewfleet_domain::{Result, digest, kinds, text};
+use reviewfleet_domain::{Result, digest, paths, text};
 use serde::Deserialize;
 
 use super::context;
@@ -86,7 +86,7 @@ impl<'a> Briefs<'a> {
     }
 
     fn folder_checklists_for<'s>(&'s self, path: &'s str) -> impl Iterator<Item = &'s (Globs, Vec<String>)> {
-        let lists = kinds::folders_above(path).filter_map(|folder| self.folder_checklists.get(folder)).flatten();
+        let lists = paths::folders_above(path).filter_map(|folder| self.folder_checklists.get(folder)).flatten();
         lists.filter(|(globs, _)| globs.matches(path))
     }
 
@@ -120,7 +120,7 @@ impl<'a> Briefs<'a> {
         });
         let history = text::fitting(history, &mut room);
         let alike =
-            memory.iter().filter(|old| paths().any(|path| kinds::extension(path) == kinds::extension(&old.path)));
+            memory.iter().filter(|old| paths().any(|path| paths::extension(path) == paths::extension(&old.path)));
         let memory = alike.map(|old| text::one_line(&format!("{} (dismissed: {})", old.title, old.reason), 300));
         let memory = text::fitting(memory.take(MAX_MEMORIES), &mut room);
         let mut room = room.min(route.chunk_bytes * 3 / 4);

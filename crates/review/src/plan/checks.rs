@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use reviewfleet_diff::{FileDiff, Lines};
 use reviewfleet_domain::change::{Credential, Gathered};
 use reviewfleet_domain::finding::{Author, Category, Finding, Opinion, Priority, Role};
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 
 pub fn credentials(change: &Gathered, in_scope: impl Fn(&FileDiff) -> bool) -> Vec<Finding> {
     let mut by_path: HashMap<&str, Vec<&Credential>> = HashMap::new();
@@ -26,7 +26,7 @@ fn added_credential(credential: &Credential, lines: &Lines) -> Finding {
         Credential { public: true, certain: true, .. } => (Priority::P2, 0.5),
         Credential { public: true, .. } => (Priority::P3, 0.5),
         Credential { certain: true, .. } => (Priority::P0, 0.9),
-        Credential { path, .. } if kinds::is_test(path) => (Priority::P2, 0.5),
+        Credential { path, .. } if paths::is_test(path) => (Priority::P2, 0.5),
         _ => (Priority::P1, 0.7),
     };
     let (title, body, failure_scenario) = if credential.public {

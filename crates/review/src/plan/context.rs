@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use reviewfleet_diff::{FileDiff, LineKind};
 use reviewfleet_domain::change::{FileFacts, Related, Relation};
-use reviewfleet_domain::job::{Aside, Piece};
+use reviewfleet_domain::job::{ContextCode, Piece};
 use reviewfleet_domain::text;
 
 /// The pieces take turns, each offering its most useful passage next, until `room` is used.
@@ -13,7 +13,7 @@ pub fn choose(
     facts: &HashMap<&str, &FileFacts>,
     was_read: impl Fn(&str) -> bool,
     room: &mut usize,
-) -> Vec<Aside> {
+) -> Vec<ContextCode> {
     let mut offers: Vec<(usize, usize, &Related)> = Vec::new();
     for (at, piece) in pieces.iter().enumerate() {
         let related = facts.get(piece.diff.path.as_str()).into_iter().flat_map(|facts| &facts.context);
@@ -49,7 +49,7 @@ pub fn choose(
         if let Some(left) = room.checked_sub(code.size()).filter(|_| !code.hunks.is_empty()) {
             *room = left;
             sent.extend(code.numbered().map(|line| (passage.path.as_str(), line.new)));
-            asides.push(Aside { piece, code, covered });
+            asides.push(ContextCode { piece, code, covered });
         }
     }
     asides.sort_by_cached_key(|aside| (aside.code.path.clone(), aside.code.hunks[0].new_start));

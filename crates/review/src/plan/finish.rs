@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::job::{Briefing, Chunk, CohortNote, Job, Piece, SynthesisTask};
-use reviewfleet_domain::kinds::Risk;
 use reviewfleet_domain::owners::{Forge, Owners, file_in_force};
 use reviewfleet_domain::partial::Overview;
+use reviewfleet_domain::paths::Risk;
 use reviewfleet_domain::plan::{Earlier, Fate, Plan, Planned, PlannedChunk, Prior};
 use reviewfleet_domain::report::{self, FileStatus};
 use reviewfleet_domain::text;

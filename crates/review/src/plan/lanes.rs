@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use minijinja::context;
-use reviewfleet_domain::change::{Gathered, names};
+use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::finding::{Author, Priority, Role};
 use reviewfleet_domain::job::{Lane, Reviewer};
 use reviewfleet_domain::models::{ModelSpec, Models};
@@ -106,7 +107,7 @@ pub fn routes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) 
     for agent in agents.iter().filter(|agent| policy.picks(&agent.name, agent.enabled)) {
         let model = match agent.model.as_ref().map_or(Ok(main), |name| named_model(models, name, agent)) {
             // The change that corrects the alias must be reviewable.
-            Err(_) if change.files.iter().flat_map(names).any(|path| *path == agent.file) => main,
+            Err(_) if change.files.iter().flat_map(FileDiff::paths).any(|path| *path == agent.file) => main,
             model => model?,
         };
         let lane = Lane { model: model.clone(), reviewers: vec![custom_reviewer(agent)], sweep: false };
@@ -128,7 +129,7 @@ fn levels(change: &Gathered, policy: &Policy) -> Vec<(Level, Scope)> {
     let mut by_level: BTreeMap<Level, HashSet<String>> = BTreeMap::new();
     for file in &change.files {
         // Moving a file into a lighter folder must not lighten the review of that move.
-        let level = names(file).map(|path| policy.level_of(path)).max().unwrap_or(policy.level);
+        let level = file.paths().map(|path| policy.level_of(path)).max().unwrap_or(policy.level);
         by_level.entry(level).or_default().insert(file.path.clone());
     }
     by_level.into_iter().rev().map(|(level, paths)| (level, Scope::Files(paths))).collect()

@@ -1,6 +1,6 @@
 //! Packs pieces into chunks: the riskiest first, and a cohort whole where it fits.
 
-use reviewfleet_domain::kinds::Risk;
+use reviewfleet_domain::paths::Risk;
 
 pub struct Item {
     /// The rank of its cohort. Items come ordered by it, and within it in reading order.

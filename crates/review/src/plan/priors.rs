@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use reviewfleet_diff::{Anchor, Change, FileDiff, LineKind, Lines};
 use reviewfleet_domain::change::{Gathered, Passage};
 use reviewfleet_domain::finding::Finding;
-use reviewfleet_domain::outcome::{Outcome, Tracked};
+use reviewfleet_domain::outcome::{Outcome, TrackedFinding};
 use reviewfleet_domain::partial::Fix;
 use reviewfleet_domain::plan::{Fate, PlannedFile, Prior};
 use reviewfleet_domain::status::Status;
@@ -61,7 +61,7 @@ impl<'a> Code<'a> {
     }
 
     /// Moves a finding with its code, and says whether that code is still there.
-    fn follow(&mut self, tracked: &mut Tracked) -> bool {
+    fn follow(&mut self, tracked: &mut TrackedFinding) -> bool {
         if self.follow_in_diff(&mut tracked.finding) {
             return true;
         }
@@ -79,7 +79,7 @@ impl<'a> Code<'a> {
     }
 
     /// A repeated edit is still there while any of its copies is.
-    fn follow_to_a_copy(&mut self, tracked: &mut Tracked) -> bool {
+    fn follow_to_a_copy(&mut self, tracked: &mut TrackedFinding) -> bool {
         let moved = tracked.also_at.iter().find_map(|place| {
             let mut copy = Finding { path: place.path.clone(), ..tracked.finding.clone() };
             self.follow_in_diff(&mut copy).then_some(copy)

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_diff::{FileDiff, Hunk, Line, LineKind};
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 use reviewfleet_domain::plan::{Occurrence, Repeat};
 
 /// Fewer copies than this are cheap to read, and were likely made by hand.
@@ -26,7 +26,7 @@ pub struct Repeats {
 
 /// Equal for copies. A hunk without lines is a note, and what that means depends on the kind of file.
 fn edit<'a>(rules: &'a str, file: &'a FileDiff, hunk: &'a Hunk) -> (&'a str, &'a [Line], Option<[&'a str; 2]>) {
-    (rules, &hunk.lines, hunk.lines.is_empty().then(|| [&hunk.heading, kinds::extension(&file.path)]))
+    (rules, &hunk.lines, hunk.lines.is_empty().then(|| [&hunk.heading, paths::extension(&file.path)]))
 }
 
 impl Repeats {

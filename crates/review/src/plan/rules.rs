@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use reviewfleet_domain::job::{Chunk, RuleFile};
-use reviewfleet_domain::{digest, kinds, text};
+use reviewfleet_domain::{digest, paths, text};
 
 use super::rule_sources::{self, Reach, RuleSource};
 
@@ -62,7 +62,7 @@ impl<'a> Rules<'a> {
             let rules = self.by_folder.get(folder).into_iter().flatten();
             rules.filter(move |rule| rule.reach.includes(folder, path))
         };
-        kinds::folders_above(path).flat_map(in_folder).filter(move |rule| seen.insert(&rule.hash))
+        paths::folders_above(path).flat_map(in_folder).filter(move |rule| seen.insert(&rule.hash))
     }
 
     fn of_paths<'p>(&'p self, paths: impl Iterator<Item = &'p str>) -> BTreeMap<&'p str, &'p RuleFile> {

@@ -2,7 +2,7 @@
 
 use reviewfleet_diff::{Change, Content, FileDiff};
 use reviewfleet_domain::change::FileFacts;
-use reviewfleet_domain::kinds::{self, Risk};
+use reviewfleet_domain::paths::{self, Risk};
 use reviewfleet_domain::text;
 
 const PLAIN: &str = "100644";
@@ -25,8 +25,8 @@ pub fn may_leave_references(file: &FileDiff) -> bool {
 pub fn notes(file: &FileDiff, facts: &FileFacts) -> Vec<String> {
     let mut notes = Vec::new();
     // Documents and images often carry the bit by accident, and nothing runs them.
-    let may_be_run = kinds::risk(&file.path) != Risk::Docs
-        && !matches!(kinds::extension(&file.path), "png" | "jpg" | "gif" | "svg" | "json" | "txt" | "css" | "html");
+    let may_be_run = paths::risk(&file.path) != Risk::Docs
+        && !matches!(paths::extension(&file.path), "png" | "jpg" | "gif" | "svg" | "json" | "txt" | "css" | "html");
     if loses_executable_bit(file) && may_be_run {
         notes.push("it is no longer executable".to_owned());
     }

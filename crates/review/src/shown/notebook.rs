@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use reviewfleet_diff::{Change, FileDiff, LineKind};
 use reviewfleet_domain::change::{FileFacts, LineRange};
-use reviewfleet_domain::kinds;
+use reviewfleet_domain::paths;
 use reviewfleet_domain::text::counted;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -38,7 +38,7 @@ static RUN_COUNTER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^\s*"execution_count": (\d+|null),?\s*$"#).expect("the pattern is valid"));
 
 pub fn is_notebook(path: &str) -> bool {
-    kinds::extension(path) == "ipynb"
+    paths::extension(path) == "ipynb"
 }
 
 /// The lines that hold nothing but outputs, in order. There are none in a text that is no notebook.

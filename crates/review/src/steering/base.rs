@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use reviewfleet_domain::change::{Gathered, names};
+use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::mistake::{Mistake, check_text};
 use reviewfleet_domain::policy::folder::{FolderPolicy, forbidden};
 use reviewfleet_domain::policy::{Level, MAX_POLICY_BYTES, POLICY_FILE, Policy, file};
-use reviewfleet_domain::{Error, Result, kinds, text};
+use reviewfleet_domain::{Error, Result, paths, text};
 use toml::{Table, Value};
 
 use super::{governed_by, is_policy_file, salvage, touched_folders};
@@ -64,9 +65,9 @@ pub fn settle(change: &Gathered, root: Policy, folder_levels: bool) -> Result<Se
 
     // A folder of which nothing is reviewed, such as a vendored repository, needs no working policy.
     let selection = Selection::new(change, &settled.policy)?;
-    let reviewed = change.files.iter().filter(|file| selection.left_out(file).is_none()).flat_map(names);
-    let in_use: HashSet<&str> = reviewed.flat_map(|path| kinds::folders_above(path)).chain([""]).collect();
-    let changed: HashSet<&str> = change.files.iter().flat_map(names).map(String::as_str).collect();
+    let reviewed = change.files.iter().filter(|file| selection.left_out(file).is_none()).flat_map(FileDiff::paths);
+    let in_use: HashSet<&str> = reviewed.flat_map(|path| paths::folders_above(path)).chain([""]).collect();
+    let changed: HashSet<&str> = change.files.iter().flat_map(FileDiff::paths).map(String::as_str).collect();
     let changes_an_agent = changed.iter().any(|path| is_agent_file(path));
     let mends = |broken: &Broken| changed.contains(broken.path) || (broken.concerns_agents && changes_an_agent);
     let is_needed = |broken: &Broken| governed_by(broken.path).is_some_and(|folder| in_use.contains(folder));
@@ -81,7 +82,7 @@ pub fn settle(change: &Gathered, root: Policy, folder_levels: bool) -> Result<Se
             "The base has a mistake in {}. This change may mend it, so it is reviewed under what can still be read.",
             mistake.in_file(path)
         ));
-        let folder = kinds::folder(path);
+        let folder = paths::folder(path);
         if let Some(file) = base.get(path).filter(|_| is_policy_file(path) && !folder.is_empty()) {
             settled.add(folder, salvage::keys(folder, file).try_into().map_err(Error::config)?, true, folder_levels);
         }
@@ -89,7 +90,7 @@ pub fn settle(change: &Gathered, root: Policy, folder_levels: bool) -> Result<Se
     // What such a folder excludes is not known, so lookups read none of it.
     for broken in unneeded.iter().filter(|broken| is_policy_file(broken.path)) {
         let closed = FolderPolicy { exclude: vec!["**".into()], ..FolderPolicy::default() };
-        settled.add(kinds::folder(broken.path), closed, false, folder_levels);
+        settled.add(paths::folder(broken.path), closed, false, folder_levels);
     }
     Ok(settled)
 }
@@ -130,7 +131,7 @@ impl Broken<'_> {
 /// Each path with its folder and its text.
 fn folder_policy_files(base: &Files) -> impl Iterator<Item = (&str, &str, &str)> {
     let files = base.iter().filter(|(path, _)| is_policy_file(path) && *path != POLICY_FILE);
-    files.map(|(path, file)| (path.as_str(), kinds::folder(path), file.as_str()))
+    files.map(|(path, file)| (path.as_str(), paths::folder(path), file.as_str()))
 }
 
 /// Compiling the patterns of thousands of folders would take seconds, so only those of a touched one are checked.

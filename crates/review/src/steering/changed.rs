@@ -64,7 +64,7 @@ fn lost_reviewers<'a>(change: &'a Gathered, after: &Files, edited: &Files) -> Ve
     let keys = file::read("", policy).unwrap_or_default();
     let blame = |name: &str| {
         let gave_it_up = change.files.iter().find_map(|file| {
-            let old_path = Some(file.old_path.as_ref().unwrap_or(&file.path)).filter(|path| agent::is_agent_file(path));
+            let old_path = Some(file.path_before()).filter(|path| agent::is_agent_file(path));
             let old_line = agent::line_naming(change.base_files.get(old_path?)?, name)?;
             let line = edited.get(&file.path).map_or(old_line, |file| agent::line_of_field(file, "name"));
             let problem = format!("`reviewers` in {POLICY_FILE} still names `{name}`; change that list too");

@@ -6,8 +6,9 @@ mod salvage;
 
 use std::collections::HashSet;
 
-use reviewfleet_domain::change::{Gathered, names};
-use reviewfleet_domain::kinds;
+use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::change::Gathered;
+use reviewfleet_domain::paths;
 use reviewfleet_domain::policy::POLICY_FILE;
 
 use crate::agent::AGENT_FOLDER;
@@ -16,7 +17,7 @@ pub use changed::mistakes;
 
 /// The folder that a policy file or an agent file governs. `None` for any other file.
 pub fn governed_by(path: &str) -> Option<&str> {
-    let (folder, name) = (kinds::folder(path), kinds::file_name(path));
+    let (folder, name) = (paths::folder(path), paths::file_name(path));
     if name == POLICY_FILE {
         return Some(folder);
     }
@@ -28,7 +29,7 @@ pub fn governed_by(path: &str) -> Option<&str> {
 }
 
 pub fn is_policy_file(path: &str) -> bool {
-    kinds::file_name(path) == POLICY_FILE
+    paths::file_name(path) == POLICY_FILE
 }
 
 pub fn policy_file_of(folder: &str) -> String {
@@ -37,5 +38,5 @@ pub fn policy_file_of(folder: &str) -> String {
 
 /// The root, and every folder above a changed file.
 pub(crate) fn touched_folders(change: &Gathered) -> HashSet<&str> {
-    change.files.iter().flat_map(names).flat_map(|path| kinds::folders_above(path)).chain([""]).collect()
+    change.files.iter().flat_map(FileDiff::paths).flat_map(|path| paths::folders_above(path)).chain([""]).collect()
 }

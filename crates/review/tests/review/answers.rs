@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::harness::*;
 use crate::script::*;
 
-const CUT_OFF: Said = Some(Ok(Reply::CutOff));
+const CUT_OFF: ScriptedReply = Some(Ok(Reply::CutOff));
 
 #[test]
 fn each_kind_of_reply_takes_its_calls_and_only_dead_ends_are_discarded() {

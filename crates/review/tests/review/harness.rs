@@ -17,7 +17,7 @@ use reviewfleet_domain::triage::{Action, Dismissal, Event};
 use reviewfleet_review::plan::Draft;
 use reviewfleet_review::{judge, passes};
 
-use crate::script::{Call, Said, Scripted};
+use crate::script::{Call, Scripted, ScriptedReply};
 
 pub const CART: &str = "shop/cart.py";
 pub const CART_LINES: &str = " def average(prices):
@@ -127,7 +127,7 @@ impl World {
         draft.plan("change", self.clock, earlier)
     }
 
-    pub fn round(&mut self, script: impl Fn(&Call) -> Said + Sync) -> Round {
+    pub fn round(&mut self, script: impl Fn(&Call) -> ScriptedReply + Sync) -> Round {
         self.clock += 1;
         let Planned { plan, briefing, jobs, .. } = self.plan();
         let (plan, mut briefing) = (stored(&plan), stored(&briefing));
@@ -145,7 +145,7 @@ impl World {
                 if !partials.values().any(Partial::read_something) {
                     continue;
                 }
-                task.known = judge::fold(plan.clone(), partials.clone()).known();
+                task.known = judge::merge_partials(plan.clone(), partials.clone()).known();
             }
             let partial = stored(&futures::executor::block_on(passes::run(&ask, &briefing, &job)));
             if let Job::Questions(_) = job {
@@ -155,7 +155,7 @@ impl World {
             self.coverage.extend(partial.coverage().map(|reading| (reading.key.clone(), reading.findings.clone())));
             partials.insert(number, partial);
         }
-        self.outcome = Some(stored(&judge::fold(plan, partials.clone())));
+        self.outcome = Some(stored(&judge::merge_partials(plan, partials.clone())));
         let (calls, discarded) = (ask.calls.into_inner().unwrap(), ask.discarded.into_inner().unwrap());
         Round { report: self.report(), calls, discarded, partials }
     }
@@ -166,14 +166,14 @@ impl World {
 
     pub fn report_under(&self, header: Report) -> Report {
         let (triage, memory) = (self.triage.clone(), self.memory.clone());
-        let said = reviewfleet_domain::outcome::Said {
+        let feedback = reviewfleet_domain::outcome::Feedback {
             triage,
             memory,
             approvals: self.approvals.clone(),
             recorded: self.recorded.clone(),
         };
         let model = self.models.main.as_ref().map(|model| model.name.clone());
-        judge::report(Report { model, ..header }, self.outcome.clone().unwrap(), &self.policy, &said)
+        judge::report(Report { model, ..header }, self.outcome.clone().unwrap(), &self.policy, &feedback)
     }
 
     pub fn triage(&mut self, action: Action, id: &str) -> Report {

@@ -23,7 +23,7 @@ fn guard() -> FileDiff {
     file("shop/checkout.py", "+require_items(prices)")
 }
 
-fn sees_the_fix(call: &Call) -> Said {
+fn sees_the_fix(call: &Call) -> ScriptedReply {
     call.rules(false, "require_items(prices)", None).filter(|_| call.pass == "recheck")
 }
 

@@ -13,7 +13,7 @@ use reviewfleet_review::prompt::{Prompt, Shape};
 use serde_json::{Value, json};
 
 /// `None` leaves the call to a model that finds nothing, confirms every claim and sees no fix.
-pub type Said = Option<Result<Reply, NoReply>>;
+pub type ScriptedReply = Option<Result<Reply, NoReply>>;
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -36,7 +36,7 @@ impl Call {
     }
 
     /// The same ruling on every candidate.
-    pub fn rules(&self, confirmed: bool, quote: &str, confidence: Option<f64>) -> Said {
+    pub fn rules(&self, confirmed: bool, quote: &str, confidence: Option<f64>) -> ScriptedReply {
         let ruling = |candidate| {
             json!({"candidate": candidate, "evidence": "Traced it.", "quote": quote, "confirmed": confirmed,
                 "confidence": confidence})
@@ -46,7 +46,7 @@ impl Call {
 }
 
 pub struct Scripted<'a> {
-    pub script: &'a (dyn Fn(&Call) -> Said + Sync),
+    pub script: &'a (dyn Fn(&Call) -> ScriptedReply + Sync),
     pub lanes: Vec<Lane>,
     pub repository: BTreeMap<String, String>,
     pub calls: Mutex<Vec<Call>>,
@@ -99,28 +99,28 @@ impl Ask for Scripted<'_> {
     }
 }
 
-pub fn text(text: &str) -> Said {
+pub fn text(text: &str) -> ScriptedReply {
     Some(Ok(Reply::Text(text.to_owned())))
 }
 
-pub fn says(answer: Value) -> Said {
+pub fn says(answer: Value) -> ScriptedReply {
     text(&answer.to_string())
 }
 
-pub fn finds(findings: impl IntoIterator<Item = Value>) -> Said {
+pub fn finds(findings: impl IntoIterator<Item = Value>) -> ScriptedReply {
     says(json!({"findings": findings.into_iter().collect::<Vec<_>>()}))
 }
 
-pub fn fails() -> Said {
+pub fn fails() -> ScriptedReply {
     Some(Err(NoReply::Failed("the provider is down".into())))
 }
 
-pub fn silence(_: &Call) -> Said {
+pub fn silence(_: &Call) -> ScriptedReply {
     None
 }
 
 /// A script in which each named pass always gives its answer.
-pub fn by_pass<const N: usize>(answers: [(&'static str, Said); N]) -> impl Fn(&Call) -> Said + Sync {
+pub fn by_pass<const N: usize>(answers: [(&'static str, ScriptedReply); N]) -> impl Fn(&Call) -> ScriptedReply + Sync {
     move |call| answers.iter().find(|(pass, _)| *pass == call.pass)?.1.clone()
 }
 

@@ -6,7 +6,7 @@ use reviewfleet_domain::status::Status;
 use reviewfleet_domain::triage::Action;
 
 use crate::harness::{CART, CART_LINES, World, cart, file, filler};
-use crate::script::{Call, Said, by_pass, division, finds, silence};
+use crate::script::{Call, ScriptedReply, by_pass, division, finds, silence};
 
 fn found(priority: &str) -> (World, String) {
     let mut world = World::new("", [cart()]);
@@ -73,7 +73,9 @@ fn a_dismissed_credential_does_not_cover_another_in_its_place() {
 fn a_persons_word_stands_whatever_a_model_says_after_it() {
     let refutes = |call: &Call| call.rules(false, "count = len(prices)", Some(0.05));
     let doubts = |call: &Call| call.rules(true, "", Some(0.3));
-    for (priority, ruling) in [("P0", &refutes as &(dyn Fn(&Call) -> Said + Sync)), ("P0", &doubts), ("P2", &doubts)] {
+    for (priority, ruling) in
+        [("P0", &refutes as &(dyn Fn(&Call) -> ScriptedReply + Sync)), ("P0", &doubts), ("P2", &doubts)]
+    {
         let (mut world, id) = found("P0");
         world.triage(Action::Confirm, &id);
         let edited = file(CART, &format!("{CART_LINES}\n+    log(mean)"));

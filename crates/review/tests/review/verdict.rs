@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::harness::*;
 use crate::script::*;
 
-fn finding(priority: &str, confidence: f64) -> Said {
+fn finding(priority: &str, confidence: f64) -> ScriptedReply {
     finds([with(division(priority), json!({"confidence": confidence}))])
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::harness::*;
 use crate::script::*;
 
-fn many(count: usize) -> Said {
+fn many(count: usize) -> ScriptedReply {
     finds(
         (1..=count)
             .map(|n| with(division("P1"), json!({"title": format!("Defect d{n}"), "quote": format!("value_{n:05}")}))),

@@ -42,7 +42,7 @@ fn crowded(window: u32, agent_window: u32, lines: usize, brief_bytes: usize) -> 
     world
 }
 
-fn wordy(call: &Call) -> Said {
+fn wordy(call: &Call) -> ScriptedReply {
     let finding = |n| {
         let words = json!({"title": format!("{} {n} {}", call.pass, "-".repeat(300)), "quote": "q".repeat(700), "body": "-".repeat(1_300),
             "failure_scenario": long("f")});

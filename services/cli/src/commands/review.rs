@@ -10,7 +10,7 @@ use tracing::Instrument;
 
 use crate::args::{Format, Review};
 use crate::client::Client;
-use crate::gather::{self, Place};
+use crate::gather::{self, Gatherer};
 use crate::output::{self, Exit};
 use crate::progress::{Observer, Progress};
 use crate::settings::Sources;
@@ -19,7 +19,7 @@ use crate::signals;
 /// After this, the user is told what a submission may be waiting for.
 const SLOW_SUBMISSION: Duration = Duration::from_secs(20);
 /// How long an interrupted command waits for the merger, once its own calls are stored.
-const LAST_FOLD: Duration = Duration::from_secs(3);
+const LAST_MERGE: Duration = Duration::from_secs(3);
 /// How long it keeps trying to store answers that a full disk refuses.
 const LAST_WRITES: Duration = Duration::from_secs(20);
 
@@ -60,7 +60,7 @@ pub async fn perform(
     if review.detach && settings.server.is_none() {
         return Err(Error::input("`--detach` needs `--server`: an embedded review runs only while this command does"));
     }
-    let (first, second) = Place::choose(review, &settings)?;
+    let (first, second) = Gatherer::choose(review, &settings)?;
     match (perform_from(first, review, sources, leave, observer).await, second) {
         (Err(error), Some(second)) if error.kind == ErrorKind::Config => {
             observer.note(&format!("Uploading the change from this checkout, since {error}"));
@@ -71,7 +71,7 @@ pub async fn perform(
 }
 
 async fn perform_from(
-    place: Place,
+    place: Gatherer,
     review: &Review,
     sources: &Sources,
     leave: &CancellationToken,
@@ -81,7 +81,7 @@ async fn perform_from(
     let (submission, settings, tree) = gathered.ok_or_else(left_early)??;
     let parts = submission_parts(submission.into());
 
-    let mut client = Client::connect(&settings, || Ok((settings.coordinator_options()?, settings.library(tree)?)))?;
+    let mut client = Client::connect(&settings, || Ok((settings.coordinator_options()?, settings.sources(tree)?)))?;
     if review.dry_run {
         return leave.run_until_cancelled(client.plan(&parts)).await.ok_or_else(left_early)?;
     }
@@ -167,7 +167,7 @@ async fn wind_down(client: &mut Client, id: &str, observer: &mut impl Observer) 
     if let Some(embedded) = &mut client.embedded {
         embedded.drain().await;
     }
-    let _ = tokio::time::timeout(LAST_FOLD, client.watch(id, |_| {})).await;
+    let _ = tokio::time::timeout(LAST_MERGE, client.watch(id, |_| {})).await;
     client.report(id).await
 }
 

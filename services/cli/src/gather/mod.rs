@@ -10,7 +10,7 @@ use std::path::Path;
 
 use reviewfleet_api::{Submission, v1};
 use reviewfleet_codegraph::Tree;
-use reviewfleet_coordinator::Library;
+use reviewfleet_coordinator::CodeSources;
 use reviewfleet_diff::{FileDiff, MAX_BYTES};
 use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::{Error, ErrorKind, Result, lint, text};
@@ -26,7 +26,7 @@ use crate::output;
 use crate::settings::{Settings, Sources};
 
 /// Who reads the repository.
-pub enum Place {
+pub enum Gatherer {
     Here,
     /// A pull request, fetched into this checkout.
     PullHere(PullRequest),
@@ -34,7 +34,7 @@ pub enum Place {
     Coordinator,
 }
 
-impl Place {
+impl Gatherer {
     /// The first choice, and the one to fall back on if a fleet is not set up for the first.
     pub fn choose(review: &Review, settings: &Settings) -> Result<(Self, Option<Self>)> {
         let Some(url) = &review.pr else {
@@ -50,14 +50,14 @@ impl Place {
 }
 
 /// The tree is the change's code, for lookups.
-pub async fn gather(place: Place, review: Review, sources: Sources) -> Result<(Submission, Settings, Option<Tree>)> {
+pub async fn gather(place: Gatherer, review: Review, sources: Sources) -> Result<(Submission, Settings, Option<Tree>)> {
     let pull = match &place {
-        Place::PullHere(pull) => Some(futures::try_join!(pull.details(), Library::git_access(pull))?),
+        Gatherer::PullHere(pull) => Some(futures::try_join!(pull.details(), CodeSources::git_access(pull))?),
         _ => None,
     };
     let gathering = tokio::task::spawn_blocking(move || match (place, pull) {
-        (Place::Coordinator, _) => by_name(&review, &sources),
-        (Place::PullHere(pull), Some((details, remote))) => {
+        (Gatherer::Coordinator, _) => by_name(&review, &sources),
+        (Gatherer::PullHere(pull), Some((details, remote))) => {
             complete(from_pull(&pull, &details, &remote)?, &review, sources)
         }
         _ => match &review.diff {

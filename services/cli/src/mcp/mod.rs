@@ -104,7 +104,7 @@ impl Server {
 
     fn connect(&self) -> Result<Client> {
         let settings = self.settings()?;
-        Client::connect(&settings, || Ok((Default::default(), settings.library(None)?)))
+        Client::connect(&settings, || Ok((Default::default(), settings.sources(None)?)))
     }
 }
 

@@ -11,7 +11,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use reviewfleet_codegraph::Tree;
-use reviewfleet_coordinator::{Library, Limits};
+use reviewfleet_coordinator::{CodeSources, Limits};
 use reviewfleet_domain::cost::AskedCaps;
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::{Error, Result};
@@ -142,12 +142,12 @@ impl Settings {
         self.state_dir().ok().map(|folder| folder.join("cache"))
     }
 
-    pub fn library(&self, checkout: Option<Tree>) -> Result<Library> {
+    pub fn sources(&self, checkout: Option<Tree>) -> Result<CodeSources> {
         let mirrors = match self.state_dir() {
             Err(_) if self.repositories.is_empty() => Mirrors::default(),
             folder => Mirrors::new(&folder?.join("mirrors"), &self.repositories),
         };
-        Ok(Library::new(mirrors, self.forges()?, self.graph_cache(), checkout))
+        Ok(CodeSources::new(mirrors, self.forges()?, self.graph_cache(), checkout))
     }
 
     pub fn worker_options(&self) -> Result<reviewfleet_worker::Options> {

@@ -118,7 +118,7 @@ fn place(record: &Record, position: &Value) -> Option<(String, i64)> {
         ("base_sha", &record.base),
         ("start_sha", &record.base),
         ("head_sha", record.head()),
-        ("old_path", file.old_path.as_ref().unwrap_or(&file.path)),
+        ("old_path", file.path_before()),
     ];
     let row = file.numbered().find(|row| {
         position["old_line"] == json!((row.kind != LineKind::Added).then_some(row.old))

@@ -1,8 +1,7 @@
 //! A real review of three lines, through the real prompts and schemas, and without the store.
 
-use std::sync::{Mutex, PoisonError};
-
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::cost::Spend;
 use reviewfleet_domain::job::Job;
@@ -42,7 +41,7 @@ impl Ask for Direct<'_> {
         let result = self.offer.model.complete(&exchange::request_for(prompt), &|| ()).await;
         let (reply, bill) = exchange::interpret(&prompt.model, result);
         if let Bill::Metered(_, spend) = bill {
-            let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut spent = self.spent.lock();
             *spent = *spent + spend;
         }
         reply.map_err(|failure| NoReply::Failed(failure.message))
@@ -72,7 +71,7 @@ pub async fn run(spec: &ModelSpec, offer: &Offer) -> Result<String> {
         }
         findings += partial.readings.iter().map(|reading| reading.findings.len()).sum::<usize>();
     }
-    let spent = direct.spent.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let spent = direct.spent.into_inner();
     let price = match spec.prices {
         None => "it is on this machine and has no prices, so only `max_tokens` caps a review".to_owned(),
         Some(prices) if prices.assumed => format!(

@@ -61,7 +61,7 @@ pub fn write(file: &Path, limit: Option<NonZeroUsize>, format: Format) -> Result
 fn trace(repository: &Repository, fix: &Commit, draft: &mut Draft, limit: usize) -> Result<()> {
     let mut culprits: BTreeMap<String, BTreeSet<(String, u32)>> = BTreeMap::new();
     for file in history::fixed_files(&diff(repository, fix)?) {
-        let path = file.old_path.as_ref().unwrap_or(&file.path);
+        let path = file.path_before();
         let before = repository.read_files(&fix.parent, std::slice::from_ref(path), MAX_FILE_BYTES)?.remove(path);
         let lines = history::fixed_lines(file, &String::from_utf8_lossy(&before.unwrap_or_default()));
         for blamed in repository.blame(&fix.parent, path, &lines)? {

@@ -25,7 +25,7 @@ use crate::settings::{ModelSettings, Settings};
 
 const AT_CAP: &str = "the next call could pass this run's `--max-cost` or `--max-tokens`, or a fleet's daily cap";
 /// How long an interrupted run waits for an embedded merger, and for a fleet's calls in flight.
-const LAST_FOLD: Duration = Duration::from_secs(3);
+const LAST_MERGE: Duration = Duration::from_secs(3);
 const LAST_CALLS: Duration = Duration::from_secs(120);
 
 pub struct Reviewer {
@@ -86,7 +86,7 @@ impl Reviewer {
         let (found, sources) = (Arc::clone(found), setup.sources.clone());
         // The set-up is checked already, so whatever goes wrong here is the case's.
         let (mut change, settings, tree) = off_thread(move || found.gather(sources)).await.map_err(Error::input)?;
-        let options = || Ok((settings.coordinator_options()?, settings.library(Some(tree))?));
+        let options = || Ok((settings.coordinator_options()?, settings.sources(Some(tree))?));
         let mut client = Client::connect(&settings, options)?;
 
         change.origin.change = "eval".into();
@@ -174,7 +174,7 @@ impl Reviewer {
         let mut patience = LAST_CALLS;
         if let Some(embedded) = &mut client.embedded {
             embedded.drain().await;
-            patience = LAST_FOLD;
+            patience = LAST_MERGE;
         }
         let _ = tokio::time::timeout(patience, client.watch(id, |_| {})).await;
         Ok(())

@@ -38,7 +38,7 @@ impl Draft {
 }
 
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct OwnPosts {
     entries: Vec<(Marker, Post)>,
     findings: HashSet<String>,
     pub drafts: Vec<Draft>,
@@ -46,12 +46,15 @@ pub(crate) struct Ledger {
     pub approvals: Vec<String>,
 }
 
-impl Ledger {
+impl OwnPosts {
     /// Anyone can write a marker, so only those of `identity` are believed.
     pub fn new(identity: &str, posts: Vec<Post>, drafts: Vec<Draft>) -> Self {
-        let mut ledger = Self { drafts, ..Self::default() };
-        posts.into_iter().filter(|post| post.author.eq_ignore_ascii_case(identity)).for_each(|post| ledger.add(post));
-        ledger
+        let mut own_posts = Self { drafts, ..Self::default() };
+        posts
+            .into_iter()
+            .filter(|post| post.author.eq_ignore_ascii_case(identity))
+            .for_each(|post| own_posts.add(post));
+        own_posts
     }
 
     pub fn add(&mut self, post: Post) {

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use reviewfleet_codegraph::Tree;
 use reviewfleet_domain::{Error, Result};
 use reviewfleet_forge::{Forges, PullRequest};
@@ -11,7 +11,7 @@ use reviewfleet_git::{Mirrors, Remote};
 use reviewfleet_state::ReviewRef;
 
 #[derive(Default)]
-pub struct Library {
+pub struct CodeSources {
     pub mirrors: Mirrors,
     forges: Option<Forges>,
     /// For the code graph.
@@ -24,7 +24,7 @@ pub struct Library {
     pub(crate) own_reviews: Mutex<HashSet<ReviewRef>>,
 }
 
-impl Library {
+impl CodeSources {
     pub fn new(mirrors: Mirrors, forges: Forges, cache: Option<PathBuf>, checkout: Option<Tree>) -> Self {
         Self { mirrors, forges: Some(forges), cache, checkout, ..Self::default() }
     }
@@ -40,11 +40,11 @@ impl Library {
 
     pub(crate) fn adopt(&self, review: &ReviewRef) {
         if self.checkout.is_some() {
-            self.own_reviews.lock().unwrap_or_else(PoisonError::into_inner).insert(review.clone());
+            self.own_reviews.lock().insert(review.clone());
         }
     }
 
     pub(crate) fn is_own(&self, review: &ReviewRef) -> bool {
-        self.own_reviews.lock().unwrap_or_else(PoisonError::into_inner).contains(review)
+        self.own_reviews.lock().contains(review)
     }
 }
