@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: bazel.sh REPOSITORY BASE CHANGE [TARGET...]
-# Has a fleet review HEAD while Bazel tests it, and records the tests as the axis "bazel". See docs/ci.md.
+# Has a fleet review HEAD while Bazel tests it, and records the tests as the axis "bazel". See docs/repository/ci.md.
 set -euo pipefail
 
 usage='usage: bazel.sh REPOSITORY BASE CHANGE [TARGET...]'

@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/reviewfleet.yml. docs/ci.md lists the variables and the secret that it needs.
+# Copy this to .github/workflows/reviewfleet.yml. docs/repository/ci.md lists the variables and the secret that it needs.
 name: reviewfleet
 
 on:

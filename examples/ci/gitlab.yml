@@ -1,4 +1,4 @@
-# Copy this job into .gitlab-ci.yml. docs/ci.md lists the variables that it needs.
+# Copy this job into .gitlab-ci.yml. docs/repository/ci.md lists the variables that it needs.
 reviewfleet:
   image: rust:1
   needs: []

@@ -1,4 +1,4 @@
-"""Reviews a change on a fleet, through stubs generated as docs/grpc.md shows.
+"""Reviews a change on a fleet, through stubs generated as docs/fleet/grpc.md shows.
 
 The token comes from REVIEWFLEET_TOKEN. The exit code is 0 for the verdict ship, 1 for any other, and 2 if a call fails.
 """

@@ -1,4 +1,4 @@
-# docs/operations.md explains these. No value here is a secret: secrets come from existing Secrets.
+# docs/fleet/install.md explains these. No value here is a secret: secrets come from existing Secrets.
 
 # Build it from deploy/Dockerfile, and push it to your own registry.
 image:
@@ -37,7 +37,7 @@ modelHeaders:
   key: headers
   aliases: {}
 
-# As in docs/tenants.md. A change restarts nothing.
+# As in docs/fleet/tenants.md. A change restarts nothing.
 tenants: {}
 #   shop:
 #     repositories: [git.example.com/shop/*]

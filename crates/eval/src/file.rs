@@ -42,7 +42,7 @@ pub struct LabelEntry {
 pub fn parse(name: &str, content: &str) -> Result<Set, String> {
     let file: SetFile = toml::from_str(content).map_err(|error| {
         let line = reviewfleet_domain::text::line_of(content, error.span());
-        format!("line {line}: {}; docs/eval.md describes the format", error.message())
+        format!("line {line}: {}; docs/repository/eval.md describes the format", error.message())
     })?;
     let cases = file.cases.iter().map(|entry| case(entry).map_err(|why| format!("case `{}`: {why}", entry.id)));
     let cases = cases.collect::<Result<_, _>>()?;

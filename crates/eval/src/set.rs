@@ -71,7 +71,9 @@ impl Set {
         let mut ids = HashSet::new();
         match self.cases.iter().find(|case| !ids.insert(&case.id)) {
             Some(case) => Err(format!("two cases are called `{}`; give each its own id", case.id)),
-            None if self.cases.is_empty() => Err("it has no case; docs/eval.md shows how to write one".into()),
+            None if self.cases.is_empty() => {
+                Err("it has no case; docs/repository/eval.md shows how to write one".into())
+            }
             None => Ok(self),
         }
     }

@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each alert.
+# docs/fleet/operations.md says what to do about each alert.
 #
 # Scrape the services as the jobs reviewfleet-coordinator, reviewfleet-worker and reviewfleet-merger. Fleets are told
 # apart by the label `namespace`, if there is one. Every merger reports the whole fleet's gauges, hence max().

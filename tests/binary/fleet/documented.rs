@@ -1,4 +1,4 @@
-//! The examples of docs/grpc.md, taken from the page itself.
+//! The examples of docs/fleet/grpc.md, taken from the page itself.
 
 use std::process::Stdio;
 
@@ -10,7 +10,7 @@ use crate::harness::fleet::Fleet;
 use crate::harness::{Running, Sandbox, in_time};
 
 const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
-const PAGE: &str = include_str!("../../../docs/grpc.md");
+const PAGE: &str = include_str!("../../../docs/fleet/grpc.md");
 /// More than fit a page of either client.
 const DEFECTS: usize = 101;
 

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(180);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// Gitea refuses to run as root.
 const NOBODY: u32 = 65_534;
-/// Those that docs/forges.md asks for.
+/// Those that docs/repository/forges.md asks for.
 const REVIEWER_SCOPES: &str = "write:repository,write:issue,read:user";
 
 pub struct Gitea {
