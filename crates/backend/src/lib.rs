@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod link;
+mod listeners;
 mod local_queue;
 mod prefetch;
 mod queue;
@@ -11,6 +12,7 @@ pub mod retry;
 mod sqlite;
 mod store;
 
+pub use listeners::{Listener, Listeners, SLOW_POLL};
 pub use local_queue::LocalQueue;
 pub use queue::{Delivery, Message, Queue, Receipt, Settlement, Subscription, Topic};
 pub use rabbit::{DeadLetter, RabbitQueue};

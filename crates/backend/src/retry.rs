@@ -14,7 +14,7 @@ impl Pauses {
             ExponentialBackoffBuilder::new()
                 .with_initial_interval(first)
                 .with_multiplier(2.0)
-                .with_randomization_factor(0.25)
+                .with_randomization_factor(0.0)
                 .with_max_interval(longest)
                 .with_max_elapsed_time(None)
                 .build(),
@@ -27,7 +27,8 @@ impl Pauses {
     }
 
     pub fn next_pause(&mut self) -> Duration {
-        self.0.next_backoff().unwrap_or(self.0.max_interval)
+        // The crate's own jitter cannot be seeded, and a simulation must be able to repeat a run.
+        self.0.next_backoff().unwrap_or(self.0.max_interval).mul_f64(0.75 + fastrand::f64() / 2.0)
     }
 
     pub async fn wait(&mut self) {

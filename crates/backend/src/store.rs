@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::Result;
+use crate::{Listener, Result};
 
 #[async_trait]
 pub trait Store: Send + Sync {
@@ -18,7 +18,10 @@ pub trait Store: Send + Sync {
     /// Applies all the writes in order if every guard holds, and otherwise none.
     async fn commit(&self, transaction: &Transaction) -> Result<Commit>;
 
-    /// `None` without a limit.
+    /// Listens for writes to these records, by any process.
+    fn listen(&self, keys: &[Key]) -> Listener;
+
+    /// Returns `None` if the store's memory has no limit.
     async fn memory(&self) -> Result<Option<Memory>> {
         Ok(None)
     }
@@ -87,6 +90,16 @@ pub enum Write {
     Remove(Cell),
     /// Starts the record's lifetime again, if it exists.
     Keep(Key),
+}
+
+impl Write {
+    pub fn key(&self) -> &Key {
+        let (Self::Put(Cell { key, .. }, _)
+        | Self::Add(Cell { key, .. }, _)
+        | Self::Remove(Cell { key, .. })
+        | Self::Keep(key)) = self;
+        key
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use reviewfleet_domain::cost::{Money, Spend};
 use reviewfleet_domain::report::StopCause;
 
 use crate::codec::{self, Txn};
-use crate::{Claim, Obstacle, State, UsageCounts, damage, keys};
+use crate::{Obstacle, State, UsageCounts, damage, keys};
 
 /// What the reviews of one repository used on one day.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,11 +34,6 @@ impl Account {
 
     pub fn spent(&self) -> [Cell; 2] {
         ["spent_cost", "spent_tokens"].map(|field| self.0.cell(field))
-    }
-
-    /// Counts the calls that have ever held a part of it.
-    pub fn claims(&self) -> Cell {
-        self.0.cell("claims")
     }
 
     pub fn key(&self) -> &Key {
@@ -68,24 +63,6 @@ fn passed(reserved: Spend, cap: Spend, counters: [&Option<Vec<u8>>; 2]) -> Optio
 }
 
 impl State {
-    /// What is in the way of a call that did not fit in the day, although what is spent left room.
-    ///
-    /// A merger of 0.1.0 reaps a claim without settling it here, and waiting for that reservation would never end.
-    pub(crate) async fn obstacle_in_day(&self, claim: &Claim, cap: Spend) -> Result<Obstacle> {
-        let account = claim.account();
-        let cells = [account.claims(), account.0.cell("held_cost"), account.0.cell("held_tokens")];
-        let claims_before = self.get(&cells[..1]).await?.pop().flatten();
-        if self.has_claims(&claim.review.tenant).await? {
-            return Ok(Obstacle::Reserved);
-        }
-        // No call was in flight, so unless one has begun since, what is held now is held for good.
-        let cause = match &self.get(&cells).await?[..] {
-            [claims, cost, tokens] if *claims == claims_before => passed(claim.reserved, cap, [cost, tokens]),
-            _ => None,
-        };
-        Ok(cause.map_or(Obstacle::Reserved, |cause| Obstacle::DailyCap(cause, cap)))
-    }
-
     /// Workers read it before every call, so a new cap also holds for the reviews that are running.
     pub async fn set_daily_cap(&self, tenant: &str, cap: Option<Spend>) -> Result<()> {
         let cell = keys::daily_cap(tenant);

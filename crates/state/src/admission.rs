@@ -16,7 +16,7 @@ pub struct Waiting {
     admitted: i64,
 }
 
-/// A place in the backlog, which lapses if other submissions fill the backlog first.
+/// Room in the backlog. The reservation lapses if other submissions fill the backlog first.
 pub struct BacklogReservation {
     tenant: String,
     jobs: i64,
@@ -24,7 +24,7 @@ pub struct BacklogReservation {
 }
 
 impl Waiting {
-    pub fn place_for(self, jobs: u64, limit: u64) -> Option<BacklogReservation> {
+    pub fn reservation_for(self, jobs: u64, limit: u64) -> Option<BacklogReservation> {
         let spare = limit.checked_sub(self.jobs + jobs)?.min(u32::MAX.into());
         Some(BacklogReservation {
             tenant: self.tenant,
@@ -35,13 +35,13 @@ impl Waiting {
 }
 
 impl BacklogReservation {
-    /// One that does not lapse.
+    /// A reservation that does not lapse.
     pub fn promised(tenant: &str, jobs: u64) -> Self {
         Self { tenant: tenant.to_owned(), jobs: jobs as i64, highest_count: None }
     }
 
-    pub(crate) fn taken(place: Option<&Self>, transaction: Txn) -> Txn {
-        let Some(Self { tenant, jobs, highest_count }) = place else { return transaction };
+    pub(crate) fn taken(reservation: Option<&Self>, transaction: Txn) -> Txn {
+        let Some(Self { tenant, jobs, highest_count }) = reservation else { return transaction };
         let guard = highest_count.map(|count| Guard::AtMost(keys::admitted(tenant), count));
         guard.into_iter().fold(transaction, Txn::guard).add(keys::admitted(tenant), *jobs)
     }

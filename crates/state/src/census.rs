@@ -9,13 +9,13 @@ use reviewfleet_metrics::Census;
 use crate::State;
 
 /// A broker that hangs must not hide what the store knows.
-const QUEUE_PATIENCE: Duration = Duration::from_secs(2);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(2);
 const READ_AT_ONCE: usize = 32;
 
 impl State {
     /// Reads the record of every running review.
     pub async fn census(&self) -> Result<Census> {
-        let dead_letters = tokio::time::timeout(QUEUE_PATIENCE, self.queue.dead_letters());
+        let dead_letters = tokio::time::timeout(QUEUE_TIMEOUT, self.queue.dead_letters());
         let (census, dead_letters) = tokio::join!(self.census_of_the_store(), dead_letters);
         Ok(Census { dead_letters: dead_letters.ok().and_then(|count| count.ok()), ..census? })
     }

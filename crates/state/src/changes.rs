@@ -1,4 +1,4 @@
-//! What outlives a round: a change's track of rounds, its coverage and triage, and a repository's memory.
+//! What outlives a round: a change's history of rounds, its coverage and triage, and a repository's memory.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use reviewfleet_domain::triage::{Dismissal, Event};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;
-use crate::{State, damage, keys};
+use crate::{Listener, State, damage, keys};
 
 /// Older dismissals are forgotten.
 const MAX_MEMORY: usize = 200;
@@ -75,11 +75,16 @@ impl State {
         })
     }
 
+    /// Wakes when the change gets a new round, and when any review begins or ends.
+    pub fn listen_to_rounds(&self, scope: &Scope) -> Listener {
+        self.store.listen(&[keys::rounds(scope), keys::all_active()])
+    }
+
     pub async fn latest_round(&self, scope: &Scope) -> Result<Option<Latest>> {
         self.read(keys::rounds(scope).cell("latest")).await
     }
 
-    /// Says that a version waits to become the latest, unless the track has moved since it was read.
+    /// Says that a version waits to become the latest, unless the history has changed since it was read.
     pub async fn announce(&self, history: &RoundHistory, arrival: &Arrival) -> Result<bool> {
         self.applies(history.unmoved().put(history.seen[1].0.clone(), arrival)).await
     }

@@ -68,7 +68,7 @@ pub fn number(bytes: &[u8]) -> Option<i64> {
 }
 
 /// A value with the bytes that it was read from, which a later write can insist on.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Stored<T> {
     value: T,
     bytes: Vec<u8>,

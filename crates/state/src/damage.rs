@@ -34,7 +34,7 @@ pub(crate) fn intact_fields<T: DeserializeOwned>(key: &Key, record: Record) -> R
     record.into_iter().filter_map(|field| read(field).transpose()).collect()
 }
 
-/// Names a cell once, since a watcher reads the same record many times a second. Its bytes may be code, and stay out.
+/// Names a cell once, since the same record is read again and again. Its bytes may be code, so they are not logged.
 pub(crate) fn report(cell: &Cell) {
     const REMEMBERED: usize = 1_000;
     static NAMED: Mutex<BTreeSet<(String, String)>> = Mutex::new(BTreeSet::new());

@@ -17,13 +17,13 @@ const EARLIER_SLICES: i64 = 6;
 
 /// One attempt at one request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalEntry {
     tenant: String,
     request: String,
     attempt: i64,
 }
 
-impl Entry {
+impl JournalEntry {
     fn key(&self) -> Key {
         keys::journal(&self.tenant, &self.request)
     }
@@ -44,7 +44,7 @@ impl Entry {
 /// A call in flight. It holds its reservation until its worker settles it, or is gone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
-    pub entry: Entry,
+    pub entry: JournalEntry,
     pub review: ReviewRef,
     pub holder: Lease,
     pub model: String,
@@ -156,10 +156,10 @@ fn cooldown(model: &str) -> Cell {
 
 impl State {
     /// The request's present attempt, and its answer if it has one. A damaged answer makes way for the next attempt.
-    pub async fn look_up(&self, tenant: &str, request: &str) -> Result<(Entry, Option<Reply>)> {
+    pub async fn look_up(&self, tenant: &str, request: &str) -> Result<(JournalEntry, Option<Reply>)> {
         let record = self.record(&keys::journal(tenant, request)).await?;
         let attempt = codec::counter(record.get("attempt"));
-        let mut entry = Entry { tenant: tenant.to_owned(), request: request.to_owned(), attempt };
+        let mut entry = JournalEntry { tenant: tenant.to_owned(), request: request.to_owned(), attempt };
         while let Some(bytes) = record.get(&entry.answer().field) {
             if let Some(reply) = damage::intact(&entry.answer(), bytes)? {
                 return Ok((entry, Some(reply)));
@@ -207,12 +207,10 @@ impl State {
         // A damaged cap allows nothing, until the next submission writes it again.
         let read_cap =
             |bytes| damage::intact(&keys::daily_cap(&claim.review.tenant), bytes).map(Option::unwrap_or_default);
-        let (daily_cap, before_day) = (daily_cap.as_deref().map(read_cap).transpose()?, guards.len());
-        if let Some(cap) = daily_cap {
+        if let Some(cap) = daily_cap.as_deref().map(read_cap).transpose()? {
             let at_cap = |cause| Obstacle::DailyCap(cause, cap);
             guards.extend(room_for(claim.reserved, claim.account().key(), cap, [day_cost, day_tokens], at_cap));
         }
-        let of_day = before_day..guards.len();
         guards.push((Guard::AtMost(cooldown(&claim.model), claim.claimed_ms), Obstacle::Cooldown));
         if let Some(limit) = limits.in_flight {
             guards.push((Guard::AtMost(claim.in_flight(), i64::from(limit) - 1), Obstacle::Throttled));
@@ -229,22 +227,11 @@ impl State {
             .fold(Txn::new(), Txn::guard)
             .put(entry.claim(), claim)
             .add(claim.in_flight(), 1)
-            .add(claim.account().claims(), claim.repository.is_some().into())
             .add(claim.sent_tokens(0), claim.expected_tokens);
         Ok(match self.commit(claim.holding(transaction, claim.reserved.cost.0, claim.reserved.tokens)).await? {
             Commit::Applied => Ok(()),
-            Commit::Blocked(guard) => Err(match (obstacles.get(guard), daily_cap) {
-                (Some(Obstacle::Reserved), Some(cap)) if of_day.contains(&guard) => {
-                    self.obstacle_in_day(claim, cap).await?
-                }
-                (obstacle, _) => obstacle.copied().unwrap_or(Obstacle::Claimed),
-            }),
+            Commit::Blocked(guard) => Err(obstacles.get(guard).copied().unwrap_or(Obstacle::Claimed)),
         })
-    }
-
-    pub(crate) async fn has_claims(&self, tenant: &str) -> Result<bool> {
-        let prefix = format!("claim:{tenant}:");
-        Ok(self.record(&keys::claims()).await?.keys().any(|field| field.starts_with(&prefix)))
     }
 
     /// Records the answer, if there is one, and turns the reservation into the bill.

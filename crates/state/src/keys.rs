@@ -23,7 +23,7 @@ fn of_fleet(name: &str, lifetime: Duration) -> Key {
     Key { name: format!("fleet:{name}"), lifetime }
 }
 
-/// A review's head, progress, caps and ledger, and the tickets of its jobs in the queue.
+/// A review's description, progress, caps and usage, and the tickets of its jobs in the queue.
 pub fn review(at: &ReviewRef) -> Key {
     of_tenant(&at.tenant, "review", &at.id, PAID_WORK)
 }
@@ -152,6 +152,11 @@ pub fn all_active() -> Key {
     of_fleet("active", TRIAGE)
 }
 
+/// The reviews that ended in one minute.
+pub fn endings(minute: i64) -> Key {
+    of_fleet(&format!("ended:{minute}"), Duration::from_secs(60 * 60))
+}
+
 /// The calls in flight, with each model's count of them and its cooldown.
 pub fn claims() -> Key {
     of_fleet("claims", PAID_WORK)
@@ -172,6 +177,6 @@ pub fn lookup_requests() -> Key {
     of_fleet("inquiries", DAY)
 }
 
-pub fn pulse() -> Cell {
+pub fn probe_write() -> Cell {
     of_fleet("pulse", DAY).cell("pulse")
 }

@@ -11,6 +11,8 @@ mod changes;
 mod clock;
 mod codec;
 mod damage;
+mod endings;
+mod fairness;
 mod gates;
 mod journal;
 mod keys;
@@ -18,8 +20,8 @@ mod lookups;
 mod pictures;
 mod presence;
 mod publishing;
+mod resuming;
 mod reviews;
-mod terms;
 mod tickets;
 mod trace;
 mod wake;
@@ -35,7 +37,6 @@ use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::codec::Txn;
@@ -45,12 +46,15 @@ pub use audit::AuditEntry;
 pub use changes::{Arrival, Latest, RoundHistory};
 pub use clock::Clock;
 pub use codec::{FORMAT_VERSION, Stored};
-pub use journal::{Bill, Claim, Entry, Limits, Obstacle};
+pub use endings::Endings;
+pub use fairness::{Demand, Shares};
+pub use journal::{Bill, Claim, JournalEntry, Limits, Obstacle};
 pub use lookups::LookupRequest;
 pub use presence::Presence;
 pub use publishing::PUBLISHING_TURN;
+pub use resuming::Inherited;
+pub use reviewfleet_backend::Listener;
 pub use reviews::{Backlog, Progress, ReviewInfo, ReviewRef, Run, Snapshot, Source, UsageCounts, no_such_review};
-pub use terms::Inherited;
 pub use tickets::{Advance, JobResult, Lease, Phase, Ticket};
 pub use trace::{Carrier, continue_trace, current_trace, mark_failed};
 pub use wake::{Wake, messaging_system, name_messaging_system};
@@ -58,7 +62,7 @@ pub use work::Work;
 
 /// Cells read in one request, so that no request keeps a server busy for long.
 const READ_BATCH: usize = 1_000;
-/// A refused write is recent for this long. Whoever holds an answer tries again sooner.
+/// How long the store counts as unwritable after it refused a write. A worker that holds an answer retries sooner.
 const REFUSAL_MEMORY: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
@@ -66,44 +70,44 @@ pub struct State {
     store: Arc<dyn Store>,
     pub queue: Arc<dyn Queue>,
     pub clock: Clock,
-    local: Arc<Local>,
-}
-
-/// What the services of one process tell each other directly.
-#[derive(Default)]
-struct Local {
-    refusal: Mutex<Option<(Instant, Error)>>,
-    advanced: Notify,
-    inquired: Notify,
+    new_id: fn() -> u64,
+    /// The last write that the store refused to this process, and when.
+    refusal: Arc<Mutex<Option<(Instant, Error)>>>,
 }
 
 impl State {
     pub fn new(store: Arc<dyn Store>, queue: Arc<dyn Queue>, clock: Clock) -> Self {
-        Self { store, queue, clock, local: Arc::default() }
+        // The low half of a UUID is random enough, and short enough to type.
+        let new_id = || uuid::Uuid::new_v4().as_u64_pair().1.rotate_left(4);
+        Self { store, queue, clock, new_id, refusal: Arc::default() }
+    }
+
+    /// Takes ids from another source of chance, such as a simulation's.
+    pub fn with_ids(self, new_id: fn() -> u64) -> Self {
+        Self { new_id, ..self }
+    }
+
+    pub fn new_id(&self) -> String {
+        format!("{:016x}", (self.new_id)())
     }
 
     /// Fails if the store is away, or refuses writes.
     pub async fn check_writable(&self) -> Result<()> {
         // A nearly full disk may still take a write as small as this one.
-        let refusal = self.local.refusal.lock().clone();
+        let refusal = self.refusal.lock().clone();
         match refusal {
             Some((at, error)) if at.elapsed() < REFUSAL_MEMORY => Err(error),
-            _ => self.pulse().await,
+            _ => self.probe_write().await,
         }
     }
 
-    /// A write that means nothing, and shows that writes work.
-    pub async fn pulse(&self) -> Result<()> {
-        self.commit(Txn::new().put(keys::pulse(), &self.clock.now_ms())).await.map(drop)
+    /// Writes a value that nobody reads, to find out whether writes work.
+    pub async fn probe_write(&self) -> Result<()> {
+        self.commit(Txn::new().put(keys::probe_write(), &self.clock.now_ms())).await.map(drop)
     }
 
     pub async fn check_queue(&self) -> Result<()> {
         self.queue.ping().await.map_err(user_error)
-    }
-
-    /// Resolves when a merger in this process next moves any review on.
-    pub fn advanced(&self) -> impl Future<Output = ()> {
-        self.local.advanced.notified()
     }
 
     async fn get(&self, cells: &[Cell]) -> Result<Vec<Option<Vec<u8>>>> {
@@ -145,7 +149,7 @@ impl State {
         }
         result.inspect_err(|error| {
             if error.kind == ErrorKind::Storage {
-                *self.local.refusal.lock() = Some((Instant::now(), error.clone()));
+                *self.refusal.lock() = Some((Instant::now(), error.clone()));
             }
         })
     }

@@ -9,7 +9,7 @@ use reviewfleet_domain::{Result, digest_of};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{self, Txn};
-use crate::{ReviewRef, State, damage, keys};
+use crate::{Listener, ReviewRef, State, damage, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LookupRequest {
@@ -32,7 +32,7 @@ impl LookupRequest {
 }
 
 impl State {
-    /// The answer if there is one, and otherwise the inquiry is open.
+    /// Returns the answer if there is one. Otherwise it leaves the request for a coordinator.
     pub async fn request_lookup(&self, request: &LookupRequest) -> Result<Option<Found>> {
         let values = self.get(&[request.answer(), request.open()]).await?;
         let found = damage::intact_if_any(&request.answer(), values[0].as_ref())?;
@@ -40,14 +40,17 @@ impl State {
             // A damaged answer makes way for a new one.
             let unanswered = Txn::new().guard(Guard::Is(request.answer(), values[0].clone())).remove(request.answer());
             self.applies(unanswered.put(request.open(), request)).await?;
-            self.local.inquired.notify_one();
         }
         Ok(found)
     }
 
-    /// Resolves when a worker in this process has opened an inquiry.
-    pub fn inquired(&self) -> impl Future<Output = ()> {
-        self.local.inquired.notified()
+    /// Wakes when a lookup of the review is answered, or the review is told to stop.
+    pub fn listen_to_answers(&self, at: &ReviewRef) -> Listener {
+        self.store.listen(&[keys::found(at)])
+    }
+
+    pub fn listen_to_lookups(&self) -> Listener {
+        self.store.listen(&[keys::lookup_requests()])
     }
 
     pub async fn open_lookups(&self) -> Result<Vec<LookupRequest>> {
@@ -59,7 +62,7 @@ impl State {
             .collect())
     }
 
-    /// The first answer stands. Without one, the inquiry is merely dropped.
+    /// The first answer stands. Without an answer, the request is only dropped.
     pub async fn close_lookup(&self, request: &LookupRequest, found: Option<&Found>) -> Result<()> {
         let closed = Txn::new().remove(request.open());
         let answered = found

@@ -18,8 +18,6 @@ pub struct Presence {
     /// The identity of each.
     pub models: Vec<String>,
     pub prompt_version: u32,
-    /// False for a release that would spend past one.
-    pub keeps_daily_caps: bool,
 }
 
 impl Presence {

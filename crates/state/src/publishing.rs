@@ -6,7 +6,7 @@ use reviewfleet_domain::{Result, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;
-use crate::{ReviewRef, State, Stored, keys};
+use crate::{Listener, ReviewRef, State, Stored, keys};
 
 /// A publisher renews its turn well within this. One that has died blocks others for no longer.
 pub const PUBLISHING_TURN: Duration = Duration::from_secs(20);
@@ -26,6 +26,10 @@ impl State {
         let until_ms = self.clock.now_ms() + PUBLISHING_TURN.as_millis() as i64;
         self.change_turn(tenant, pull_request, holder, |turn| Turn { holder: holder.to_owned(), until_ms, ..turn })
             .await
+    }
+
+    pub fn listen_to_turn(&self, tenant: &str, pull_request: &str) -> Listener {
+        self.store.listen(&[keys::publishing(tenant, &digest([pull_request])).key])
     }
 
     /// Ends the turn. `round_ms` is when the round that it posted began, if it posted one.

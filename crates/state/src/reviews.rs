@@ -12,18 +12,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::accounts::Account;
 use crate::codec::{self, Txn};
-use crate::{BacklogReservation, Carrier, Inherited, Latest, Phase, RoundHistory, State, Stored, Ticket, damage, keys};
+use crate::{
+    BacklogReservation, Carrier, Inherited, Latest, Listener, Phase, RoundHistory, State, Stored, Ticket, damage, keys,
+};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ReviewRef {
     pub tenant: String,
     pub id: String,
 }
 
 impl ReviewRef {
-    pub fn fresh(tenant: &str) -> Self {
-        // The low half of a UUID is random enough, and short enough to type.
-        Self { tenant: tenant.to_owned(), id: format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1.rotate_left(4)) }
+    pub fn new(tenant: &str, id: &str) -> Self {
+        Self { tenant: tenant.to_owned(), id: id.to_owned() }
     }
 }
 
@@ -120,7 +121,7 @@ pub struct Run {
     pub caps: Spend,
     pub progress: Progress,
     /// Where the backlog has a limit.
-    pub place: Option<BacklogReservation>,
+    pub reservation: Option<BacklogReservation>,
     /// A newer push has come already, so no job starts.
     pub superseded: bool,
 }
@@ -129,7 +130,7 @@ impl Run {
     fn begun(&self, transaction: Txn, at: &ReviewRef) -> Txn {
         let flag = keys::review(at).cell("superseded");
         let transaction = if self.superseded { transaction.put(flag, &true) } else { transaction.remove(flag) };
-        BacklogReservation::taken(self.place.as_ref(), transaction)
+        BacklogReservation::taken(self.reservation.as_ref(), transaction)
             .put(keys::review(at).cell("caps"), &self.caps)
             .put(keys::review(at).cell("progress"), &self.progress)
             .put(keys::active(at), at)
@@ -183,7 +184,7 @@ pub struct Backlog {
 }
 
 /// A review's record at one instant.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub at: ReviewRef,
     pub info: ReviewInfo,
@@ -198,7 +199,7 @@ pub struct Snapshot {
     pub tickets: BTreeMap<u32, Stored<Ticket>>,
     pub usage: UsageCounts,
     /// By the model's id.
-    pub(crate) tokens_by_model: BTreeMap<String, Tokens>,
+    pub tokens_by_model: BTreeMap<String, Tokens>,
 }
 
 impl Snapshot {
@@ -288,15 +289,19 @@ impl State {
         Snapshot::parse(at, self.record(&keys::review(at)).await?)
     }
 
+    pub fn listen_to_review(&self, at: &ReviewRef) -> Listener {
+        self.store.listen(&[keys::review(at)])
+    }
+
     /// The review that a user names.
     pub async fn find(&self, tenant: &str, id: &str) -> Result<Snapshot> {
-        let at = ReviewRef { tenant: tenant.to_owned(), id: id.to_owned() };
+        let at = ReviewRef::new(tenant, id);
         let is_id = id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let found = if is_id { self.snapshot(&at).await? } else { None };
         found.ok_or_else(|| no_such_review(id))
     }
 
-    /// Starts a review whose work is stored, unless the track has moved since it was read.
+    /// Starts a review whose work is stored, unless the change's history of rounds has changed since it was read.
     pub async fn create(
         &self,
         at: &ReviewRef,
@@ -361,7 +366,8 @@ impl State {
     async fn flag(&self, at: &ReviewRef, field: &str, value: &impl Serialize) -> Result<()> {
         let (cell, running) = (keys::review(at).cell(field), Stored::new(at.clone()));
         let transaction = Txn::new().if_still(keys::active(at), &running).if_absent(cell.clone()).put(cell, value);
-        self.commit(transaction).await.map(drop)
+        // Touching the results of its lookups wakes the jobs that are waiting for one.
+        self.commit(transaction.keep(keys::found(at))).await.map(drop)
     }
 
     pub async fn active(&self) -> Result<Vec<ReviewRef>> {
@@ -369,7 +375,7 @@ impl State {
         for (field, bytes) in self.record(&keys::all_active()).await? {
             // The name of the field says as much as its value, so a damaged value can be written again.
             let Some((tenant, id)) = field.rsplit_once(':') else { continue };
-            let at = ReviewRef { tenant: tenant.to_owned(), id: id.to_owned() };
+            let at = ReviewRef::new(tenant, id);
             if damage::intact::<ReviewRef>(&keys::active(&at), &bytes) == Ok(None) {
                 self.applies(Txn::new().guard(Guard::Is(keys::active(&at), Some(bytes))).put(keys::active(&at), &at))
                     .await?;

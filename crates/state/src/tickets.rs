@@ -10,7 +10,7 @@ use reviewfleet_domain::report::Stop;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;
-use crate::{Entry, Progress, ReviewRef, Snapshot, State, Stored, keys, work};
+use crate::{JournalEntry, Progress, ReviewRef, Snapshot, State, Stored, endings, keys, work};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -52,20 +52,20 @@ impl Ticket {
         Self { phase, ..*self }
     }
 
-    fn landed(&self, partial: &Partial) -> Self {
+    fn finished(&self, partial: &Partial) -> Self {
         let (is_final, halted, read_something) = (partial.is_final(), partial.halted, partial.read_something());
         self.at(Phase::Done(JobResult { is_final, halted, read_something }))
     }
 }
 
 /// One move of a review by a merger. It applies whole, and only to the snapshot that it was worked out from.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Advance {
     pub progress: Progress,
     /// Jobs whose tickets go, since they are done or withdrawn.
     pub closed: Vec<u32>,
     /// The partials of those that are done, whose coverage is checkpointed.
-    pub landed: Vec<Partial>,
+    pub partials: Vec<Partial>,
     pub dispatched: Vec<u32>,
     /// A job that could be completed only now.
     pub rewritten: Option<(u32, Job)>,
@@ -98,25 +98,25 @@ impl State {
     }
 
     /// Ends a job whose stored work is lost. It leaves no partial, which shows that the change needs a new plan.
-    pub async fn write_off(&self, at: &ReviewRef, job: u32, leased: &Stored<Ticket>) -> Result<()> {
+    pub async fn give_up_lost_job(&self, at: &ReviewRef, job: u32, leased: &Stored<Ticket>) -> Result<()> {
         let done = leased.at(Phase::Done(JobResult { is_final: true, halted: false, read_something: false }));
         let transaction = Txn::new().if_still(keys::ticket(at, job), leased).put(keys::ticket(at, job), &done);
         self.applies(transaction.remove(keys::partial(at, job))).await.map(drop)
     }
 
     /// Stores the partial. The `discarded` entries retire with it, so a job that is merely run again asks nothing new.
-    pub async fn land(
+    pub async fn finish_job(
         &self,
         at: &ReviewRef,
         job: u32,
         leased: &Stored<Ticket>,
         partial: &Partial,
-        discarded: &[Entry],
+        discarded: &[JournalEntry],
         replayed: i64,
     ) -> Result<()> {
         let transaction = Txn::new()
             .if_still(keys::ticket(at, job), leased)
-            .put(keys::ticket(at, job), &leased.landed(partial))
+            .put(keys::ticket(at, job), &leased.finished(partial))
             .put(keys::partial(at, job), partial)
             .add(keys::review(at).cell("replayed_calls"), replayed);
         self.applies(discarded.iter().fold(transaction, |transaction, entry| entry.retire(transaction))).await.map(drop)
@@ -134,7 +134,7 @@ impl State {
         let cell = keys::ticket(at, job);
         let transaction = Txn::new().if_still(cell.clone(), ticket).if_absent(keys::presence().cell(&lease.worker));
         self.applies(match failure {
-            Some(partial) => transaction.put(cell, &ticket.landed(partial)).put(keys::partial(at, job), partial),
+            Some(partial) => transaction.put(cell, &ticket.finished(partial)).put(keys::partial(at, job), partial),
             None => transaction.put(cell, &Ticket { crashes: ticket.crashes + 1, ..ticket.at(Phase::Queued) }),
         })
         .await
@@ -149,7 +149,7 @@ impl State {
             transaction =
                 transaction.if_still(keys::ticket(at, job), review.tickets.get(&job)).remove(keys::ticket(at, job));
         }
-        for partial in &advance.landed {
+        for partial in &advance.partials {
             for reading in partial.coverage() {
                 transaction = transaction.put(coverage.cell(&reading.key), &reading.findings);
             }
@@ -165,11 +165,9 @@ impl State {
             transaction = transaction.put(keys::ticket(at, job), &ticket);
         }
         if advance.progress.ended {
-            transaction = end(transaction, at, advance);
+            transaction = endings::record(end(transaction, at, advance), at, advance.progress.run, self.clock.now_ms());
         }
-        let applied = self.applies(transaction).await?;
-        self.local.advanced.notify_waiters();
-        Ok(applied)
+        self.applies(transaction).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! A review's plan, jobs and partials, and the outcome that they fold into.
+//! A review's plan, jobs and partials, and the outcome that they are merged into.
 
 use std::collections::BTreeMap;
 

@@ -76,6 +76,7 @@ impl Coordinator {
             return Ok(review);
         }
         let (state, at, run) = (&self.state, review.at.clone(), review.progress.run);
+        let mut listener = state.listen_to_review(&at);
         state.stop(&at, &Stop::new(StopCause::Interrupted, ABANDONED)).await?;
         for ticket in review.tickets.values() {
             if let Phase::Leased(lease) = &ticket.phase {
@@ -85,7 +86,7 @@ impl Coordinator {
         state.wake_merger(&at).await;
         let started = Instant::now();
         while !review.progress.ended && review.progress.run == run && started.elapsed() < LONGEST_ENDING {
-            self.pause(state.advanced()).await?;
+            self.wait(&mut listener).await?;
             review = state.find(&at.tenant, &at.id).await?;
         }
         Ok(review)

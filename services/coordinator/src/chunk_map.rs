@@ -1,4 +1,4 @@
-//! Where each chunk of a review stands, without folding the review.
+//! Where each chunk of a review stands, without merging the review's partials.
 
 use futures::future::try_join_all;
 use reviewfleet_domain::Result;

@@ -24,14 +24,13 @@ mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use reviewfleet_api::v1::review_service_server::ReviewServiceServer;
 use reviewfleet_domain::cost::AskedCaps;
 use reviewfleet_domain::models::Models;
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::{Error, ErrorKind, Result};
-use reviewfleet_state::{AuditEntry, ReviewRef, Snapshot, State, no_such_review};
+use reviewfleet_state::{AuditEntry, Listener, ReviewRef, Snapshot, State, no_such_review};
 use tokio_util::sync::CancellationToken;
 use tonic::service::interceptor::InterceptedService;
 
@@ -105,7 +104,7 @@ impl Coordinator {
     }
 
     async fn snapshot(&self, tenant: &str, id: &str) -> Result<Option<Snapshot>> {
-        match self.state.snapshot(&ReviewRef { tenant: tenant.to_owned(), id: id.to_owned() }).await? {
+        match self.state.snapshot(&ReviewRef::new(tenant, id)).await? {
             Some(review) => self.unless_abandoned(review).await.map(Some),
             None => Ok(None),
         }
@@ -118,11 +117,9 @@ impl Coordinator {
             .await
     }
 
-    /// Waits a moment for a review to move on.
-    async fn pause(&self, moved: impl Future<Output = ()>) -> Result<()> {
-        /// A merger in another process cannot say when it has moved a review.
-        const POLL: Duration = Duration::from_millis(100);
-        let waited = self.shutdown.run_until_cancelled(tokio::time::timeout(POLL, moved)).await;
-        waited.map(drop).ok_or_else(|| Error::new(ErrorKind::Unavailable, "the coordinator is shutting down"))
+    /// Waits for a change in the store, unless the coordinator shuts down first.
+    async fn wait(&self, listener: &mut Listener) -> Result<()> {
+        let waited = self.shutdown.run_until_cancelled(listener.changed()).await;
+        waited.ok_or_else(|| Error::new(ErrorKind::Unavailable, "the coordinator is shutting down"))
     }
 }

@@ -92,7 +92,7 @@ impl Coordinator {
     }
 
     /// Room for a run of that many jobs, if the backlog has a limit. The jobs of the round `replaced` do not count.
-    pub(crate) async fn place_in_backlog(
+    pub(crate) async fn reserve_backlog(
         &self,
         tenant: &str,
         jobs: u64,
@@ -110,17 +110,13 @@ impl Coordinator {
             "the tenant has {} jobs waiting, and {jobs} more would pass {limit} (`limits.backlog_jobs`); try again later",
             waiting.jobs
         );
-        waiting.place_for(jobs, limit).map(Some).ok_or_else(|| for_now(Refusal::Backlog, message))
+        waiting.reservation_for(jobs, limit).map(Some).ok_or_else(|| for_now(Refusal::Backlog, message))
     }
 
-    /// Tells the workers of the tenant's daily cap, all of which must be able to keep it.
+    /// Tells the workers of the tenant's daily cap.
     pub(crate) async fn impose_daily_cap(&self, caller: &Caller) -> Result<()> {
         loop {
             let cap = caller.present_daily_cap().alone();
-            if cap.is_some() && self.state.workers().await?.values().any(|worker| !worker.keeps_daily_caps) {
-                let message = "a worker is too old to keep the tenant's daily cap; finish upgrading the workers";
-                return Err(Error::new(ErrorKind::Unavailable, message));
-            }
             self.state.set_daily_cap(&caller.tenant, cap).await?;
             // This write may have landed on top of a newer cap.
             if cap == caller.present_daily_cap().alone() {

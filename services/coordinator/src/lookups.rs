@@ -15,9 +15,8 @@ use tokio::time::Instant;
 
 use crate::{CodeSources, Coordinator};
 
-const POLL: Duration = Duration::from_millis(150);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
-/// Each may run git.
+/// How many lookups are answered at once. Each may run git.
 const AT_ONCE: usize = 8;
 /// Well within the time that a worker waits, so that the review goes on without the answer.
 const MAX_SEARCH: Duration = Duration::from_secs(90);
@@ -26,29 +25,33 @@ const UNANSWERED: &str = "This lookup failed, because the repository could not b
                           is nothing to find.";
 
 impl Coordinator {
-    /// Runs until the shutdown. An inquiry stays open while the store fails, and is tried again.
+    /// Runs until the shutdown. A request stays open while the store fails, and is tried again.
     pub async fn answer_lookups(self) {
-        let (mut tasks, mut busy) = (JoinSet::new(), HashMap::new());
-        // One that stays open rests for a while, so that it does not keep the others from their turn.
-        let mut resting: HashMap<String, Instant> = HashMap::new();
-        while !self.shutdown.is_cancelled() {
-            resting.retain(|_, since| since.elapsed() < PAUSE_AFTER_FAILURE);
-            while let Some(ended) = tasks.try_join_next_with_id() {
-                let name = busy.remove(&ended.map_or_else(|bug| bug.id(), |(id, ())| id));
-                resting.extend(name.map(|name| (name, Instant::now())));
-            }
+        let mut listener = self.state.listen_to_lookups();
+        let (mut tasks, mut names) = (JoinSet::new(), HashMap::new());
+        // A request that is still open after its turn waits for a while, so that the others get theirs.
+        let mut tried: HashMap<String, Instant> = HashMap::new();
+        loop {
+            tried.retain(|_, ended| ended.elapsed() < PAUSE_AFTER_FAILURE);
             for request in self.state.open_lookups().await.unwrap_or_default() {
                 let name = request.name();
-                if busy.len() < AT_ONCE && !resting.contains_key(&name) && busy.values().all(|other| *other != name) {
-                    busy.insert(tasks.spawn(self.clone().attend(request)).id(), name);
+                if names.len() < AT_ONCE && !tried.contains_key(&name) && names.values().all(|other| *other != name) {
+                    names.insert(tasks.spawn(self.clone().answer_or_warn(request)).id(), name);
                 }
             }
-            let _ =
-                tokio::time::timeout(if busy.len() < AT_ONCE { POLL } else { POLL / 10 }, self.state.inquired()).await;
+            tokio::select! {
+                biased;
+                () = self.shutdown.cancelled() => return,
+                Some(ended) = tasks.join_next_with_id() => {
+                    let name = names.remove(&ended.map_or_else(|bug| bug.id(), |(id, ())| id));
+                    tried.extend(name.map(|name| (name, Instant::now())));
+                }
+                () = listener.changed() => {}
+            }
         }
     }
 
-    async fn attend(self, request: LookupRequest) {
+    async fn answer_or_warn(self, request: LookupRequest) {
         if let Err(error) = self.answer(&request).await {
             tracing::warn!("cannot answer a lookup of the review {}: {error}", request.review.id);
         }

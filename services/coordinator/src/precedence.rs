@@ -7,7 +7,7 @@ pub enum Precedence {
     /// It becomes the latest round, and supersedes one that runs.
     Leads,
     /// It is reviewed, and leaves the rounds alone. That is for a late retry, and for a run without a model.
-    ContextCode,
+    Separate,
     /// A newer push has come while it waited, so nothing is spent on it.
     Overtaken,
 }
@@ -47,7 +47,7 @@ pub fn of(request: &Request, rounds: &Rounds) -> Precedence {
     match rounds.latest.is_some_and(|latest| is_behind(own, latest)) {
         _ if rounds.newest.is_some_and(is_overtaken_by) => Precedence::Overtaken,
         true if request.is_first_hand => Precedence::Overtaken,
-        true => Precedence::ContextCode,
+        true => Precedence::Separate,
         false => Precedence::Leads,
     }
 }
@@ -73,7 +73,7 @@ mod tests {
         // The latest round is commit 2, read at 20, and it runs.
         let cases = [
             ("a push", commit(3, 30), !FIRST_HAND, !WAITED, commit(2, 20), Leads),
-            ("an upload that comes late", commit(1, 30), !FIRST_HAND, !WAITED, commit(2, 20), ContextCode),
+            ("an upload that comes late", commit(1, 30), !FIRST_HAND, !WAITED, commit(2, 20), Separate),
             ("a reset", commit(1, 30), FIRST_HAND, !WAITED, commit(2, 20), Leads),
             ("a head that was slow to gather", commit(1, 10), FIRST_HAND, !WAITED, commit(2, 20), Overtaken),
             ("a push that still waits", commit(3, 30), !FIRST_HAND, WAITED, commit(3, 30), Leads),

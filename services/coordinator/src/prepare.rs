@@ -141,11 +141,11 @@ impl Prepared {
             full: self.full,
             ..ReviewInfo::default()
         };
-        self.under_todays_terms(info, &draft.models().cloned().collect::<Vec<_>>())
+        self.under_current_settings(info, &draft.models().cloned().collect::<Vec<_>>())
     }
 
     /// The head with what follows from the prices of `models`, and from the caps of this request.
-    pub fn under_todays_terms(&self, info: ReviewInfo, models: &[ModelSpec]) -> ReviewInfo {
+    pub fn under_current_settings(&self, info: ReviewInfo, models: &[ModelSpec]) -> ReviewInfo {
         let all = || models.iter().flat_map(ModelSpec::with_fallbacks);
         let no_model = self.lacks_model.then(|| Degradation::new("model", NO_MODEL));
         let of_policy = self.policy_notices.iter().map(|notice| Degradation::new("policy", redact_text(notice)));

@@ -7,7 +7,7 @@ use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_domain::report::ReviewState;
 use reviewfleet_domain::{Error, ErrorKind, Result, digest_of};
 use reviewfleet_forge::{Options, Publication, PullRequest, Receipt};
-use reviewfleet_state::{PUBLISHING_TURN, ReviewRef, Snapshot};
+use reviewfleet_state::{PUBLISHING_TURN, Snapshot};
 use tokio::time::{Instant, sleep, timeout_at};
 use tracing::Instrument;
 
@@ -78,9 +78,9 @@ impl Coordinator {
         pull: &PullRequest,
         order: &Order,
     ) -> Result<(Publication, Receipt)> {
-        let (state, tenant, url, holder) = (&self.state, &caller.tenant, pull.url(), ReviewRef::fresh("").id);
+        let (state, tenant, url, holder) = (&self.state, &caller.tenant, pull.url(), self.state.new_id());
         let take_turn = || state.take_turn(tenant, &url, &holder);
-        let waiting_since = Instant::now();
+        let (waiting_since, mut listener) = (Instant::now(), state.listen_to_turn(tenant, &url));
         let (turn, asked) = loop {
             let asked = Instant::now();
             match take_turn().await? {
@@ -89,7 +89,7 @@ impl Coordinator {
                     let message = "someone else is still publishing on the pull request; try again later";
                     return Err(Error::new(ErrorKind::Unavailable, message));
                 }
-                None => self.pause(std::future::pending()).await?,
+                None => self.wait(&mut listener).await?,
             }
         };
         let posted = tokio::select! {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reviewfleet_backend::retry::Pauses;
 use reviewfleet_domain::change::Origin;
 use reviewfleet_domain::cost::Spend;
 use reviewfleet_domain::models::ModelSpec;
@@ -32,7 +33,15 @@ pub struct Accepted {
     pub notices: Vec<String>,
 }
 
-/// One request, through however many races it loses.
+enum Attempt {
+    Accepted(Accepted),
+    /// Another request changed the same records first.
+    LostRace,
+    /// Another review of the change has to end first.
+    MustWait,
+}
+
+/// One request, over all of its attempts.
 struct Submitter<'a> {
     coordinator: &'a Coordinator,
     prepared: &'a Prepared,
@@ -48,7 +57,7 @@ struct Submitter<'a> {
 }
 
 /// Where a request stands among the rounds of its change.
-struct Standing {
+struct RoundPosition {
     history: RoundHistory,
     latest: Option<Snapshot>,
     precedence: Precedence,
@@ -73,14 +82,19 @@ impl Coordinator {
             has_superseded: false,
         };
         let mut draft = Some(draft);
+        let (mut listener, mut pauses) = (None, Pauses::for_outage());
         loop {
-            let moved = self.state.advanced();
-            if let Some(accepted) = submitter.try_once(&mut draft).await? {
-                self.sources.adopt(&accepted.at);
-                self.state.wake_merger(&accepted.at).await;
-                return Ok(accepted);
+            match (submitter.try_once(&mut draft).await?, &mut listener) {
+                (Attempt::Accepted(accepted), _) => {
+                    self.sources.adopt(&accepted.at);
+                    self.state.wake_merger(&accepted.at).await;
+                    return Ok(accepted);
+                }
+                (Attempt::LostRace, _) => pauses.wait().await,
+                (Attempt::MustWait, Some(listener)) => self.wait(listener).await?,
+                // The review may have ended just before the listening began, so the next attempt follows at once.
+                (Attempt::MustWait, None) => listener = Some(self.state.listen_to_rounds(&prepared.scope)),
             }
-            self.pause(moved).await?;
         }
     }
 
@@ -99,32 +113,32 @@ impl Coordinator {
 }
 
 impl<'a> Submitter<'a> {
-    /// `None` when something has to end first, or another request was quicker.
-    async fn try_once(&mut self, draft: &mut Option<Draft<'a>>) -> Result<Option<Accepted>> {
+    async fn try_once(&mut self, draft: &mut Option<Draft<'a>>) -> Result<Attempt> {
         let state = &self.coordinator.state;
-        let standing = self.standing().await?;
-        let same = self.same_review(&standing).await?;
+        let position = self.position().await?;
+        let same = self.same_review(&position).await?;
         if let Some(review) = same.as_ref().filter(|review| !review.progress.ended) {
-            if review.is_winding_down() && standing.precedence != Precedence::Overtaken {
+            if review.is_winding_down() && position.precedence != Precedence::Overtaken {
                 state.wake_merger(&review.at).await;
-                return state.check_writable().await.map(|()| None);
+                return state.check_writable().await.map(|()| Attempt::MustWait);
             }
             self.coordinator.hold_run_lock(&review.at)?;
-            let joined = state.lower_caps(review, self.caps).await? && self.renew_terms(review).await?;
-            return Ok(joined.then(|| Accepted { attached: true, ..self.accepted(review.at.clone()) }));
+            let joined = state.lower_caps(review, self.caps).await? && self.apply_current_settings(review).await?;
+            let accepted = Accepted { attached: true, ..self.accepted(review.at.clone()) };
+            return Ok(if joined { Attempt::Accepted(accepted) } else { Attempt::LostRace });
         }
-        if let Some(before) = self.round_to_supersede(&standing)
-            && !self.take_over_from(before, &standing, draft).await?
+        if let Some(before) = self.round_to_supersede(&position)
+            && !self.take_over_from(before, &position, draft).await?
         {
-            return Ok(None);
+            return Ok(Attempt::MustWait);
         }
 
         let finished = same.as_ref().is_some_and(Snapshot::is_finished);
         let at = match same {
-            Some(review) => self.revisit(review, &standing).await?,
-            None => self.begin(&standing, draft).await?,
+            Some(review) => self.revisit(review, &position).await?,
+            None => self.begin(&position, draft).await?,
         };
-        Ok(at.map(|at| Accepted { finished, ..self.accepted(at) }))
+        Ok(at.map_or(Attempt::LostRace, |at| Attempt::Accepted(Accepted { finished, ..self.accepted(at) })))
     }
 
     fn accepted(&self, at: ReviewRef) -> Accepted {
@@ -136,15 +150,15 @@ impl<'a> Submitter<'a> {
     async fn take_over_from(
         &mut self,
         before: &Snapshot,
-        standing: &Standing,
+        position: &RoundPosition,
         draft: &mut Option<Draft<'a>>,
     ) -> Result<bool> {
         let state = &self.coordinator.state;
         if !self.has_superseded {
-            self.check_room_to_replace(&before.at, standing, draft).await?;
+            self.check_room_to_replace(&before.at, position, draft).await?;
         }
-        let is_announced = standing.history.newest.as_ref().is_some_and(|newest| !differ(newest, &self.arrival));
-        if !is_announced && !state.announce(&standing.history, &self.arrival).await? {
+        let is_announced = position.history.newest.as_ref().is_some_and(|newest| !differ(newest, &self.arrival));
+        if !is_announced && !state.announce(&position.history, &self.arrival).await? {
             return Ok(false);
         }
         if !before.superseded {
@@ -159,44 +173,44 @@ impl<'a> Submitter<'a> {
     }
 
     /// Takes up a review that has ended, and resumes it if it has work left.
-    async fn revisit(&self, review: Snapshot, standing: &Standing) -> Result<Option<ReviewRef>> {
+    async fn revisit(&self, review: Snapshot, position: &RoundPosition) -> Result<Option<ReviewRef>> {
         let mut run = None;
         if review.progress.is_resumable() {
             self.coordinator.hold_run_lock(&review.at)?;
-            run = Some(self.run(review.progress.resumed(current_trace()), standing).await?);
-            if !self.renew_terms(&review).await? {
+            run = Some(self.run(review.progress.resumed(current_trace()), position).await?);
+            if !self.apply_current_settings(&review).await? {
                 return Ok(None);
             }
         }
-        let latest = self.as_latest(standing, &review.at, review.info.round);
+        let latest = self.as_latest(position, &review.at, review.info.round);
         let revisited =
-            self.coordinator.state.revisit(&review, run.as_ref(), &standing.history, latest.as_ref()).await?;
+            self.coordinator.state.revisit(&review, run.as_ref(), &position.history, latest.as_ref()).await?;
         Ok(revisited.then_some(review.at))
     }
 
-    async fn renew_terms(&self, review: &Snapshot) -> Result<bool> {
-        let info = self.prepared.under_todays_terms(review.info.clone(), &self.models);
+    async fn apply_current_settings(&self, review: &Snapshot) -> Result<bool> {
+        let info = self.prepared.under_current_settings(review.info.clone(), &self.models);
         self.coordinator
             .state
-            .renew_terms(review, &info, &self.models, |briefing, jobs| plan::steps(briefing, jobs).0)
+            .apply_current_settings(review, &info, &self.models, |briefing, jobs| plan::steps(briefing, jobs).0)
             .await
     }
 
-    async fn run(&self, progress: Progress, standing: &Standing) -> Result<Run> {
+    async fn run(&self, progress: Progress, position: &RoundPosition) -> Result<Run> {
         let (tenant, jobs) = (&self.prepared.scope.tenant, progress.waiting());
-        let superseded = standing.precedence == Precedence::Overtaken;
-        let place = match self.has_superseded {
+        let superseded = position.precedence == Precedence::Overtaken;
+        let reservation = match self.has_superseded {
             _ if superseded => None,
             true => Some(BacklogReservation::promised(tenant, jobs)),
-            false => self.coordinator.place_in_backlog(tenant, jobs, None).await?,
+            false => self.coordinator.reserve_backlog(tenant, jobs, None).await?,
         };
-        Ok(Run { caps: self.caps, progress, place, superseded })
+        Ok(Run { caps: self.caps, progress, reservation, superseded })
     }
 
-    async fn standing(&self) -> Result<Standing> {
+    async fn position(&self) -> Result<RoundPosition> {
         let history = self.coordinator.state.round_history(&self.prepared.scope, &self.identity).await?;
         if self.prepared.models.main.is_none() {
-            return Ok(Standing { history, latest: None, precedence: Precedence::ContextCode });
+            return Ok(RoundPosition { history, latest: None, precedence: Precedence::Separate });
         }
         let latest = self.review(history.latest.as_ref().map(|latest| &latest.id)).await?;
         let request = precedence::Request {
@@ -209,7 +223,7 @@ impl<'a> Submitter<'a> {
             latest_is_running: latest.as_ref().is_some_and(|latest| !latest.progress.ended),
             newest: history.newest.as_ref(),
         };
-        Ok(Standing { precedence: precedence::of(&request, &rounds), history, latest })
+        Ok(RoundPosition { precedence: precedence::of(&request, &rounds), history, latest })
     }
 
     async fn review(&self, id: Option<&String>) -> Result<Option<Snapshot>> {
@@ -218,19 +232,19 @@ impl<'a> Submitter<'a> {
     }
 
     /// Whether the request moves the change on from the latest round, to other code or another head.
-    fn is_push(&self, standing: &Standing) -> bool {
+    fn is_push(&self, position: &RoundPosition) -> bool {
         let differs = |latest: &Latest| differ(&self.arrival, &latest.arrival);
-        standing.precedence == Precedence::Leads && standing.history.latest.as_ref().is_some_and(differs)
+        position.precedence == Precedence::Leads && position.history.latest.as_ref().is_some_and(differs)
     }
 
     /// The review that an equal request began, if it can still serve this one.
-    async fn same_review(&self, standing: &Standing) -> Result<Option<Snapshot>> {
+    async fn same_review(&self, position: &RoundPosition) -> Result<Option<Snapshot>> {
         // A return to earlier code is a round of its own, which resolves what the rounds in between have found.
-        if self.is_push(standing) {
+        if self.is_push(position) {
             return Ok(None);
         }
         let mut refused = None;
-        while let Some(review) = self.review(standing.history.same.as_ref()).await? {
+        while let Some(review) = self.review(position.history.same.as_ref()).await? {
             // A review drops its work when it finishes, which may have happened since its record was read.
             if refused == Some(review.is_finished()) {
                 break;
@@ -258,15 +272,15 @@ impl<'a> Submitter<'a> {
     }
 
     /// The round before, if it still runs.
-    fn round_to_supersede<'s>(&self, standing: &'s Standing) -> Option<&'s Snapshot> {
-        standing.latest.as_ref().filter(|before| self.is_push(standing) && !before.progress.ended)
+    fn round_to_supersede<'s>(&self, position: &'s RoundPosition) -> Option<&'s Snapshot> {
+        position.latest.as_ref().filter(|before| self.is_push(position) && !before.progress.ended)
     }
 
     /// A push that is refused must leave the round before it running.
     async fn check_room_to_replace(
         &self,
         before: &ReviewRef,
-        standing: &Standing,
+        position: &RoundPosition,
         draft: &mut Option<Draft<'a>>,
     ) -> Result<()> {
         let coordinator = self.coordinator;
@@ -278,13 +292,13 @@ impl<'a> Submitter<'a> {
                 return Ok(());
             }
         }
-        let jobs = self.plan(standing, draft).await?.1.planned.jobs.len() as u64;
-        coordinator.place_in_backlog(&before.tenant, jobs, Some(before)).await.map(drop)
+        let jobs = self.plan(position, draft).await?.1.planned.jobs.len() as u64;
+        coordinator.reserve_backlog(&before.tenant, jobs, Some(before)).await.map(drop)
     }
 
-    fn as_latest(&self, standing: &Standing, at: &ReviewRef, round: u32) -> Option<Latest> {
-        let round = round.max(standing.history.latest.as_ref().map_or(0, |latest| latest.round));
-        (standing.precedence == Precedence::Leads).then(|| Latest {
+    fn as_latest(&self, position: &RoundPosition, at: &ReviewRef, round: u32) -> Option<Latest> {
+        let round = round.max(position.history.latest.as_ref().map_or(0, |latest| latest.round));
+        (position.precedence == Precedence::Leads).then(|| Latest {
             id: at.id.clone(),
             arrival: self.arrival.clone(),
             round,
@@ -292,22 +306,22 @@ impl<'a> Submitter<'a> {
     }
 
     /// Fails if the store has no room for the work.
-    async fn plan(&self, standing: &Standing, draft: &mut Option<Draft<'a>>) -> Result<(ReviewInfo, Work<'a>)> {
+    async fn plan(&self, position: &RoundPosition, draft: &mut Option<Draft<'a>>) -> Result<(ReviewInfo, Work<'a>)> {
         let (state, prepared) = (&self.coordinator.state, self.prepared);
         let draft = draft.take().map_or_else(|| compute(|| prepared.draft()), Ok)?;
         // What looks like a late retry may be a rewrite from a slow clock, so it starts from the latest findings too.
-        let mut outcome = match &standing.latest {
+        let mut outcome = match &position.latest {
             Some(before) => self.coordinator.outcome(before).await?,
             None => None,
         };
         // Code that was reviewed before is read no more, so it gets its own summary back, and not the undone round's.
-        if let Some(same) = self.review(standing.history.same.as_ref().filter(|_| self.is_push(standing))).await?
+        if let Some(same) = self.review(position.history.same.as_ref().filter(|_| self.is_push(position))).await?
             && let Some((outcome, own)) = outcome.as_mut().zip(state.last_outcome(&same.at).await?)
         {
             outcome.overview = own.overview;
         }
         let earlier = Earlier { outcome, ..prepared.earlier(state, &draft).await? };
-        let (round, created_ms) = match (standing.precedence, &standing.history.latest) {
+        let (round, created_ms) = match (position.precedence, &position.history.latest) {
             (Precedence::Leads, Some(latest)) => (latest.round + 1, state.clock.now_ms()),
             // It must not pass for newer than the push that overtook it.
             (Precedence::Overtaken, _) => (1, self.arrival.read_ms),
@@ -326,26 +340,26 @@ impl<'a> Submitter<'a> {
     }
 
     /// An unfinished review that has to be planned again is still the same review, so its caps count what it spent.
-    async fn inherited(&self, standing: &Standing) -> Result<Inherited> {
-        let same = self.review(standing.history.same.as_ref().filter(|_| !self.is_push(standing))).await?;
+    async fn inherited(&self, position: &RoundPosition) -> Result<Inherited> {
+        let same = self.review(position.history.same.as_ref().filter(|_| !self.is_push(position))).await?;
         match same.filter(|same| !same.is_finished() && same.info.full == self.prepared.full) {
             Some(same) => self.coordinator.state.inherited_from(&same, &self.models).await,
             None => Ok(Inherited::default()),
         }
     }
 
-    async fn begin(&self, standing: &Standing, draft: &mut Option<Draft<'a>>) -> Result<Option<ReviewRef>> {
+    async fn begin(&self, position: &RoundPosition, draft: &mut Option<Draft<'a>>) -> Result<Option<ReviewRef>> {
         let state = &self.coordinator.state;
-        let (info, work) = self.plan(standing, draft).await?;
+        let (info, work) = self.plan(position, draft).await?;
         let (at, jobs, pictures) =
-            (ReviewRef::fresh(&info.scope.tenant), work.planned.jobs.len() as u32, work.pictures);
-        let run = self.run(Progress { jobs, trace: current_trace(), ..Progress::default() }, standing).await?;
-        let inherited = self.inherited(standing).await?;
+            (ReviewRef::new(&info.scope.tenant, &state.new_id()), work.planned.jobs.len() as u32, work.pictures);
+        let run = self.run(Progress { jobs, trace: current_trace(), ..Progress::default() }, position).await?;
+        let inherited = self.inherited(position).await?;
         self.coordinator.hold_run_lock(&at)?;
-        let latest = self.as_latest(standing, &at, info.round);
+        let latest = self.as_latest(position, &at, info.round);
         let created = async {
             state.store_work(&at, work).await?;
-            state.create(&at, &info, &run, &inherited, &standing.history, latest.as_ref()).await
+            state.create(&at, &info, &run, &inherited, &position.history, latest.as_ref()).await
         };
         let created = created.await;
         if created != Ok(true)

@@ -7,13 +7,15 @@ use reviewfleet_api::v1::{self, WatchReviewResponse};
 use reviewfleet_api::{to_wire, word_to_wire};
 use reviewfleet_domain::Result;
 use reviewfleet_domain::job::Stage;
-use reviewfleet_state::{Phase, ReviewRef, Snapshot};
-use tokio::time::Instant;
+use reviewfleet_state::{Listener, Phase, ReviewRef, Snapshot};
+use tokio::time::{Instant, timeout_at};
 
 use crate::{Coordinator, reports};
 
 /// After this long without progress, a watch looks for the reason.
-const STALL: Duration = Duration::from_secs(2);
+const FIRST_STALL_CHECK: Duration = Duration::from_secs(2);
+/// It then looks less and less often, so that idle watchers cost the store little.
+const LONGEST_BETWEEN_STALL_CHECKS: Duration = Duration::from_secs(10);
 
 struct Watch {
     coordinator: Coordinator,
@@ -30,9 +32,13 @@ impl Coordinator {
         review: Snapshot,
         after: u64,
     ) -> Result<impl Stream<Item = Result<WatchReviewResponse>> + use<>> {
-        let watch = self.begin_watch(&review, after).await?;
-        Ok(futures::stream::try_unfold(watch, |mut watch| async move {
-            if watch.ended { Ok(None) } else { watch.next().await.map(|event| Some((event, watch))) }
+        let (watch, listener) = (self.begin_watch(&review, after).await?, self.state.listen_to_review(&review.at));
+        Ok(futures::stream::try_unfold((watch, listener), |(mut watch, mut listener)| async move {
+            if watch.ended {
+                Ok(None)
+            } else {
+                watch.next(&mut listener).await.map(|event| Some((event, (watch, listener))))
+            }
         }))
     }
 
@@ -53,18 +59,18 @@ impl Coordinator {
 }
 
 impl Watch {
-    async fn next(&mut self) -> Result<WatchReviewResponse> {
+    async fn next(&mut self, listener: &mut Listener) -> Result<WatchReviewResponse> {
         let coordinator = self.coordinator.clone();
-        let mut quiet_since = Instant::now();
+        let (mut between_checks, mut next_check) = (FIRST_STALL_CHECK, Instant::now() + FIRST_STALL_CHECK);
         loop {
-            let moved = coordinator.state.advanced();
             let review = coordinator.state.find(&self.at.tenant, &self.at.id).await?;
             if review.progress.ended || position(&review) > self.position {
                 self.obstacle = None;
                 return Ok(self.event(&review));
             }
-            if quiet_since.elapsed() >= STALL {
-                quiet_since = Instant::now();
+            if Instant::now() >= next_check {
+                between_checks = (between_checks * 2).min(LONGEST_BETWEEN_STALL_CHECKS);
+                next_check = Instant::now() + between_checks;
                 coordinator.state.check_writable().await?;
                 let obstacle = self.obstacle(&review).await?;
                 if obstacle != self.obstacle {
@@ -72,7 +78,7 @@ impl Watch {
                     return Ok(self.event(&review));
                 }
             }
-            coordinator.pause(moved).await?;
+            timeout_at(next_check, coordinator.wait(listener)).await.unwrap_or(Ok(()))?;
         }
     }
 

@@ -1,98 +1,117 @@
-//! The next move of a review, as a pure function of its record.
+//! What the merger does next for one review, as a pure function from what it has read to a list of actions.
+
+use std::collections::BTreeSet;
 
 use reviewfleet_domain::job::Stage;
 use reviewfleet_domain::plan::Step;
-use reviewfleet_domain::report::{Stop, StopCause};
+use reviewfleet_domain::report::Stop;
 use reviewfleet_domain::{Error, ErrorKind};
-use reviewfleet_state::{Advance, JobResult, Phase, Progress, Snapshot};
+use reviewfleet_state::{Advance, Demand, Phase, Progress, Snapshot, Ticket};
 
-use crate::remedy::with_remedy;
+use crate::advance::next_advance;
+use crate::dispatch::{self, Load};
 
-/// With this many chunks failing one after another, the fault is not in the chunks.
-const MAX_FAILURES_IN_A_ROW: u32 = 16;
+/// A job that takes down every worker that touches it must not take down the fleet.
+pub const MAX_CRASHES: u32 = 5;
+/// Jobs that have seen this many workers die run one at a time, so that the one at fault takes no others with it.
+const SUSPECT_CRASHES: u32 = 3;
+/// A job that starts with this many calls keeps more than one slot busy, on average.
+const MANY_CALLS: u32 = 3;
 
-/// `room` is how many more of its jobs may be queued. The caller adds what takes I/O: partials and the outcome.
-pub fn decide(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
-    let step = |job: u32| steps.get(job as usize).copied().unwrap_or_default();
-    let mut advance = Advance { progress: Progress::clone(&review.progress), ..Advance::default() };
-    let progress = &mut advance.progress;
-    for (&job, ticket) in &review.tickets {
-        if let Phase::Done(result) = ticket.phase {
-            take_in(progress, job, step(job).stage, result);
-            advance.closed.push(job);
-        }
-    }
-
-    let stop = why_stop(review, progress);
-    let is_only_superseded = review.superseded && review.stop.is_none();
-    let mut open: Vec<u32> = Vec::new();
-    for (&job, ticket) in &review.tickets {
-        match ticket.phase {
-            Phase::Done(_) => {}
-            Phase::Queued if stop.is_some() && !(ticket.half_done && is_only_superseded) => {
-                progress.unfinished.push(job);
-                progress.halted = true;
-                advance.closed.push(job);
-            }
-            Phase::Queued | Phase::Leased(_) => open.push(job),
-        }
-    }
-
-    // What is under way is expected to be spent. Starting more than the cap can finish would spread it thin, when it
-    // should buy whole readings of the riskiest code.
-    let mut expected = review.usage.spent + open.iter().map(|&job| step(job).expected).sum();
-    while stop.is_none() && advance.dispatched.len() < room {
-        let Some(job) = progress.undispatched().next() else { break };
-        expected = expected + step(job).expected;
-        let affordable = (expected + step(job).reservation).within(*review.caps);
-        // With room for only one reservation, this job could take it from a riskier one.
-        let both_fit =
-            |other: Step| (review.usage.spent + other.reservation + step(job).reservation).within(*review.caps);
-        let may_join = |other: Step| other.stage == step(job).stage && affordable && both_fit(other);
-        if open.first().is_some_and(|&other| !may_join(step(other))) {
-            break;
-        }
-        if progress.again.is_empty() {
-            progress.next += 1;
-        } else {
-            progress.again.remove(0);
-        }
-        if step(job).stage != Stage::Synthesis || progress.read_something {
-            advance.dispatched.push(job);
-            open.push(job);
-        }
-    }
-
-    let awaits_its_turn = stop.is_none() && progress.waiting() > 0;
-    if open.is_empty() && !awaits_its_turn {
-        progress.ended = true;
-        let cut_short = progress.undispatched().next().is_some() || progress.halted;
-        advance.stop = stop.filter(|_| cut_short).map(|stop| with_remedy(stop, review, progress, steps));
-    }
-    advance
+/// All that a decision depends on.
+pub struct Situation<'a> {
+    pub review: &'a Snapshot,
+    /// `None` if the plan has expired or is damaged.
+    pub steps: Option<&'a [Step]>,
+    /// How many jobs the live workers take at once.
+    pub slots: usize,
+    /// The jobs that are leased by a worker that is gone.
+    pub orphaned: Vec<u32>,
+    /// How many of the queued jobs need a model that no worker has.
+    pub unservable: usize,
+    /// The queued jobs whose message was never sent, or may have been lost.
+    pub unpublished: BTreeSet<u32>,
 }
 
-fn take_in(progress: &mut Progress, job: u32, stage: Stage, result: JobResult) {
-    if !result.is_final {
-        progress.unfinished.push(job);
+/// The driver performs these in order, and starts over if one meets a record that has changed.
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    /// Takes a job back from a worker that is gone, and queues it again unless it is given up.
+    Reclaim {
+        job: u32,
+        give_up: bool,
+    },
+    /// Stores the review's progress. If it dispatches a `synthesis`, that job is first given the findings so far.
+    Advance {
+        advance: Box<Advance>,
+        synthesis: Option<u32>,
+    },
+    /// Ends a review that has lost its plan.
+    Abandon(Box<Advance>),
+    Publish(Vec<u32>),
+}
+
+impl Situation<'_> {
+    /// What the review holds of the workers, and what more it could use.
+    pub fn load(&self) -> Load {
+        let (backlog, capacity, steps) =
+            (self.review.backlog(), dispatch::capacity(self.slots), self.steps.unwrap_or(&[]));
+        // Jobs that no worker can run must neither pile up nor use the room of those that one can.
+        let can_dispatch = self.steps.is_some() && self.orphaned.is_empty() && self.unservable < capacity - self.slots;
+        let ready = next_advance(self.review, steps, capacity).dispatched;
+        let mut open = self.review.tickets.keys().chain(&ready).filter_map(|&job| steps.get(job as usize));
+        let held = (backlog.running + backlog.queued) as usize - self.unservable;
+        Load {
+            demand: Demand { held, wanted: if can_dispatch { ready.len() } else { 0 } },
+            has_many_calls: open.any(|step| step.calls >= MANY_CALLS),
+        }
     }
-    progress.read_something |= result.read_something;
-    progress.halted |= result.halted;
-    // Chunks that failed in an earlier run too must not keep a resumed review from ever getting past them.
-    if stage == Stage::Chunks && !result.halted && job >= progress.resumed_at {
-        let given_up = progress.failures_in_a_row >= MAX_FAILURES_IN_A_ROW;
-        progress.failures_in_a_row =
-            if result.read_something && !given_up { 0 } else { progress.failures_in_a_row + 1 };
+
+    /// `room` is how many jobs the review may dispatch, as its share of the workers.
+    pub fn decide(&self, room: usize) -> Vec<Action> {
+        let review = self.review;
+        if !self.orphaned.is_empty() {
+            let is_last_try = |job| review.tickets.get(&job).is_some_and(|ticket| ticket.crashes + 1 >= MAX_CRASHES);
+            return self.orphaned.iter().map(|&job| Action::Reclaim { job, give_up: is_last_try(job) }).collect();
+        }
+        let Some(steps) = self.steps else { return vec![Action::Abandon(abandon(review).into())] };
+
+        let advance = next_advance(review, steps, room);
+        let (to_publish, mut actions) = (self.to_publish(&advance), Vec::new());
+        if advance.progress != *review.progress || !advance.closed.is_empty() {
+            let is_synthesis = |job: &u32| steps.get(*job as usize).is_some_and(|step| step.stage == Stage::Synthesis);
+            let synthesis = advance.dispatched.last().copied().filter(is_synthesis);
+            actions.push(Action::Advance { advance: advance.into(), synthesis });
+        }
+        if !to_publish.is_empty() {
+            actions.push(Action::Publish(to_publish));
+        }
+        actions
+    }
+
+    fn to_publish(&self, advance: &Advance) -> Vec<u32> {
+        let is_suspect = |ticket: &Ticket| ticket.crashes >= SUSPECT_CRASHES && !matches!(ticket.phase, Phase::Done(_));
+        let mut suspects: Vec<_> = self.review.tickets.iter().filter(|(_, ticket)| is_suspect(ticket)).collect();
+        suspects.sort_by_key(|(_, ticket)| ticket.phase == Phase::Queued);
+        let must_wait = |job: &u32| suspects.iter().skip(1).any(|(suspect, _)| *suspect == job);
+        // With no worker to take them, further copies of a message would only pile up.
+        let again =
+            self.unpublished.iter().filter(|job| self.slots > 0 && !advance.closed.contains(job) && !must_wait(job));
+        again.chain(&advance.dispatched).copied().collect()
     }
 }
 
-fn why_stop(review: &Snapshot, progress: &Progress) -> Option<Stop> {
-    let replaced = "A newer push replaced this round, and keeps what it read.";
-    let superseded = review.superseded.then(|| Stop::new(StopCause::Superseded, replaced));
-    let failing = (progress.failures_in_a_row >= MAX_FAILURES_IN_A_ROW).then(|| {
-        let message =
-            format!("{MAX_FAILURES_IN_A_ROW} chunks in a row could not be reviewed; check the model and run again");
-        Stop::from(Error::new(ErrorKind::Unavailable, message))
-    });
-    review.stop.clone().or(superseded).or(failing)
+fn abandon(review: &Snapshot) -> Advance {
+    let message = "the review's plan expired or was damaged before it ended; submit the change again";
+    // A review with no unfinished job would count as finished, and be the answer to every further submission.
+    let unfinished = review.progress.unfinished.iter().chain(review.tickets.keys()).copied().collect();
+    Advance {
+        progress: Progress { ended: true, unfinished, ..Progress::clone(&review.progress) },
+        closed: review.tickets.keys().copied().collect(),
+        stop: Some(Stop::from(Error::new(ErrorKind::NotFound, message))),
+        ..Advance::default()
+    }
 }
+
+#[cfg(test)]
+mod tests;

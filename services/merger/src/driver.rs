@@ -1,179 +1,192 @@
-//! Carries out the moves of one review until it ends.
+//! Drives one review to its end: it reads the situation, asks `decide` what to do, and performs those actions.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
-use reviewfleet_domain::job::{Job, Stage};
+use reviewfleet_domain::Result;
+use reviewfleet_domain::job::Job;
 use reviewfleet_domain::outcome::Outcome;
 use reviewfleet_domain::plan::Step;
-use reviewfleet_domain::report::Stop;
-use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_review::judge;
-use reviewfleet_state::{Advance, Phase, Progress, ReviewRef, Snapshot, State, compute, continue_trace};
+use reviewfleet_state::{Advance, Phase, ReviewRef, Snapshot, State, compute, continue_trace};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use crate::decide::decide;
-use crate::roster::{Needs, Roster};
-use crate::shares::{self, Load, Seat};
-use crate::{Mode, TICK, tally};
+use crate::decide::{Action, MAX_CRASHES, Situation};
+use crate::dispatch::Registration;
+use crate::workers::{LiveWorkers, Needs};
+use crate::{Mode, TICK, metrics};
 
 /// A job that no worker has leased by then may have been lost by the broker. A second delivery does no harm.
 const OVERDUE: Duration = Duration::from_secs(15);
-/// A job that takes down every worker that touches it must not take down the fleet.
-const MAX_CRASHES: u32 = 5;
-/// Jobs that have seen this many workers die run one at a time, so that the guilty one takes no others with it.
-const SUSPECT_CRASHES: u32 = 3;
-/// A job that opens with this many calls keeps more than one slot busy, on average.
-const BROAD_CALLS: u32 = 3;
 /// The steps are read again this often, which shows whether the plan has expired.
 const STEPS_KEPT: Duration = Duration::from_secs(60);
 
 pub struct Driver {
-    state: State,
-    mode: Mode,
-    roster: Arc<Roster>,
-    seat: Seat,
-    at: ReviewRef,
-    needs: Needs,
-    steps: Option<Vec<Step>>,
-    steps_read: Instant,
-    /// When each queued job is to be published next.
-    due: HashMap<u32, Instant>,
-    /// The model of each queued job, while the plan has one that no worker offers.
-    models: HashMap<u32, String>,
+    pub state: State,
+    pub mode: Mode,
+    pub workers: Arc<LiveWorkers>,
+    pub registration: Registration,
+    pub at: ReviewRef,
+    pub known: Known,
 }
 
-enum Move {
+/// What a driver remembers between its rounds of reading. Another merger can work all of it out again.
+#[derive(Default)]
+pub struct Known {
+    needs: Needs,
+    /// With the time at which they were read.
+    steps: Option<(Vec<Step>, Instant)>,
+    /// When each queued job is to be published next.
+    due: BTreeMap<u32, Instant>,
+    /// The model of each queued job, while the plan has one that no worker offers.
+    models: BTreeMap<u32, String>,
+}
+
+enum Next {
     Wait,
-    /// The record has changed under this move.
-    LookAgain,
+    /// What was read is out of date.
+    ReadAgain,
     Ended,
 }
 
 impl Driver {
-    pub fn new(state: State, mode: Mode, roster: Arc<Roster>, seat: Seat, at: ReviewRef) -> Self {
-        let (needs, due) = (Needs::default(), HashMap::new());
-        Self {
-            state,
-            mode,
-            roster,
-            seat,
-            at,
-            needs,
-            steps: None,
-            steps_read: Instant::now(),
-            due,
-            models: HashMap::new(),
-        }
-    }
-
-    pub async fn drive(mut self, alarm: &mut watch::Receiver<()>) {
-        let mut last_trouble = None;
+    pub async fn drive(mut self, woken: &mut watch::Receiver<()>) {
+        let mut last_error = None;
         loop {
-            alarm.mark_unchanged();
-            match self.look().await {
-                Ok(Move::Ended) => return,
-                Ok(Move::LookAgain) => continue,
-                Ok(Move::Wait) => last_trouble = None,
-                Err(error) if last_trouble.as_ref() == Some(&error) => self.seat.pass(),
+            woken.mark_unchanged();
+            match self.step().await {
+                Ok(Next::Ended) => return,
+                Ok(Next::ReadAgain) => continue,
+                Ok(Next::Wait) => last_error = None,
                 Err(error) => {
-                    tracing::warn!("cannot advance the review {}, and will keep trying: {error}", self.at.id);
-                    last_trouble = Some(error);
-                    self.seat.pass();
+                    if last_error.as_ref() != Some(&error) {
+                        tracing::warn!("cannot advance the review {}, and will keep trying: {error}", self.at.id);
+                    }
+                    last_error = Some(error);
+                    self.registration.release();
                 }
             }
             tokio::select! {
                 biased;
-                _ = tokio::time::timeout(TICK, alarm.changed()) => {}
-                () = self.seat.turn() => {}
+                _ = tokio::time::timeout(TICK, woken.changed()) => {}
+                () = self.registration.room() => {}
             }
         }
     }
 
-    async fn look(&mut self) -> Result<Move> {
+    async fn step(&mut self) -> Result<Next> {
         let Some(review) = self.state.snapshot(&self.at).await? else {
-            return self.state.forget_active(&self.at).await.map(|()| Move::Ended);
+            return self.state.forget_active(&self.at).await.map(|()| Next::Ended);
         };
         if review.progress.ended {
-            return Ok(Move::Ended);
+            return Ok(Next::Ended);
         }
-        if self.steps.is_none() || self.roster.slots() == 0 {
-            self.roster.meet_newcomers(&self.state).await?;
+        self.read_plan(&review).await?;
+        let unservable = self.count_unservable(&review).await?;
+        self.track_queued(&review);
+        let situation = Situation {
+            review: &review,
+            steps: self.known.steps.as_ref().map(|(steps, _)| &steps[..]),
+            slots: self.workers.slots(),
+            orphaned: self.orphaned(&review),
+            unservable,
+            unpublished: self
+                .known
+                .due
+                .iter()
+                .filter(|(_, due)| **due <= Instant::now())
+                .map(|(&job, _)| job)
+                .collect(),
+        };
+        let actions = situation.decide(self.registration.take(situation.slots, situation.load()));
+        let span = match actions.first() {
+            Some(Action::Advance { .. }) => tracing::info_span!("advance", review = self.at.id),
+            Some(Action::Publish(_)) => tracing::info_span!("republish", review = self.at.id),
+            _ => tracing::Span::none(),
+        };
+        self.perform(&review, actions).instrument(continue_trace(span, &review.progress.trace)).await
+    }
+
+    async fn read_plan(&mut self, review: &Snapshot) -> Result<()> {
+        // A worker that this merger does not know may only just have started.
+        if self.known.steps.is_none() || self.workers.slots() == 0 || !self.orphaned(review).is_empty() {
+            self.workers.add_new_workers(&self.state).await?;
         }
-        if self.steps.is_none()
+        if self.known.steps.is_none()
             && let Some(briefing) = self.state.briefing(&self.at).await?
         {
             let models = briefing.models().map(|model| model.identity()).collect();
-            self.needs = Needs { models, prompt_version: briefing.prompt_version };
+            self.known.needs = Needs { models, prompt_version: briefing.prompt_version };
         }
-        if self.steps.is_none() || self.steps_read.elapsed() >= STEPS_KEPT {
-            (self.steps, self.steps_read) = (self.state.steps(&self.at).await?, Instant::now());
+        if self.known.steps.as_ref().is_none_or(|(_, read)| read.elapsed() >= STEPS_KEPT) {
+            self.known.steps = self.state.steps(&self.at).await?.map(|steps| (steps, Instant::now()));
         }
-        if self.reclaim(&review).await? {
-            return Ok(Move::LookAgain);
-        }
-        let stranded = self.stranded(&review).await?;
-        let Some(steps) = &self.steps else { return self.expire(&review).await };
-
-        let advance = self.next_move(&review, steps, stranded);
-        if advance.progress == *review.progress && advance.closed.is_empty() {
-            let overdue = self.overdue(&review, &advance);
-            if !overdue.is_empty() {
-                let span =
-                    continue_trace(tracing::info_span!("republish", review = self.at.id), &review.progress.trace);
-                self.publish(overdue).instrument(span).await?;
-            }
-            return Ok(Move::Wait);
-        }
-        let span = continue_trace(tracing::info_span!("advance", review = self.at.id), &review.progress.trace);
-        self.carry_out(&review, advance).instrument(span).await
+        Ok(())
     }
 
-    /// How many of the queued jobs no worker can run.
-    async fn stranded(&mut self, review: &Snapshot) -> Result<usize> {
-        self.models.retain(|job, _| review.tickets.contains_key(job));
-        if self.roster.can_serve(&self.needs) {
+    fn orphaned(&self, review: &Snapshot) -> Vec<u32> {
+        let is_orphaned = |phase: &Phase| matches!(phase, Phase::Leased(lease) if !self.workers.has(&lease.worker));
+        review.tickets.iter().filter(|(_, ticket)| is_orphaned(&ticket.phase)).map(|(&job, _)| job).collect()
+    }
+
+    async fn count_unservable(&mut self, review: &Snapshot) -> Result<usize> {
+        let Known { models, needs, .. } = &mut self.known;
+        models.retain(|job, _| review.tickets.contains_key(job));
+        if self.workers.can_serve(needs) {
             return Ok(0);
         }
-        let mut stranded = 0;
-        for (&number, _) in review.tickets.iter().filter(|(_, ticket)| ticket.phase == Phase::Queued) {
-            if let Entry::Vacant(unknown) = self.models.entry(number) {
+        let mut count = 0;
+        for number in queued(review) {
+            if let Entry::Vacant(unknown) = models.entry(number) {
                 let job = self.state.job(&self.at, number).await?;
                 let model = job.and_then(|(briefing, job)| briefing.model_for(&job).map(|model| model.identity()));
                 unknown.insert(model.unwrap_or_default());
             }
-            stranded += usize::from(!self.roster.offers(&self.models[&number], self.needs.prompt_version));
+            count += usize::from(!self.workers.offers(&models[&number], needs.prompt_version));
         }
-        Ok(stranded)
+        Ok(count)
     }
 
-    /// As much of what the review could do as is its share.
-    fn next_move(&self, review: &Snapshot, steps: &[Step], stranded: usize) -> Advance {
-        let (slots, backlog) = (self.roster.slots(), review.backlog());
-        let capacity = shares::capacity(slots);
-        let eager = decide(review, steps, capacity);
-        // Jobs that no worker can run must not use up the room of those that one can, nor pile up.
-        let held = (backlog.running + backlog.queued) as usize - stranded;
-        let wanted = if stranded < capacity - slots { eager.dispatched.len() } else { 0 };
-        let mut open = review.tickets.keys().chain(&eager.dispatched).filter_map(|&job| steps.get(job as usize));
-        let room = self.seat.take(slots, Load { held, wanted, is_broad: open.any(|step| step.calls >= BROAD_CALLS) });
-        if room < eager.dispatched.len() { decide(review, steps, room) } else { eager }
+    fn track_queued(&mut self, review: &Snapshot) {
+        // A job that another process has queued is in this merger's queue only on a fleet.
+        let unknown = Instant::now() + if self.mode == Mode::Fleet { OVERDUE } else { Duration::ZERO };
+        self.known.due =
+            queued(review).map(|job| (job, self.known.due.get(&job).copied().unwrap_or(unknown))).collect();
     }
 
-    async fn carry_out(&mut self, review: &Snapshot, mut advance: Advance) -> Result<Move> {
+    async fn perform(&mut self, review: &Snapshot, actions: Vec<Action>) -> Result<Next> {
+        let mut next = Next::Wait;
+        for action in actions {
+            match action {
+                Action::Reclaim { job, give_up } if self.reclaim(review, job, give_up).await? => next = Next::ReadAgain,
+                Action::Reclaim { .. } => {}
+                Action::Abandon(advance) => return self.state.advance(review, &advance).await.map(|_| Next::ReadAgain),
+                Action::Advance { advance, synthesis } => {
+                    // A job that is dispatched now may be unservable, and counts against the others until that is seen.
+                    if !advance.dispatched.is_empty() && !self.workers.can_serve(&self.known.needs) {
+                        next = Next::ReadAgain;
+                    }
+                    if let done @ (Next::ReadAgain | Next::Ended) = self.advance(review, *advance, synthesis).await? {
+                        return Ok(done);
+                    }
+                }
+                Action::Publish(jobs) => self.publish(jobs).await?,
+            }
+        }
+        Ok(next)
+    }
+
+    async fn advance(&mut self, review: &Snapshot, mut advance: Advance, synthesis: Option<u32>) -> Result<Next> {
         let (state, at) = (&self.state, &self.at);
         let done = review.tickets.iter().filter(|(_, ticket)| matches!(ticket.phase, Phase::Done(_)));
-        advance.landed =
+        advance.partials =
             try_join_all(done.map(|(&job, _)| state.partial(at, job))).await?.into_iter().flatten().collect();
-        let is_synthesis = |job: &&u32| {
-            self.steps.iter().flatten().nth(**job as usize).is_some_and(|step| step.stage == Stage::Synthesis)
-        };
-        if let Some(&number) = advance.dispatched.last().filter(is_synthesis)
+        if let Some(number) = synthesis
             && let Some((_, Job::Synthesis(mut task))) = state.job(at, number).await?
         {
             task.known = self.merge(number).await?.unwrap_or_default().known();
@@ -185,22 +198,17 @@ impl Driver {
             advance.outcome = self.merge(review.progress.jobs).await?;
         }
 
-        // If the answer to this write is lost, the jobs are published on the next look.
-        let now = Instant::now();
-        self.due.extend(advance.dispatched.iter().map(|&job| (job, now)));
+        // If the reply to this write is lost, the jobs are published after the next reading.
+        self.known.due.extend(advance.dispatched.iter().map(|&job| (job, Instant::now())));
         if !state.advance(review, &advance).await? {
-            self.due.retain(|job, _| !advance.dispatched.contains(job));
-            return Ok(Move::LookAgain);
+            self.known.due.retain(|job, _| !advance.dispatched.contains(job));
+            return Ok(Next::ReadAgain);
         }
-        if advance.progress.ended {
-            tally::count_ending(review, &advance, earlier.as_ref());
-            return Ok(Move::Ended);
+        if !advance.progress.ended {
+            return Ok(Next::Wait);
         }
-        let overdue = self.overdue(review, &advance);
-        self.publish(overdue).await?;
-        // What it has just dispatched may be stranded, and counts against the others until that is seen.
-        let may_be_stranded = !advance.dispatched.is_empty() && !self.roster.can_serve(&self.needs);
-        Ok(if may_be_stranded { Move::LookAgain } else { Move::Wait })
+        metrics::count_ending(review, &advance, earlier.as_ref());
+        Ok(Next::Ended)
     }
 
     /// Merges the partials of the first `jobs` jobs.
@@ -209,67 +217,25 @@ impl Driver {
         Ok(results.map(|(plan, partials)| compute(|| judge::merge_partials(plan, partials))))
     }
 
-    /// The queued jobs that are to be published now, in the plan's order.
-    fn overdue(&mut self, review: &Snapshot, advance: &Advance) -> Vec<u32> {
-        let queued = review
-            .tickets
-            .iter()
-            .filter(|(job, ticket)| ticket.phase == Phase::Queued && !advance.closed.contains(job));
-        let queued: Vec<u32> = queued.map(|(&job, _)| job).chain(advance.dispatched.iter().copied()).collect();
-        // What another process has queued is in this merger's queue only on a fleet.
-        let now = Instant::now();
-        let unknown = if self.mode == Mode::Fleet { now + OVERDUE } else { now };
-        self.due = queued.iter().map(|job| (*job, self.due.get(job).copied().unwrap_or(unknown))).collect();
-        // With no worker to take them, further copies would only pile up.
-        let is_useful = |job: &u32| self.roster.slots() > 0 || advance.dispatched.contains(job);
-        let suspects = review.tickets.iter().filter(|(_, ticket)| ticket.crashes >= SUSPECT_CRASHES);
-        let mut suspects: Vec<_> = suspects.filter(|(_, ticket)| !matches!(ticket.phase, Phase::Done(_))).collect();
-        suspects.sort_by_key(|(_, ticket)| ticket.phase == Phase::Queued);
-        let has_turn = |job: &u32| suspects.iter().skip(1).all(|(suspect, _)| *suspect != job);
-        queued.into_iter().filter(|job| self.due[job] <= now && is_useful(job) && has_turn(job)).collect()
-    }
-
     async fn publish(&mut self, jobs: Vec<u32>) -> Result<()> {
         let results = join_all(jobs.iter().map(|&job| self.state.publish_job(&self.at, job))).await;
         let published = jobs.into_iter().zip(&results).filter(|(_, result)| result.is_ok());
-        self.due.extend(published.map(|(job, _)| (job, Instant::now() + OVERDUE)));
+        self.known.due.extend(published.map(|(job, _)| (job, Instant::now() + OVERDUE)));
         results.into_iter().collect()
     }
 
-    /// Takes back the jobs of workers that are gone, and says whether there were any.
-    async fn reclaim(&mut self, review: &Snapshot) -> Result<bool> {
-        let mut any = false;
-        for (&job, ticket) in &review.tickets {
-            if !matches!(&ticket.phase, Phase::Leased(lease) if !self.roster.has(&lease.worker)) {
-                continue;
-            }
-            // Its calls are charged first, so that the review cannot end with a reservation outstanding.
-            self.state.reap_claims(|worker| self.roster.has(worker)).await?;
-            let fatal = if ticket.crashes + 1 >= MAX_CRASHES { self.state.job(&self.at, job).await? } else { None };
-            let failure = fatal.map(|(_, job)| job.failed(&format!("{MAX_CRASHES} workers died while they held it")));
-            if self.state.reclaim(&self.at, job, ticket, failure.as_ref()).await? {
-                self.due.insert(job, Instant::now());
-                any = true;
-            } else {
-                self.roster.meet_newcomers(&self.state).await?;
-            }
-        }
-        Ok(any)
+    /// Says whether the job was taken back.
+    async fn reclaim(&mut self, review: &Snapshot, number: u32, give_up: bool) -> Result<bool> {
+        // Its calls are charged first, so that the review cannot end with a reservation outstanding.
+        self.state.reap_claims(|worker| self.workers.has(worker)).await?;
+        let job = if give_up { self.state.job(&self.at, number).await? } else { None };
+        let failure = job.map(|(_, job)| job.failed(&format!("{MAX_CRASHES} workers died while they held it")));
+        let reclaimed = self.state.reclaim(&self.at, number, &review.tickets[&number], failure.as_ref()).await?;
+        self.known.due.extend(reclaimed.then(|| (number, Instant::now())));
+        Ok(reclaimed)
     }
+}
 
-    async fn expire(&self, review: &Snapshot) -> Result<Move> {
-        let error = Error::new(
-            ErrorKind::NotFound,
-            "the review's plan expired or was damaged before it ended; submit the change again",
-        );
-        // With no job left, it would pass for finished, and be the answer to every further submission.
-        let unfinished = review.progress.unfinished.iter().chain(review.tickets.keys()).copied().collect();
-        let advance = Advance {
-            progress: Progress { ended: true, unfinished, ..Progress::clone(&review.progress) },
-            closed: review.tickets.keys().copied().collect(),
-            stop: Some(Stop::from(error)),
-            ..Advance::default()
-        };
-        self.state.advance(review, &advance).await.map(|_| Move::LookAgain)
-    }
+fn queued(review: &Snapshot) -> impl Iterator<Item = u32> {
+    review.tickets.iter().filter(|(_, ticket)| ticket.phase == Phase::Queued).map(|(&job, _)| job)
 }

@@ -3,12 +3,13 @@
 //!
 //! It acts on what the store holds, never on what a message says. A message only makes it look sooner.
 
+mod advance;
 mod decide;
+mod dispatch;
 mod driver;
+mod metrics;
 mod remedy;
-mod roster;
-mod shares;
-mod tally;
+mod workers;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,9 +23,9 @@ use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::driver::Driver;
-use crate::roster::Roster;
-use crate::shares::Shares;
+use crate::dispatch::Dispatcher;
+use crate::driver::{Driver, Known};
+use crate::workers::LiveWorkers;
 
 const TICK: Duration = Duration::from_secs(1);
 const PREFETCH: u16 = 64;
@@ -38,45 +39,46 @@ pub enum Mode {
     Embedded,
 }
 
-/// Runs until `stop`. Every move is one transaction, so it can stop anywhere.
+/// Runs until `stop`. Every action is one transaction, so it can stop anywhere.
 pub async fn run(state: State, mode: Mode, stop: CancellationToken) {
-    let roster = Arc::new(Roster::default());
+    let workers = Arc::new(LiveWorkers::default());
     let reviews = Reviews {
         state: state.clone(),
         mode,
-        roster: Arc::clone(&roster),
-        shares: Arc::default(),
-        alarms: HashMap::new(),
+        workers: Arc::clone(&workers),
+        dispatcher: Dispatcher::new(),
+        wakers: HashMap::new(),
         drivers: JoinSet::new(),
     };
     tokio::select! {
+        biased;
         () = stop.cancelled() => {}
-        () = roster.keep(&state) => {}
-        () = reviews.look_after() => {}
+        () = workers.watch_heartbeats(&state) => {}
+        () = reviews.drive_all() => {}
     }
 }
 
 struct Reviews {
     state: State,
     mode: Mode,
-    roster: Arc<Roster>,
-    shares: Arc<Shares>,
-    alarms: HashMap<ReviewRef, watch::Sender<()>>,
+    workers: Arc<LiveWorkers>,
+    dispatcher: Dispatcher,
+    wakers: HashMap<ReviewRef, watch::Sender<()>>,
     drivers: JoinSet<(ReviewRef, watch::Receiver<()>)>,
 }
 
 impl Reviews {
-    async fn look_after(mut self) {
+    async fn drive_all(mut self) {
         let mut deliveries = self.state.queue.subscribe(Topic::Done, PREFETCH);
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 biased;
-                Some(Ok((at, alarm))) = self.drivers.join_next() => {
-                    self.alarms.remove(&at);
+                Some(Ok((at, woken))) = self.drivers.join_next() => {
+                    self.wakers.remove(&at);
                     // It may have been resumed just as its driver saw it end.
-                    if alarm.borrow().has_changed() {
+                    if woken.borrow().has_changed() {
                         self.wake(at);
                     }
                 }
@@ -90,7 +92,7 @@ impl Reviews {
         match self.state.active().await {
             Ok(active) => {
                 let unattended =
-                    active.into_iter().filter(|at| self.alarms.get(at).is_none_or(watch::Sender::is_closed));
+                    active.into_iter().filter(|at| self.wakers.get(at).is_none_or(watch::Sender::is_closed));
                 unattended.collect::<Vec<_>>().into_iter().for_each(|at| self.wake(at));
             }
             Err(error) => tracing::warn!("cannot list the running reviews: {error}"),
@@ -107,16 +109,23 @@ impl Reviews {
     }
 
     fn wake(&mut self, at: ReviewRef) {
-        if self.alarms.get(&at).is_some_and(|alarm| alarm.send(()).is_ok()) {
+        if self.wakers.get(&at).is_some_and(|woken| woken.send(()).is_ok()) {
             return;
         }
-        let (sender, mut alarm) = watch::channel(());
-        self.alarms.insert(at.clone(), sender);
-        let (roster, seat) = (Arc::clone(&self.roster), self.shares.seat(&at));
-        let driver = Driver::new(self.state.clone(), self.mode, roster, seat, at.clone());
+        let (sender, mut woken) = watch::channel(());
+        self.wakers.insert(at.clone(), sender);
+        let (workers, registration) = (Arc::clone(&self.workers), self.dispatcher.register(&at));
+        let driver = Driver {
+            state: self.state.clone(),
+            mode: self.mode,
+            workers,
+            registration,
+            at: at.clone(),
+            known: Known::default(),
+        };
         self.drivers.spawn(async move {
-            driver.drive(&mut alarm).await;
-            (at, alarm)
+            driver.drive(&mut woken).await;
+            (at, woken)
         });
     }
 }

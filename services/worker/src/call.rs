@@ -1,4 +1,5 @@
-//! The one door to a model: look in the journal, claim the call and reserve its cost, send, record, settle.
+//! Makes one model call. It looks for the answer in the journal, and otherwise reserves the cost, sends the request
+//! and stores the answer with its bill. No other code of a review reaches a model.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -13,16 +14,16 @@ use reviewfleet_domain::{Error, text};
 use reviewfleet_model::{Charge, Completion, Failure, FailureKind};
 use reviewfleet_review::passes::Begun;
 use reviewfleet_review::prompt::Prompt;
-use reviewfleet_state::{Bill, Claim, Entry, Obstacle, ReviewRef, persist, persist_unless};
+use reviewfleet_state::{Bill, Claim, JournalEntry, Obstacle, ReviewRef, persist, persist_unless};
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use crate::patience::{Next, Patience};
+use crate::retry::{Next, RetryPolicy};
 use crate::{Offer, Worker, exchange, telemetry};
 
-/// Between looks at whatever is in a call's way. The pause grows, since thousands may wait on a fleet.
-const FIRST_LOOK: Duration = Duration::from_millis(25);
-const LONGEST_LOOK: Duration = Duration::from_millis(500);
+/// The pause before a blocked call tries again. It grows, because thousands of calls may be waiting on a fleet.
+const FIRST_RECHECK: Duration = Duration::from_millis(25);
+const LONGEST_RECHECK: Duration = Duration::from_millis(500);
 const EXPECTED_ANSWER_TOKENS: i64 = 1_000;
 
 /// What all calls of one job have in common.
@@ -41,23 +42,23 @@ pub struct Call {
     request: String,
     pub prompt: Prompt,
     pub begun: Mutex<Option<Begun>>,
-    pub stakes: Stakes,
+    pub on_failure: OnFailure,
 }
 
 /// What follows when a model cannot serve a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stakes {
+pub enum OnFailure {
     /// Trouble that every other call would meet too stops the review.
-    Required,
+    StopReview,
     /// Only this call fails.
-    Optional,
+    FailCall,
     /// Another model takes the call, and sooner than this one would otherwise be given up.
-    HasFallback,
+    UseFallback,
 }
 
-pub enum Ending {
+pub enum CallResult {
     Answered {
-        entry: Entry,
+        entry: JournalEntry,
         reply: Reply,
         replayed: bool,
     },
@@ -68,7 +69,7 @@ pub enum Ending {
     Postponed,
 }
 
-impl Ending {
+impl CallResult {
     /// If the model refused the call or could not serve it, a clause that says why.
     pub fn why_unserved(&self) -> Option<String> {
         match self {
@@ -79,15 +80,15 @@ impl Ending {
     }
 }
 
-enum Try {
-    Ended(Ending),
+enum Attempt {
+    Ended(CallResult),
     Blocked(Obstacle),
     Failed(Failure),
 }
 
 impl Call {
     pub fn new(context: CallContext, prompt: Prompt, request: String) -> Self {
-        Self { context, request, prompt, begun: Mutex::default(), stakes: Stakes::Required }
+        Self { context, request, prompt, begun: Mutex::default(), on_failure: OnFailure::StopReview }
     }
 
     pub async fn is_answered(&self) -> bool {
@@ -95,42 +96,47 @@ impl Call {
     }
 
     /// Fails if the journal's entry can never be read.
-    async fn look_up(&self) -> Result<(Entry, Option<Reply>), Error> {
+    async fn look_up(&self) -> Result<(JournalEntry, Option<Reply>), Error> {
         let CallContext { worker, review, .. } = &self.context;
         persist_unless("read the journal", || true, || worker.state.look_up(&review.tenant, &self.request)).await
     }
 
-    pub async fn make(&self) -> Ending {
+    pub async fn make(&self) -> CallResult {
         let worker = &self.context.worker;
-        let Some(offer) = worker.options.models.get(&self.prompt.model.identity()) else { return Ending::Postponed };
-        let mut patience = if self.stakes == Stakes::HasFallback { Patience::short() } else { Patience::new() };
-        let (mut look, mut not_before) = (FIRST_LOOK, Instant::now());
+        let Some(offer) = worker.options.models.get(&self.prompt.model.identity()) else {
+            return CallResult::Postponed;
+        };
+        let mut retries =
+            if self.on_failure == OnFailure::UseFallback { RetryPolicy::short() } else { RetryPolicy::new() };
+        let (mut recheck, mut not_before) = (FIRST_RECHECK, Instant::now());
         loop {
-            let pause = match self.try_once(offer, not_before, &mut patience).await {
-                Try::Ended(ending) => return ending,
-                Try::Blocked(Obstacle::Stopped) => return Ending::Stopped,
-                Try::Blocked(Obstacle::Cap(cause)) => return self.stop(Stop::new(cause, "")).await,
-                Try::Blocked(Obstacle::DailyCap(cause, cap)) => {
+            let pause = match self.try_once(offer, not_before, &mut retries).await {
+                Attempt::Ended(result) => return result,
+                Attempt::Blocked(Obstacle::Stopped) => return CallResult::Stopped,
+                Attempt::Blocked(Obstacle::Cap(cause)) => return self.stop(Stop::new(cause, "")).await,
+                Attempt::Blocked(Obstacle::DailyCap(cause, cap)) => {
                     reviewfleet_metrics::refused(reviewfleet_metrics::Refusal::DailyCap);
                     return self.stop(Stop::at_daily_cap(cause, cap)).await;
                 }
-                Try::Blocked(Obstacle::Cooldown)
-                    if self.stakes == Stakes::HasFallback && patience.is_done_cooling() =>
+                Attempt::Blocked(Obstacle::Cooldown)
+                    if self.on_failure == OnFailure::UseFallback && retries.has_waited_too_long() =>
                 {
-                    return Ending::Failed("the provider's rate limit was reached".into());
+                    return CallResult::Failed("the provider's rate limit was reached".into());
                 }
-                Try::Blocked(_) => {
-                    look = (look * 3 / 2).min(LONGEST_LOOK);
-                    look
+                Attempt::Blocked(_) => {
+                    recheck = (recheck * 3 / 2).min(LONGEST_RECHECK);
+                    recheck
                 }
-                Try::Failed(failure) => match patience.after(&failure) {
+                Attempt::Failed(failure) => match retries.after(&failure) {
                     Next::Retry(pause) => {
                         worker.report_retry(&failure, pause);
                         not_before = Instant::now() + pause;
-                        pause.min(LONGEST_LOOK)
+                        pause.min(LONGEST_RECHECK)
                     }
-                    Next::GiveUp(why) => return Ending::Failed(why),
-                    Next::StopReview(error) if self.stakes != Stakes::Required => return Ending::Failed(error.message),
+                    Next::GiveUp(why) => return CallResult::Failed(why),
+                    Next::StopReview(error) if self.on_failure != OnFailure::StopReview => {
+                        return CallResult::Failed(error.message);
+                    }
                     Next::StopReview(error) => return self.stop(error.into()).await,
                 },
             };
@@ -138,35 +144,36 @@ impl Call {
         }
     }
 
-    async fn try_once(&self, offer: &Offer, not_before: Instant, patience: &mut Patience) -> Try {
+    async fn try_once(&self, offer: &Offer, not_before: Instant, retries: &mut RetryPolicy) -> Attempt {
         let CallContext { worker, review, repository, deadline } = &self.context;
         let state = &worker.state;
-        let (entry, reply) = match patience.excusing(self.look_up()).await {
+        let (entry, reply) = match retries.not_counting(self.look_up()).await {
             Ok(found) => found,
-            Err(error) => return Try::Ended(Ending::Failed(error.message)),
+            Err(error) => return Attempt::Ended(CallResult::Failed(error.message)),
         };
         if let Some(reply) = reply {
             reviewfleet_metrics::call_replayed(&review.tenant, &self.prompt.model.id());
-            return Try::Ended(Ending::Answered { entry, reply, replayed: true });
+            return Attempt::Ended(CallResult::Answered { entry, reply, replayed: true });
         }
         let may_start = || !worker.drain.is_cancelled() && Instant::now() < *deadline;
         if !may_start() || Instant::now() < not_before {
             // A long wait for a provider must not hide that the review has stopped.
-            return match patience.excusing(persist("read a review", || state.is_stopped(review))).await {
-                true => Try::Blocked(Obstacle::Stopped),
-                false if may_start() => Try::Blocked(Obstacle::Throttled),
-                false => Try::Ended(Ending::Postponed),
+            return match retries.not_counting(persist("read a review", || state.is_stopped(review))).await {
+                true => Attempt::Blocked(Obstacle::Stopped),
+                false if may_start() => Attempt::Blocked(Obstacle::Throttled),
+                false => Attempt::Ended(CallResult::Postponed),
             };
         }
 
         // The slot is held until the answer is stored, so a store that is away or full stops all spending.
         let Some(_slot) = worker.drain.run_until_cancelled(worker.slots.take(review)).await else {
-            return Try::Blocked(Obstacle::Throttled);
+            return Attempt::Blocked(Obstacle::Throttled);
         };
         let priced = || state.at_present_prices(review, &self.prompt.model);
-        let Ok(model) = patience.excusing(persist_unless("read prices", || worker.drain.is_cancelled(), priced)).await
+        let Ok(model) =
+            retries.not_counting(persist_unless("read prices", || worker.drain.is_cancelled(), priced)).await
         else {
-            return Try::Ended(Ending::Postponed);
+            return Attempt::Ended(CallResult::Postponed);
         };
         let bytes = self.prompt.bytes();
         let claim = Claim {
@@ -189,15 +196,15 @@ impl Call {
                 state.claim(&claim, offer.limits)
             },
         );
-        match patience.excusing(claimed).await {
+        match retries.not_counting(claimed).await {
             Ok(Ok(())) => {}
-            Ok(Err(obstacle)) => return Try::Blocked(obstacle),
-            Err(_) => return Try::Ended(Ending::Postponed),
+            Ok(Err(obstacle)) => return Attempt::Blocked(obstacle),
+            Err(_) => return Attempt::Ended(CallResult::Postponed),
         }
         // A claim that waited for the store counts against a minute that may be over, and may have missed a stop.
         if worker.drain.is_cancelled() || tries > 1 {
-            patience.excusing(persist("release a call", || state.settle(&claim, None, Bill::Nothing))).await;
-            return Try::Blocked(Obstacle::Throttled);
+            retries.not_counting(persist("release a call", || state.settle(&claim, None, Bill::Nothing))).await;
+            return Attempt::Blocked(Obstacle::Throttled);
         }
 
         let sent = Instant::now();
@@ -205,24 +212,24 @@ impl Call {
         let failure = result.as_ref().err().map(|failure| failure.kind);
         let took = sent.elapsed();
         // The prices may have been corrected while the call was in flight.
-        let model = patience.excusing(persist("read prices", priced)).await;
+        let model = retries.not_counting(persist("read prices", priced)).await;
         let (reply, bill) = exchange::interpret(&model, result);
         telemetry::count_call(&claim, &model, took, bill, failure);
         if let Err(failure) = &reply {
-            patience.excusing(self.warn_others(&claim, failure)).await;
+            retries.not_counting(self.warn_others(&claim, failure)).await;
         }
         if let Bill::Metered(_, used) = bill
             && !used.within(model.upper_bound(bytes))
         {
             self.stop_at_overrun(used, claim.reserved).await;
         }
-        patience.excusing(persist("store an answer", || state.settle(&claim, reply.as_ref().ok(), bill))).await;
+        retries.not_counting(persist("store an answer", || state.settle(&claim, reply.as_ref().ok(), bill))).await;
         match reply {
             Ok(reply) => {
                 worker.slots.succeeded();
-                Try::Ended(Ending::Answered { entry: claim.entry, reply, replayed: false })
+                Attempt::Ended(CallResult::Answered { entry: claim.entry, reply, replayed: false })
             }
-            Err(failure) => Try::Failed(failure),
+            Err(failure) => Attempt::Failed(failure),
         }
     }
 
@@ -244,9 +251,11 @@ impl Call {
         let state = &worker.state;
         if failure.kind == FailureKind::RateLimited {
             worker.slots.rate_limited();
-            let until_ms = state.clock.now_ms() + Patience::cooldown(failure).as_millis() as i64;
+            let until_ms = state.clock.now_ms() + RetryPolicy::cooldown(failure).as_millis() as i64;
             persist("share a cooldown", || state.cool_down(&claim.model, until_ms)).await;
-        } else if let Some(error) = Patience::hopeless(failure).filter(|_| self.stakes == Stakes::Required) {
+        } else if let Some(error) =
+            RetryPolicy::fatal_error(failure).filter(|_| self.on_failure == OnFailure::StopReview)
+        {
             self.stop(error.into()).await;
         }
     }
@@ -256,8 +265,8 @@ impl Call {
         self.stop(Stop::after_overrun(&self.prompt.model.name, used, reserved)).await;
     }
 
-    async fn stop(&self, stop: Stop) -> Ending {
+    async fn stop(&self, stop: Stop) -> CallResult {
         persist("stop a review", || self.context.worker.state.stop(&self.context.review, &stop)).await;
-        Ending::Stopped
+        CallResult::Stopped
     }
 }

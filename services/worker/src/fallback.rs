@@ -4,19 +4,19 @@ use parking_lot::Mutex;
 use reviewfleet_domain::digest;
 use reviewfleet_review::passes::Begun;
 use reviewfleet_review::prompt::Prompt;
-use reviewfleet_state::Entry;
+use reviewfleet_state::JournalEntry;
 
-use crate::call::{Call, CallContext, Ending, Stakes};
+use crate::call::{Call, CallContext, CallResult, OnFailure};
 
 pub struct Asked {
     /// That of the last model that was asked.
-    pub ending: Ending,
+    pub result: CallResult,
     /// The name of that model.
     pub model: String,
     /// Why it was asked, if it is a fallback.
     pub handover: Option<String>,
     /// Every answer on the way, refusals included.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<JournalEntry>,
 }
 
 /// `request` is the prompt's name in the journal.
@@ -25,7 +25,7 @@ pub async fn ask(
     prompt: Prompt,
     request: String,
     mut begun: Option<Begun>,
-    stakes: Stakes,
+    on_failure: OnFailure,
 ) -> Asked {
     let is_offered = |identity: String| context.worker.options.models.contains_key(&identity);
     let fallbacks = prompt.model.with_fallbacks().skip(1);
@@ -39,29 +39,29 @@ pub async fn ask(
     let (mut entries, mut handover) = (Vec::new(), None);
     let mut remaining = &mut calls[..];
     while let [call, later @ ..] = remaining {
-        call.stakes = if later.is_empty() { stakes } else { Stakes::HasFallback };
+        call.on_failure = if later.is_empty() { on_failure } else { OnFailure::UseFallback };
         // A failure leaves nothing in the journal, so a job that runs again must not buy what a fallback has answered.
         let is_answered_later = futures::future::join_all(later.iter().map(Call::is_answered)).await.contains(&true);
-        let ending = if is_answered_later && !call.is_answered().await {
-            Ending::Failed("it had failed before".into())
+        let result = if is_answered_later && !call.is_answered().await {
+            CallResult::Failed("it had failed before".into())
         } else {
             call.begun = Mutex::new(begun.take());
             call.make().await
         };
-        if let Ending::Answered { entry, .. } = &ending {
+        if let CallResult::Answered { entry, .. } = &result {
             entries.push(entry.clone());
         }
         let model = call.prompt.model.name.clone();
-        match ending.why_unserved() {
+        match result.why_unserved() {
             Some(why) if !later.is_empty() => handover = Some(format!("`{model}` gave no answer: {why}")),
             Some(why) if !lacking.is_empty() => {
-                let ending =
-                    Ending::Failed(format!("{why}, and this worker lacks the fallback {}", lacking[0].identity()));
-                return Asked { ending, model, handover, entries };
+                let result =
+                    CallResult::Failed(format!("{why}, and this worker lacks the fallback {}", lacking[0].identity()));
+                return Asked { result, model, handover, entries };
             }
-            _ => return Asked { ending, model, handover, entries },
+            _ => return Asked { result, model, handover, entries },
         }
         remaining = later;
     }
-    Asked { ending: Ending::Postponed, model: prompt.model.name.clone(), handover, entries }
+    Asked { result: CallResult::Postponed, model: prompt.model.name.clone(), handover, entries }
 }

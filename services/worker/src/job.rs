@@ -18,8 +18,8 @@ use tokio::time::Instant;
 use tracing::{Instrument, Span};
 
 use crate::Worker;
-use crate::call::Stakes;
-use crate::desk::Desk;
+use crate::call::OnFailure;
+use crate::job_calls::JobCalls;
 
 /// The broker redelivers at once, and perhaps to this worker.
 const PAUSE_BEFORE_REQUEUE: Duration = Duration::from_millis(500);
@@ -60,7 +60,7 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
     let (info, briefing, job) = match load(worker, at, number).await {
         Ok(Some(loaded)) => loaded,
         Ok(None) => {
-            persist("give a lost job up", || state.write_off(at, number, ticket)).await;
+            persist("give a lost job up", || state.give_up_lost_job(at, number, ticket)).await;
             state.wake_merger(at).await;
             return Ok(Settlement::Done);
         }
@@ -88,9 +88,13 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
     // The ultra tier is an addition, so trouble with a model of its own must not stop the review.
     let is_optional =
         briefing.lane_of(&job).is_some_and(|lane| lane.is_ultra() && Some(&lane.model) != briefing.model.as_ref());
-    let desk =
-        Desk::new(Arc::clone(worker), at.clone(), &info, if is_optional { Stakes::Optional } else { Stakes::Required });
-    let partial = match AssertUnwindSafe(passes::run(&desk, &briefing, &job)).catch_unwind().await {
+    let calls = JobCalls::new(
+        Arc::clone(worker),
+        at.clone(),
+        &info,
+        if is_optional { OnFailure::FailCall } else { OnFailure::StopReview },
+    );
+    let partial = match AssertUnwindSafe(passes::run(&calls, &briefing, &job)).catch_unwind().await {
         Ok(partial) => partial,
         Err(_) => {
             mark_failed(&Span::current(), ErrorKind::Internal);
@@ -100,19 +104,20 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
             job.failed("it met a bug")
         }
     };
-    let tally = desk.close().await;
-    if tally.postponed {
-        hand_back(!tally.models.is_empty()).await;
+    let summary = calls.close().await;
+    if summary.postponed {
+        hand_back(!summary.models.is_empty()).await;
         return Ok(Settlement::Requeue);
     }
     let flight_ms = started.elapsed().as_millis() as u64;
-    let mut partial = Partial { queued_ms, flight_ms, models: tally.models.into_iter().collect(), ..partial };
-    partial.degradations.extend(tally.handovers.into_iter().map(|((fallback, why), calls)| {
+    let mut partial = Partial { queued_ms, flight_ms, models: summary.models.into_iter().collect(), ..partial };
+    partial.degradations.extend(summary.handovers.into_iter().map(|((fallback, why), calls)| {
         let (calls, subject) = (text::counted(calls, "call"), job.subject());
         Degradation::new("fallback", format!("`{fallback}` answered {calls} for {subject}, since {why}."))
     }));
-    partial.degradations.extend(tally.lacked_repository.then(|| Degradation::new("lookups", UPLOAD_ONLY)));
-    persist("store a partial", || state.land(at, number, ticket, &partial, &tally.discarded, tally.replayed)).await;
+    partial.degradations.extend(summary.lacked_repository.then(|| Degradation::new("lookups", UPLOAD_ONLY)));
+    persist("store a partial", || state.finish_job(at, number, ticket, &partial, &summary.discarded, summary.replayed))
+        .await;
     tracing::debug!(job = number, queued_ms, flight_ms, "finished a job");
     state.wake_merger(at).await;
     Ok(Settlement::Done)

@@ -1,11 +1,11 @@
 //! The worker: takes jobs from the queue, runs their passes and stores their partials. It keeps nothing itself.
 
 mod call;
-mod desk;
 pub mod exchange;
 mod fallback;
 mod job;
-mod patience;
+mod job_calls;
+mod retry;
 mod slots;
 mod telemetry;
 
@@ -69,6 +69,7 @@ pub async fn run(state: State, options: Options, drain: CancellationToken) {
         return;
     }
     tokio::select! {
+        biased;
         () = worker.keep_beating() => {}
         () = worker.take_jobs() => {}
     }
@@ -110,7 +111,6 @@ impl Worker {
             slots: if self.drain.is_cancelled() { 0 } else { self.options.concurrency.into() },
             models: self.options.models.keys().cloned().collect(),
             prompt_version: prompt::VERSION,
-            keeps_daily_caps: true,
         };
         self.state.beat(&self.options.name, &presence).await
     }

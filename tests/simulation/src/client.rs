@@ -32,7 +32,7 @@ impl Interceptor for Bearer {
 }
 
 /// A review that takes longer than this is stuck.
-const PATIENCE: Duration = Duration::from_secs(120 * 60);
+const DEADLINE: Duration = Duration::from_secs(120 * 60);
 
 impl Sim {
     /// One try, at any coordinator.
@@ -41,12 +41,12 @@ impl Sim {
         F: Future<Output = std::result::Result<T, Status>>,
     {
         let gone = || Error::new(ErrorKind::Unavailable, "no coordinator answers");
-        let wire = self.wire(Role::Coordinator).ok_or_else(gone)?;
+        let connection = self.connection(Role::Coordinator).ok_or_else(gone)?;
         let models = Models { main: Some(self.world().model.clone()), named: [("other".into(), other_model())].into() };
         let ceiling = AskedCaps { max_cost: self.setup.ceiling, max_tokens: None };
         let options = Options { models, ceiling, limits: self.setup.submission_limits, ..Options::default() };
-        let (access, process) = (self.world().access.clone(), &wire.process);
-        let service = Coordinator::new(wire.state(), options, process.drain.clone()).into_service(access);
+        let (access, process) = (self.world().access.clone(), &connection.process);
+        let service = Coordinator::new(connection.state(), options, process.drain.clone()).into_service(access);
         let stub = Stub::new(InterceptedService::new(service, Bearer(self.token)));
         process
             .dead
@@ -78,7 +78,7 @@ impl Sim {
             while events.message().await?.is_some_and(|event| !is_awaited(&event)) {}
             Ok(())
         };
-        timeout(PATIENCE, self.call(watch)).await.expect("the review ends")
+        timeout(DEADLINE, self.call(watch)).await.expect("the review ends")
     }
 
     async fn is_busy(&self) -> bool {
@@ -128,7 +128,7 @@ async fn insist<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> T 
             }
         }
     };
-    timeout(PATIENCE, tries).await.expect("the service answers")
+    timeout(DEADLINE, tries).await.expect("the service answers")
 }
 
 /// The number after `flag` in the advice of a review that stopped at a cap.

@@ -2,13 +2,11 @@
 
 use futures::future::join_all;
 use reviewfleet_api::v1;
-use reviewfleet_backend::{Commit, Key, Store, Transaction, Write};
 use reviewfleet_domain::report::StopCause;
 use reviewfleet_model::{Charge, FailureKind};
-use reviewfleet_state::Presence;
 
 use crate::change::{LIGHT, change, on_branch, paths};
-use crate::fleet::{Role, SECOND, Setup};
+use crate::fleet::{SECOND, Setup};
 use crate::provider::{Act, fail};
 use crate::tenants::{fleet, of, tenants, usage};
 
@@ -54,18 +52,6 @@ async fn a_daily_cap_holds_when_workers_die() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_capped_tenant_waits_for_the_last_old_worker_to_go() {
-    let (shop, bank) = fleet(Setup::default(), "daily_cost = 5");
-    let state = shop.wire(Role::Coordinator).unwrap().state();
-    state.beat("old", &Presence::default()).await.unwrap();
-    let error = shop.try_submit(&change(LIGHT, &["a/code.py"])).await.unwrap_err();
-    assert!(error.retryable && error.message.contains("upgrading"), "{error}");
-    bank.try_submit(&of("bank", change(LIGHT, &["a/code.py"]))).await.unwrap();
-    state.leave("old").await.unwrap();
-    shop.try_submit(&change(LIGHT, &["a/code.py"])).await.unwrap();
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_slow_upload_keeps_a_cap_that_was_set_meanwhile() {
     let (shop, _) = fleet(Setup::default(), "");
     let operator = shop.clone();
@@ -76,19 +62,6 @@ async fn a_slow_upload_keeps_a_cap_that_was_set_meanwhile() {
     let accepted = shop.call(|mut stub| async move { stub.upload_review(parts).await }).await.unwrap();
     let report = shop.finish(&accepted.into_inner().review_id).await;
     assert_eq!((report.stop.map(|stop| stop.cause), shop.calls().len()), (Some(StopCause::TokenCap), 0));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_reservation_that_an_old_merger_left_behind_counts_as_spent() {
-    let (shop, _) = fleet(Setup::default(), "daily_tokens = 60000");
-    assert!(shop.review(&change(LIGHT, &["a/code.py"])).await.complete);
-    let name = shop.store.dump().into_keys().find(|name| name.starts_with("tenant:shop:usage:")).unwrap();
-    let held = Key { name, lifetime: 3600 * SECOND }.cell("held_tokens");
-    let left_behind = Transaction { guards: Vec::new(), writes: vec![Write::Add(held, 58_000)] };
-    assert_eq!(shop.store.commit(&left_behind).await, Ok(Commit::Applied));
-
-    let stop = shop.review(&on_branch("next", change(LIGHT, &paths("b", 4)))).await.stop.unwrap();
-    assert!(stop.cause == StopCause::TokenCap && stop.message.contains("daily cap"), "{stop:?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -32,6 +32,7 @@ pub enum Fault {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Odds {
     pub lost_reply: f64,
+    pub lost_notifications: f64,
     pub duplicate: f64,
     /// Delays reorder messages too.
     pub delay: f64,

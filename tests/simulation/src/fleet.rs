@@ -16,9 +16,9 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use crate::connection::Connection;
 use crate::faults::{Fault, Odds};
 use crate::provider::{Act, Call, Provider, model, other_model};
-use crate::wire::Wire;
 
 pub const SECOND: Duration = Duration::from_secs(1);
 
@@ -130,6 +130,8 @@ impl Deref for Sim {
 
 impl Sim {
     pub fn start(setup: Setup) -> Self {
+        // The services take their jitter and their ids from this thread's generator.
+        fastrand::seed(!setup.seed);
         let world = World {
             rng: fastrand::Rng::with_seed(setup.seed),
             processes: Vec::new(),
@@ -188,8 +190,8 @@ impl Sim {
         Self { token, ..self.clone() }
     }
 
-    pub fn wire(&self, role: Role) -> Option<Wire> {
-        self.any(role).map(|process| Wire { sim: self.clone(), process })
+    pub fn connection(&self, role: Role) -> Option<Connection> {
+        self.any(role).map(|process| Connection { sim: self.clone(), process })
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
@@ -201,7 +203,10 @@ impl Sim {
         let (sim, mut process) = (self.clone(), self.process(role));
         tokio::spawn(async move {
             loop {
-                process.dead.run_until_cancelled(serve(Wire { sim: sim.clone(), process: process.clone() })).await;
+                process
+                    .dead
+                    .run_until_cancelled(serve(Connection { sim: sim.clone(), process: process.clone() }))
+                    .await;
                 process.dead.cancel();
                 sleep(SECOND).await;
                 process = sim.process(role);
@@ -258,27 +263,27 @@ impl Sim {
     }
 }
 
-async fn serve(wire: Wire) {
-    let (setup, process, main) = (&wire.sim.setup, &wire.process, wire.sim.world().model.clone());
+async fn serve(connection: Connection) {
+    let (setup, process, main) = (&connection.sim.setup, &connection.process, connection.sim.world().model.clone());
     let worker = |model: ModelSpec| {
         let offer = |model: &ModelSpec| {
-            let provider = Provider { wire: wire.clone(), model: model.name.clone() };
+            let provider = Provider { connection: connection.clone(), model: model.name.clone() };
             (model.identity(), Offer { id: model.id(), model: Arc::new(provider), limits: setup.limits })
         };
         let models = model.with_fallbacks().map(offer).collect();
         let options = Options { name: process.name.clone(), concurrency: setup.concurrency, models };
-        reviewfleet_worker::run(wire.state(), options, process.drain.clone())
+        reviewfleet_worker::run(connection.state(), options, process.drain.clone())
     };
     match process.role {
         // It keeps nothing, so it runs inside each client's call.
         Role::Coordinator => process.drain.cancelled().await,
-        Role::Merger => reviewfleet_merger::run(wire.state(), Mode::Fleet, process.drain.clone()).await,
+        Role::Merger => reviewfleet_merger::run(connection.state(), Mode::Fleet, process.drain.clone()).await,
         Role::Worker => worker(main).await,
         Role::WorkerOfAnotherModel => worker(other_model()).await,
         Role::Embedded => tokio::select! {
             biased;
             () = worker(main) => {}
-            () = reviewfleet_merger::run(wire.state(), Mode::Embedded, CancellationToken::new()) => {}
+            () = reviewfleet_merger::run(connection.state(), Mode::Embedded, CancellationToken::new()) => {}
         },
     }
 }

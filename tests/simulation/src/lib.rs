@@ -6,10 +6,10 @@
 
 mod change;
 mod client;
+mod connection;
 mod faults;
 mod fleet;
 mod provider;
-mod wire;
 
 mod admission;
 mod budgets;
@@ -25,3 +25,4 @@ mod settings;
 mod slow_calls;
 mod tenants;
 mod triage;
+mod waiting;

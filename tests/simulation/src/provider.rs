@@ -10,8 +10,8 @@ use reviewfleet_model::{Begun, Charge, Completion, Failure, FailureKind, Finish,
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use crate::connection::Connection;
 use crate::fleet::Sim;
-use crate::wire::Wire;
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -130,7 +130,7 @@ impl Drop for InFlight<'_> {
 }
 
 pub struct Provider {
-    pub wire: Wire,
+    pub connection: Connection,
     pub model: String,
 }
 
@@ -138,8 +138,8 @@ pub struct Provider {
 impl Model for Provider {
     /// A call is billed in full as it starts, whether or not its worker lives to see the answer.
     async fn complete(&self, request: &Request<'_>, begun: Begun<'_>) -> Result<Completion, Failure> {
-        let Wire { sim, process } = &self.wire;
-        self.wire.fence().await;
+        let Connection { sim, process } = &self.connection;
+        self.connection.fence().await;
         let paths = request.shared.lines().filter_map(|line| line.strip_prefix("=== ")?.split(' ').next());
         let is_sweep = request.own.contains("Others have reviewed this code");
         let (act, text, usage, latency) = {

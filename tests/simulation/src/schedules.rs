@@ -1,7 +1,4 @@
 //! Random schedules of faults, each checked against an undisturbed run.
-//!
-//! A seed fixes the fleet, the faults and the latencies, but not the jitter of the services' own pauses. A single seed
-//! is therefore run several times.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -45,7 +42,7 @@ fn seeds() -> Vec<u64> {
     let number = |text: &str| text.parse::<u64>().expect("SIMULATION_SEEDS is like 17 or 0..5000");
     match seeds.split_once("..") {
         Some((first, end)) => (number(first)..number(end)).collect(),
-        None => vec![number(&seeds); 20],
+        None => vec![number(&seeds)],
     }
 }
 
@@ -81,7 +78,12 @@ impl Schedule {
         setup.detached = rng.u8(..5) > 0;
         setup.limits.in_flight = (rng.u8(..5) == 0).then_some(2);
         let mut chance = |chance| if rng.u8(..3) == 0 { chance } else { 0.0 };
-        let odds = Odds { lost_reply: chance(0.1), duplicate: chance(0.5), delay: chance(0.3) };
+        let odds = Odds {
+            lost_reply: chance(0.1),
+            duplicate: chance(0.5),
+            delay: chance(0.3),
+            lost_notifications: chance(0.5),
+        };
         // Four at most: a fifth death under one job, or a fourth broken call, is a reason to give up.
         let faults = (0..rng.u8(1..=4)).map(|_| (rng.u32(1..undisturbed.steps * 5 / 4), fault(rng))).collect();
         let max_cost = (rng.u8(..3) == 0).then(|| undisturbed.report.usage.cost_usd.unwrap() * rng.f64() * 1.3);
@@ -157,7 +159,7 @@ async fn undisturbed() -> Undisturbed {
 
 /// The worst that one kind of fault was seen to cost. `--show-output` prints it.
 #[derive(Debug, Default)]
-struct Toll {
+struct WorstCost {
     schedules: usize,
     most_calls_paid_again: usize,
     longest_review: Duration,
@@ -165,7 +167,7 @@ struct Toll {
 
 fn run(seeds: impl Iterator<Item = u64>) {
     let undisturbed = runtime().block_on(undisturbed());
-    let mut tolls: BTreeMap<String, Toll> = BTreeMap::new();
+    let mut worst_costs: BTreeMap<String, WorstCost> = BTreeMap::new();
     for seed in seeds {
         let (schedule, runtime) = (Schedule::draw(seed, &undisturbed), runtime());
         let sim = runtime.block_on(async { Sim::start(schedule.setup.clone()) });
@@ -178,12 +180,29 @@ fn run(seeds: impl Iterator<Item = u64>) {
             [fault] => format!("{fault:?}").chars().take_while(char::is_ascii_alphabetic).collect(),
             _ => "several".to_owned(),
         };
-        let toll = tolls.entry(kind).or_default();
-        toll.schedules += 1;
-        toll.most_calls_paid_again = toll.most_calls_paid_again.max(sim.repeats());
-        toll.longest_review = toll.longest_review.max(runtime.block_on(async { sim.started.elapsed() }));
+        let worst = worst_costs.entry(kind).or_default();
+        worst.schedules += 1;
+        worst.most_calls_paid_again = worst.most_calls_paid_again.max(sim.repeats());
+        worst.longest_review = worst.longest_review.max(runtime.block_on(async { sim.started.elapsed() }));
     }
-    tolls.iter().for_each(|(kind, toll)| println!("{kind}: {toll:?}"));
+    worst_costs.iter().for_each(|(kind, worst)| println!("{kind}: {worst:?}"));
+}
+
+#[test]
+fn a_seed_fixes_the_whole_run() {
+    let undisturbed = runtime().block_on(undisturbed());
+    let play = |seed| {
+        runtime().block_on(async {
+            let schedule = Schedule::draw(seed, &undisturbed);
+            let sim = Sim::start(schedule.setup.clone());
+            schedule.play(&sim, &undisturbed).await;
+            let world = sim.world();
+            (sim.started.elapsed(), world.steps, world.log.clone(), sim.store.dump())
+        })
+    };
+    for seed in 0..30 {
+        assert!(play(seed) == play(seed), "the seed {seed} gave two different runs");
+    }
 }
 
 // Two tests, so that two cores share the work.

@@ -5,12 +5,15 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use reviewfleet_backend::{Cell, Commit, Error, Guard, Key, Record, Result, Store, Transaction, Write};
+use reviewfleet_backend::{
+    Cell, Commit, Error, Guard, Key, Listener, Listeners, Record, Result, Store, Transaction, Write,
+};
 use tokio::time::Instant;
 
 #[derive(Default)]
 pub struct MemoryStore {
     records: Mutex<Records>,
+    listeners: Listeners,
 }
 
 impl MemoryStore {
@@ -39,7 +42,15 @@ impl Store for MemoryStore {
     }
 
     async fn commit(&self, transaction: &Transaction) -> Result<Commit> {
-        self.now().apply(transaction)
+        let commit = self.now().apply(transaction)?;
+        if commit == Commit::Applied {
+            self.listeners.wake_for(transaction);
+        }
+        Ok(commit)
+    }
+
+    fn listen(&self, keys: &[Key]) -> Listener {
+        self.listeners.listen(keys)
     }
 }
 
@@ -85,11 +96,7 @@ impl Records {
             staged.insert((&cell.key.name, &cell.field), value);
         }
 
-        for write in &transaction.writes {
-            let (Write::Put(Cell { key, .. }, _)
-            | Write::Add(Cell { key, .. }, _)
-            | Write::Remove(Cell { key, .. })
-            | Write::Keep(key)) = write;
+        for key in transaction.writes.iter().map(Write::key) {
             let fields = self.by_name.remove(&key.name).map(|stored| stored.fields).unwrap_or_default();
             self.by_name.insert(key.name.clone(), Stored { fields, written: Instant::now(), lifetime: key.lifetime });
         }

@@ -74,5 +74,7 @@ for i = 1, #KEYS do
 end
 for key, lifetime in pairs(lifetimes) do
   redis.call('PEXPIRE', key, lifetime)
+  -- A user who may not publish must still be able to write. Listeners then rely on their slow poll.
+  redis.pcall('PUBLISH', key, '')
 end
 return -1

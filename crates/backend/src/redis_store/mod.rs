@@ -1,5 +1,6 @@
 //! The Store in Redis 7 or Valkey: one hash for each record.
 
+mod notifications;
 mod replication;
 mod sentinels;
 mod server;
@@ -13,14 +14,16 @@ use async_trait::async_trait;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncCommands, InfoDict, RedisResult, Script, ScriptInvocation, ToRedisArgs};
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::replication::Replication;
 use self::sentinels::Sentinels;
 use self::server::{Kind, Server, unless_hidden};
 use self::settings::Risks;
 use crate::link::{Link, OutageLog};
-use crate::{Cell, Commit, Error, Guard, Key, Memory, Record, Result, Store, Transaction, Write};
+use crate::{Cell, Commit, Error, Guard, Key, Listener, Listeners, Memory, Record, Result, Store, Transaction, Write};
 
+const PREFIX: &str = "reviewfleet:";
 const LONGEST_CONNECT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Default)]
@@ -40,11 +43,12 @@ pub struct RedisStore {
     may_lose_data: bool,
     has_warned: AtomicBool,
     link: Link<Session>,
+    listeners: Listeners,
     get: Script,
     commit: Script,
     /// The same script for a transaction that only removes, which a full Redis must still take.
     free: Script,
-    /// Apart, since a full Redis answers reads throughout.
+    /// Reads and writes have a log each, because a full Redis still answers reads.
     reading: OutageLog,
     writing: OutageLog,
 }
@@ -56,6 +60,8 @@ struct Session {
     risks: Risks,
     /// With Sentinels.
     replication: Option<Arc<Replication>>,
+    /// It ends with the session, so that after a failover the notifications come from the new master.
+    _relay: AbortOnDropHandle<()>,
 }
 
 impl Drop for Session {
@@ -86,6 +92,7 @@ impl RedisStore {
             may_lose_data: options.may_lose_data,
             has_warned: AtomicBool::new(false),
             link: Link::new(),
+            listeners: Listeners::default(),
             get: Script::new(include_str!("get.lua")),
             commit: Script::new(include_str!("commit.lua")),
             free: Script::new(&include_str!("commit.lua").replacen("#!lua", "#!lua flags=allow-oom", 1)),
@@ -117,7 +124,9 @@ impl RedisStore {
         };
         let mut connection = server.dial().await?;
         let risks = settings::inspect(&server, &mut connection).await?;
-        let mut session = Session { server: server.clone(), connection: connection.clone(), risks, replication: None };
+        let _relay = AbortOnDropHandle::new(tokio::spawn(notifications::relay(server.clone(), self.listeners.clone())));
+        let mut session =
+            Session { server: server.clone(), connection: connection.clone(), risks, replication: None, _relay };
         if let Some((sentinels, view)) = election {
             session.replication = Some(Replication::begin(server, connection, sentinels, view).await?);
         }
@@ -234,6 +243,10 @@ impl Store for RedisStore {
         Ok(usize::try_from(self.writing.note(reply.await)?).map_or(Commit::Applied, Commit::Blocked))
     }
 
+    fn listen(&self, keys: &[Key]) -> Listener {
+        self.listeners.listen(keys)
+    }
+
     async fn memory(&self) -> Result<Option<Memory>> {
         let info = self.call(async |mut connection| {
             unless_hidden(redis::cmd("INFO").arg("memory").query_async::<InfoDict>(&mut connection).await)
@@ -243,7 +256,7 @@ impl Store for RedisStore {
 }
 
 fn hash(key: &Key) -> String {
-    format!("reviewfleet:{}", key.name)
+    format!("{PREFIX}{}", key.name)
 }
 
 /// The layout is described in commit.lua.

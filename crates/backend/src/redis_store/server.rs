@@ -27,7 +27,7 @@ pub(super) enum Kind {
 
 #[derive(Clone)]
 pub(super) struct Server {
-    client: Client,
+    pub client: Client,
     kind: Kind,
 }
 

@@ -17,13 +17,14 @@ use tokio::sync::oneshot;
 
 use self::failure::Failure;
 use self::owner::{Reply, Request};
-use crate::{Cell, Commit, Error, Key, Record, Result, Store, Transaction};
+use crate::{Cell, Commit, Error, Key, Listener, Listeners, Record, Result, Store, Transaction};
 
 /// A handle on the thread that owns the connection. Dropping it waits until the file is closed.
 pub struct SqliteStore {
     path: PathBuf,
     requests: mpsc::Sender<Request>,
     owner: Option<JoinHandle<()>>,
+    listeners: Listeners,
 }
 
 impl SqliteStore {
@@ -34,10 +35,12 @@ impl SqliteStore {
 
     fn serve(connection: Connection, path: &Path) -> std::result::Result<Self, Failure> {
         let (requests, inbox) = mpsc::channel();
-        let owned_path = path.to_owned();
-        let owner =
-            thread::Builder::new().name("sqlite".into()).spawn(move || owner::run(connection, &owned_path, &inbox))?;
-        Ok(Self { path: path.to_owned(), requests, owner: Some(owner) })
+        let listeners = Listeners::default();
+        let (owned_path, to_wake) = (path.to_owned(), listeners.clone());
+        let owner = thread::Builder::new()
+            .name("sqlite".into())
+            .spawn(move || owner::run(connection, &owned_path, &inbox, to_wake))?;
+        Ok(Self { path: path.to_owned(), requests, owner: Some(owner), listeners })
     }
 
     async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T> {
@@ -61,6 +64,10 @@ impl Store for SqliteStore {
 
     async fn commit(&self, transaction: &Transaction) -> Result<Commit> {
         self.ask(|reply| Request::Commit(transaction.clone(), reply)).await
+    }
+
+    fn listen(&self, keys: &[Key]) -> Listener {
+        self.listeners.listen(keys)
     }
 }
 

@@ -9,12 +9,13 @@ use tokio::sync::oneshot;
 
 use super::failure::Failure;
 use super::tables::Tables;
-use crate::{Cell, Commit, Key, Record, Transaction};
+use crate::{Cell, Commit, Key, Listeners, Record, Transaction};
 
 /// Bounds how long other processes wait for the write lock.
 const LARGEST_BATCH: usize = 256;
 const BETWEEN_PURGE_STEPS: Duration = Duration::from_millis(20);
 const BETWEEN_PURGES: Duration = Duration::from_secs(600);
+const BETWEEN_CHECKS: Duration = Duration::from_millis(100);
 
 pub(super) type Reply<T> = oneshot::Sender<crate::Result<T>>;
 
@@ -25,15 +26,19 @@ pub(super) enum Request {
     Close,
 }
 
-pub(super) fn run(connection: Connection, path: &Path, inbox: &Receiver<Request>) {
-    let mut owner = Owner { connection, path };
-    let mut next_purge = Instant::now();
+pub(super) fn run(connection: Connection, path: &Path, inbox: &Receiver<Request>, listeners: Listeners) {
+    let mut owner = Owner { connection, path, listeners, data_version: 0 };
+    let (mut next_purge, mut next_check) = (Instant::now(), Instant::now());
     loop {
         if next_purge <= Instant::now() {
             let pause = owner.purge();
             next_purge = Instant::now() + pause;
         }
-        let first = match inbox.recv_timeout(next_purge.saturating_duration_since(Instant::now())) {
+        if next_check <= Instant::now() {
+            owner.notice_other_processes();
+            next_check = Instant::now() + BETWEEN_CHECKS;
+        }
+        let first = match inbox.recv_timeout(next_purge.min(next_check).saturating_duration_since(Instant::now())) {
             Ok(request) => request,
             Err(RecvTimeoutError::Timeout) => continue,
             Err(RecvTimeoutError::Disconnected) => return,
@@ -54,6 +59,8 @@ pub(super) fn run(connection: Connection, path: &Path, inbox: &Receiver<Request>
 struct Owner<'a> {
     connection: Connection,
     path: &'a Path,
+    listeners: Listeners,
+    data_version: i64,
 }
 
 impl Owner<'_> {
@@ -82,7 +89,10 @@ impl Owner<'_> {
         });
         match outcomes {
             Ok(outcomes) => {
-                for ((_, reply), outcome) in batch.into_iter().zip(outcomes) {
+                for ((transaction, reply), outcome) in batch.into_iter().zip(outcomes) {
+                    if outcome == Commit::Applied {
+                        self.listeners.wake_for(&transaction);
+                    }
                     let _ = reply.send(Ok(outcome));
                 }
             }
@@ -93,6 +103,14 @@ impl Owner<'_> {
             }
             // All were rolled back, perhaps for the fault of one, such as a value too large for the disk.
             Err(_) => batch.into_iter().for_each(|alone| self.commit(vec![alone])),
+        }
+    }
+
+    /// SQLite tells only that another process has written something, and not what, so every listener is woken.
+    fn notice_other_processes(&mut self) {
+        let version = self.connection.pragma_query_value(None, "data_version", |row| row.get(0));
+        if version.is_ok_and(|version| std::mem::replace(&mut self.data_version, version) != version) {
+            self.listeners.records().iter().for_each(|record| self.listeners.wake(record));
         }
     }
 

@@ -15,15 +15,15 @@ use std::time::Duration;
 use reviewfleet_backend::{Error, Result};
 
 /// Only so that a broken test fails and does not hang.
-const PATIENCE: Duration = Duration::from_secs(120);
+const DEADLINE: Duration = Duration::from_secs(120);
 
-async fn within_patience<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, work).await.unwrap()
+async fn within_deadline<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(DEADLINE, work).await.unwrap()
 }
 
 /// For what a server does in its own time and announces to nobody.
 async fn eventually(mut has_happened: impl AsyncFnMut() -> bool) {
-    within_patience(async {
+    within_deadline(async {
         while !has_happened().await {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }

@@ -8,7 +8,7 @@ use reviewfleet_backend::Settlement::{DeadLetter, Done, Requeue};
 use reviewfleet_backend::Topic::{self, Jobs};
 use reviewfleet_backend::{Delivery, LocalQueue, Message, Queue, Subscription};
 
-use crate::within_patience;
+use crate::within_deadline;
 
 #[tokio::test(start_paused = true)]
 async fn the_local_queue_conforms() {
@@ -43,7 +43,7 @@ pub async fn publish(queue: &dyn Queue, bodies: &[&str]) {
 }
 
 pub async fn take(subscription: &mut dyn Subscription, body: &str) -> Delivery {
-    let delivery = within_patience(subscription.next()).await;
+    let delivery = within_deadline(subscription.next()).await;
     assert_eq!(delivery.message, message(body));
     delivery
 }
@@ -65,7 +65,7 @@ async fn carries_messages_by_topic(queue: &dyn Queue) {
         queue.publish(*topic, message).await.unwrap();
     }
     for (topic, message) in messages.into_iter().rev() {
-        let delivery = within_patience(queue.subscribe(topic, 0).next()).await;
+        let delivery = within_deadline(queue.subscribe(topic, 0).next()).await;
         assert_eq!(delivery.message, message);
         delivery.receipt.settle(Done).await;
     }
@@ -115,7 +115,7 @@ async fn loses_nothing_to_a_cancelled_wait(queue: &dyn Queue) {
     let mut subscription = queue.subscribe(Jobs, 1);
     assert!(subscription.next().now_or_never().is_none());
     publish(queue, &["awaited"]).await;
-    let delivery = within_patience(async {
+    let delivery = within_deadline(async {
         loop {
             match subscription.next().now_or_never() {
                 Some(delivery) => return delivery,
@@ -135,7 +135,7 @@ async fn takes_concurrent_publishes(queue: &dyn Queue) {
     let receiving = async {
         let mut bodies = BTreeSet::new();
         for _ in &messages {
-            let delivery = within_patience(subscription.next()).await;
+            let delivery = within_deadline(subscription.next()).await;
             bodies.insert(delivery.message.body);
             delivery.receipt.settle(Done).await;
         }

@@ -14,7 +14,7 @@ use reviewfleet_test_support::servers::RabbitMq;
 use tokio::time::timeout;
 
 use crate::queue_suite::{self, assert_drained, finish, message, publish, take};
-use crate::{assert_refused, assert_unavailable, eventually, silent_server, within_patience};
+use crate::{assert_refused, assert_unavailable, eventually, silent_server, within_deadline};
 
 #[test]
 fn a_bad_url_is_refused_without_its_password() {
@@ -126,13 +126,13 @@ async fn keeps_dead_letters(server: &RabbitMq, queue: &RabbitQueue) {
     let (channel, options) = (operator(server).await, BasicConsumeOptions { no_ack: true, ..Default::default() });
     let mut dead =
         channel.basic_consume("reviewfleet.dead".into(), "".into(), options, FieldTable::default()).await.unwrap();
-    assert_eq!(within_patience(dead.next()).await.unwrap().unwrap().data, b"useless");
+    assert_eq!(within_deadline(dead.next()).await.unwrap().unwrap().data, b"useless");
 
     // The first delivery, and then as many as the limit allows.
     for _ in 0..=100 {
         take(&mut *subscription, "endless").await.receipt.settle(Requeue).await;
     }
-    assert_eq!(within_patience(dead.next()).await.unwrap().unwrap().data, b"endless");
+    assert_eq!(within_deadline(dead.next()).await.unwrap().unwrap().data, b"endless");
     assert_drained(queue, subscription).await;
 }
 

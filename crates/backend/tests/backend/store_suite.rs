@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use reviewfleet_backend::Guard::{AtMost, Is};
-use reviewfleet_backend::Write::{Add, Keep, Put, Remove};
-use reviewfleet_backend::{Cell, Commit, Guard, Key, Record, RedisStore, SqliteStore, Store, Transaction, Write};
+use reviewfleet_backend::Guard::{self, AtMost, Is};
+use reviewfleet_backend::Write::{self, Add, Keep, Put, Remove};
+use reviewfleet_backend::{Cell, Commit, Key, Record, RedisStore, SLOW_POLL, SqliteStore, Store, Transaction};
 use reviewfleet_test_support::memory::MemoryStore;
 use reviewfleet_test_support::servers::Redis;
 
@@ -44,6 +44,7 @@ for_every_store!(
     admits_no_more_than_the_limit,
     follows_the_last_lifetime,
     holds_large_values_and_records,
+    wakes_a_listener_at_each_write,
 );
 
 pub fn key(name: &str) -> Key {
@@ -213,4 +214,66 @@ async fn the_memory_store_dumps_what_is_alive() {
     write(&store, [put(key("alive").cell("a"), "1"), put(brief("expired").cell("a"), "1"), Keep(key("absent"))]).await;
     tokio::time::advance(Duration::from_secs(1)).await;
     assert_eq!(store.dump(), [("alive".into(), [("a".into(), "1".into())].into())].into());
+}
+
+/// The slow poll would wake the listener too, so this fails unless all the writes together take less than its time.
+pub async fn assert_notifies(reader: &dyn Store, writer: &dyn Store) {
+    let (cell, mut listener) = (key("heard").cell("count"), reader.listen(&[key("other"), key("heard")]));
+    let hear_all = async {
+        for count in ["1", "2", "3"] {
+            let write = Transaction { guards: Vec::new(), writes: vec![put(cell.clone(), count)] };
+            let hear = async {
+                loop {
+                    listener.changed().await;
+                    if reader.get(std::slice::from_ref(&cell)).await.unwrap() == [Some(count.into())] {
+                        break;
+                    }
+                }
+            };
+            assert_eq!(tokio::join!(hear, writer.commit(&write)).1, Ok(Commit::Applied));
+        }
+    };
+    reader.record(&cell.key).await.unwrap();
+    tokio::time::timeout(SLOW_POLL, hear_all).await.expect("notifications come before the slow poll");
+}
+
+async fn wakes_a_listener_at_each_write(store: &dyn Store) {
+    assert_notifies(store, store).await;
+}
+
+#[tokio::test]
+async fn sqlite_wakes_a_listener_of_another_connection() {
+    let folder = tempfile::tempdir().unwrap();
+    let [reader, writer] = [(); 2].map(|()| SqliteStore::open(&folder.path().join("state.db")).unwrap());
+    assert_notifies(&reader, &writer).await;
+}
+
+#[tokio::test]
+async fn redis_wakes_a_listener_of_another_connection() {
+    let server = Redis::start().await;
+    let [reader, writer] = [(); 2].map(|()| RedisStore::connect(&server.url()).unwrap());
+    assert_notifies(&reader, &writer).await;
+}
+
+#[tokio::test]
+async fn redis_notifies_a_listener_again_after_a_restart() {
+    let mut server = Redis::start().await;
+    let store = RedisStore::connect(&server.url()).unwrap();
+    let _listener = store.listen(&[key("heard")]);
+    let is_subscribed = async |server: &Redis| server.command(&["PUBSUB", "CHANNELS"]).await == "reviewfleet:heard";
+    store.record(&key("heard")).await.unwrap();
+    eventually(async || is_subscribed(&server).await).await;
+    server.kill();
+    server.restart().await;
+    eventually(async || is_subscribed(&server).await).await;
+}
+
+#[tokio::test]
+async fn a_redis_user_without_channels_can_write_and_wait() {
+    let server = Redis::start_with("user default on nopass ~* resetchannels +@all").await;
+    let store = RedisStore::connect(&server.url()).unwrap();
+    let mut listener = store.listen(&[key("heard")]);
+    write(&store, [put(key("heard").cell("count"), "1")]).await;
+    crate::within_deadline(listener.changed()).await;
+    assert!(server.command(&["ACL", "LOG"]).await.contains("reviewfleet:heard"));
 }

@@ -1,4 +1,4 @@
-//! Bringing a review that goes on under today's settings: its limits, its prices and its ceiling.
+//! Applies the current limits, prices and ceiling to a review that is resumed or joined.
 
 use std::collections::BTreeMap;
 
@@ -71,7 +71,7 @@ impl State {
     }
 
     /// `models` are in the order of [`Briefing::models`]. Says whether it applied, which a race can prevent.
-    pub async fn renew_terms(
+    pub async fn apply_current_settings(
         &self,
         review: &Snapshot,
         info: &ReviewInfo,

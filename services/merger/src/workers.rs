@@ -12,10 +12,10 @@ use crate::TICK;
 /// not seconds, keeps an outage of the store from killing anyone.
 const TICKS_TO_DEATH: u32 = 12;
 /// Its slots stop counting sooner.
-const TICKS_TO_DOUBT: u32 = 3;
+const TICKS_TO_IGNORE_SLOTS: u32 = 3;
 
 #[derive(Default)]
-pub struct Roster(Mutex<BTreeMap<String, Seen>>);
+pub struct LiveWorkers(Mutex<BTreeMap<String, Seen>>);
 
 /// What a review's plan asks of workers.
 #[derive(Default)]
@@ -30,9 +30,9 @@ struct Seen {
     silent_ticks: u32,
 }
 
-impl Roster {
+impl LiveWorkers {
     /// Watches the heartbeats, and frees the calls of workers that have died.
-    pub async fn keep(&self, state: &State) {
+    pub async fn watch_heartbeats(&self, state: &State) {
         loop {
             if let Err(error) = self.tick(state).await {
                 tracing::debug!("cannot check the workers: {error}");
@@ -43,7 +43,7 @@ impl Roster {
     }
 
     async fn tick(&self, state: &State) -> Result<()> {
-        state.pulse().await?;
+        state.probe_write().await?;
         let before = self.known().clone();
         let mut now = BTreeMap::new();
         for (name, presence) in state.workers().await? {
@@ -60,7 +60,7 @@ impl Roster {
     }
 
     /// Learns of workers that have only just started, so that a review need not wait for the next tick.
-    pub async fn meet_newcomers(&self, state: &State) -> Result<()> {
+    pub async fn add_new_workers(&self, state: &State) -> Result<()> {
         for (name, presence) in state.workers().await? {
             self.known().entry(name).or_insert(Seen { presence: Presence::clone(&presence), silent_ticks: 0 });
         }
@@ -73,7 +73,11 @@ impl Roster {
 
     pub fn slots(&self) -> usize {
         let known = self.known();
-        known.values().filter(|seen| seen.silent_ticks < TICKS_TO_DOUBT).map(|seen| seen.presence.slots as usize).sum()
+        known
+            .values()
+            .filter(|seen| seen.silent_ticks < TICKS_TO_IGNORE_SLOTS)
+            .map(|seen| seen.presence.slots as usize)
+            .sum()
     }
 
     /// Whether every model of a plan has a worker.
@@ -82,7 +86,7 @@ impl Roster {
     }
 
     pub fn offers(&self, model: &str, prompt_version: u32) -> bool {
-        let is_heard = |seen: &&Seen| seen.silent_ticks < TICKS_TO_DOUBT;
+        let is_heard = |seen: &&Seen| seen.silent_ticks < TICKS_TO_IGNORE_SLOTS;
         self.known().values().filter(is_heard).any(|seen| seen.presence.offers(model, prompt_version))
     }
 

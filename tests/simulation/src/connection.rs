@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use reviewfleet_backend::{
-    Cell, Commit, Delivery, Error, Key, Memory, Message, Queue, Record, Result, Settlement, Store, Subscription, Topic,
-    Transaction, Write,
+    Cell, Commit, Delivery, Error, Key, Listener, Memory, Message, Queue, Record, Result, Settlement, Store,
+    Subscription, Topic, Transaction, Write,
 };
 use reviewfleet_state::State;
 use tokio::time::{Instant, sleep};
@@ -17,14 +17,14 @@ use crate::fleet::{Process, Sim};
 const ERA: &str = "era";
 
 #[derive(Clone)]
-pub struct Wire {
+pub struct Connection {
     pub sim: Sim,
     pub process: Arc<Process>,
 }
 
-impl Wire {
+impl Connection {
     pub fn state(&self) -> State {
-        State::new(Arc::new(self.clone()), Arc::new(self.clone()), self.sim.clock)
+        State::new(Arc::new(self.clone()), Arc::new(self.clone()), self.sim.clock).with_ids(|| fastrand::u64(..))
     }
 
     /// A killed process does nothing more, even before its tasks are dropped.
@@ -66,7 +66,7 @@ fn lasts(until: Option<Instant>) -> bool {
 }
 
 #[async_trait]
-impl Store for Wire {
+impl Store for Connection {
     async fn get(&self, cells: &[Cell]) -> Result<Vec<Option<Vec<u8>>>> {
         self.exchange(self.sim.store.get(cells)).await
     }
@@ -92,13 +92,18 @@ impl Store for Wire {
         Ok(reply)
     }
 
+    fn listen(&self, keys: &[Key]) -> Listener {
+        // A listener to no record gets no notification, and has only its slow poll.
+        self.sim.store.listen(if self.sim.happens(|odds| odds.lost_notifications) { &[] } else { keys })
+    }
+
     async fn memory(&self) -> Result<Option<Memory>> {
         Ok(self.sim.setup.store_bytes.map(|limit| Memory { used: self.sim.stored_bytes(), limit }))
     }
 }
 
 #[async_trait]
-impl Queue for Wire {
+impl Queue for Connection {
     async fn publish(&self, topic: Topic, message: &Message) -> Result<()> {
         self.travel().await;
         self.ping().await?;
@@ -121,7 +126,7 @@ impl Queue for Wire {
     }
 
     fn subscribe(&self, topic: Topic, prefetch: u16) -> Box<dyn Subscription> {
-        Box::new(Consumer { wire: self.clone(), inner: self.process.queue.subscribe(topic, prefetch) })
+        Box::new(Consumer { connection: self.clone(), inner: self.process.queue.subscribe(topic, prefetch) })
     }
 
     async fn ping(&self) -> Result<()> {
@@ -131,7 +136,7 @@ impl Queue for Wire {
 }
 
 struct Consumer {
-    wire: Wire,
+    connection: Connection,
     inner: Box<dyn Subscription>,
 }
 
@@ -142,8 +147,8 @@ impl Subscription for Consumer {
         tokio::task::yield_now().await;
         loop {
             let delivery = self.inner.next().await;
-            self.wire.step().await;
-            if delivery.message.headers[ERA] == self.wire.sim.world().broker_era.to_string() {
+            self.connection.step().await;
+            if delivery.message.headers[ERA] == self.connection.sim.world().broker_era.to_string() {
                 return delivery;
             }
             delivery.receipt.settle(Settlement::Done).await;

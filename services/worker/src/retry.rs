@@ -12,7 +12,7 @@ const FOR_RATE_LIMITS: Duration = Duration::from_secs(10 * 60);
 /// The same two where a fallback is waiting.
 const FOR_ERRORS_BEFORE_FALLBACK: Duration = Duration::from_secs(5);
 const FOR_RATE_LIMITS_BEFORE_FALLBACK: Duration = Duration::from_secs(60);
-/// Each of these may be on the bill.
+/// How many failures that may have been billed a call can have.
 const MAX_CHARGED_FAILURES: u32 = 4;
 const DEFAULT_COOLDOWN: Duration = Duration::from_secs(1);
 
@@ -25,16 +25,16 @@ pub enum Next {
     StopReview(Error),
 }
 
-pub struct Patience {
+pub struct RetryPolicy {
     pauses: Pauses,
-    /// Since when the call has met errors, and rate limits.
+    /// When the call first met an error, and when it first met a rate limit.
     since: [Option<Instant>; 2],
-    /// For how long it may.
+    /// How long it is retried after each of those two.
     longest: [Duration; 2],
     charged: u32,
 }
 
-impl Patience {
+impl RetryPolicy {
     pub fn new() -> Self {
         Self {
             pauses: Pauses::new(Duration::from_millis(400), Duration::from_secs(12)),
@@ -49,12 +49,12 @@ impl Patience {
     }
 
     /// Counts a wait for another call's rate limit as a wait for its own, and says whether that has gone on too long.
-    pub fn is_done_cooling(&mut self) -> bool {
+    pub fn has_waited_too_long(&mut self) -> bool {
         self.since[1].get_or_insert_with(Instant::now).elapsed() > self.longest[1]
     }
 
     /// The error, if no call can succeed until someone acts.
-    pub fn hopeless(failure: &Failure) -> Option<Error> {
+    pub fn fatal_error(failure: &Failure) -> Option<Error> {
         let kind = match failure.kind {
             FailureKind::Auth => ErrorKind::Auth,
             FailureKind::Credit => ErrorKind::Credit,
@@ -68,8 +68,8 @@ impl Patience {
         failure.retry_after.unwrap_or(DEFAULT_COOLDOWN).min(FOR_RATE_LIMITS)
     }
 
-    /// The time that this takes, such as an outage of the store, is not the provider's fault.
-    pub async fn excusing<T>(&mut self, wait: impl Future<Output = T>) -> T {
+    /// Awaits something that is not the provider's fault, such as an outage of the store, with the retry clock stopped.
+    pub async fn not_counting<T>(&mut self, wait: impl Future<Output = T>) -> T {
         let start = Instant::now();
         let value = wait.await;
         self.since.iter_mut().flatten().for_each(|since| *since += start.elapsed());
@@ -77,7 +77,7 @@ impl Patience {
     }
 
     pub fn after(&mut self, failure: &Failure) -> Next {
-        if let Some(error) = Self::hopeless(failure) {
+        if let Some(error) = Self::fatal_error(failure) {
             return Next::StopReview(error);
         }
         let limited = failure.kind == FailureKind::RateLimited;
@@ -104,9 +104,9 @@ mod tests {
     async fn run_out(kind: FailureKind, charge: Charge, retry_after: Option<u64>) -> (u32, u64, bool) {
         let failure =
             Failure { kind, charge, message: String::new(), retry_after: retry_after.map(Duration::from_secs) };
-        let (mut patience, start, mut tries) = (Patience::new(), Instant::now(), 1);
+        let (mut retries, start, mut tries) = (RetryPolicy::new(), Instant::now(), 1);
         loop {
-            match patience.after(&failure) {
+            match retries.after(&failure) {
                 Next::Retry(pause) => tokio::time::advance(pause).await,
                 last => return (tries, start.elapsed().as_secs(), matches!(last, Next::StopReview(_))),
             }
@@ -115,7 +115,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn each_failure_gets_its_own_patience() {
+    async fn each_kind_of_failure_is_retried_for_its_own_time() {
         use {Charge::*, FailureKind::*};
         for kind in [Auth, Credit, Config] {
             assert_eq!(run_out(kind, Nothing, None).await, (1, 0, true));

@@ -1,0 +1,103 @@
+//! Works out a review's next progress: which tickets close, which jobs go out, and whether the review ends.
+
+use reviewfleet_domain::job::Stage;
+use reviewfleet_domain::plan::Step;
+use reviewfleet_domain::report::{Stop, StopCause};
+use reviewfleet_domain::{Error, ErrorKind};
+use reviewfleet_state::{Advance, JobResult, Phase, Progress, Snapshot};
+
+use crate::remedy::with_remedy;
+
+/// With this many chunks failing one after another, the fault is not in the chunks.
+const MAX_FAILURES_IN_A_ROW: u32 = 16;
+
+/// `room` is how many more of its jobs may be queued. The caller adds what takes I/O: partials and the outcome.
+pub fn next_advance(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
+    let step = |job: u32| steps.get(job as usize).copied().unwrap_or_default();
+    let mut advance = Advance { progress: Progress::clone(&review.progress), ..Advance::default() };
+    let progress = &mut advance.progress;
+    for (&job, ticket) in &review.tickets {
+        if let Phase::Done(result) = ticket.phase {
+            count_result(progress, job, step(job).stage, result);
+            advance.closed.push(job);
+        }
+    }
+
+    let stop = why_stop(review, progress);
+    let is_only_superseded = review.superseded && review.stop.is_none();
+    let mut open: Vec<u32> = Vec::new();
+    for (&job, ticket) in &review.tickets {
+        match ticket.phase {
+            Phase::Done(_) => {}
+            Phase::Queued if stop.is_some() && !(ticket.half_done && is_only_superseded) => {
+                progress.unfinished.push(job);
+                progress.halted = true;
+                advance.closed.push(job);
+            }
+            Phase::Queued | Phase::Leased(_) => open.push(job),
+        }
+    }
+
+    // A job starts only if the cap can pay for it and for the open jobs. Otherwise the money would buy parts of many
+    // readings, and not whole readings of the riskiest code.
+    let mut expected = review.usage.spent + open.iter().map(|&job| step(job).expected).sum();
+    while stop.is_none() {
+        let Some(job) = progress.undispatched().next() else { break };
+        // A synthesis of nothing is left out, for which the review needs no room.
+        let is_needed = step(job).stage != Stage::Synthesis || progress.read_something;
+        if is_needed && advance.dispatched.len() >= room {
+            break;
+        }
+        expected = expected + step(job).expected;
+        let affordable = (expected + step(job).reservation).within(*review.caps);
+        // With room for only one reservation, this job could take it from a riskier one.
+        let both_fit =
+            |other: Step| (review.usage.spent + other.reservation + step(job).reservation).within(*review.caps);
+        let may_join = |other: Step| other.stage == step(job).stage && affordable && both_fit(other);
+        if open.first().is_some_and(|&other| !may_join(step(other))) {
+            break;
+        }
+        if progress.again.is_empty() {
+            progress.next += 1;
+        } else {
+            progress.again.remove(0);
+        }
+        if is_needed {
+            advance.dispatched.push(job);
+            open.push(job);
+        }
+    }
+
+    let awaits_its_turn = stop.is_none() && progress.waiting() > 0;
+    if open.is_empty() && !awaits_its_turn {
+        progress.ended = true;
+        let cut_short = progress.undispatched().next().is_some() || progress.halted;
+        advance.stop = stop.filter(|_| cut_short).map(|stop| with_remedy(stop, review, progress, steps));
+    }
+    advance
+}
+
+fn count_result(progress: &mut Progress, job: u32, stage: Stage, result: JobResult) {
+    if !result.is_final {
+        progress.unfinished.push(job);
+    }
+    progress.read_something |= result.read_something;
+    progress.halted |= result.halted;
+    // Chunks that failed in an earlier run too must not keep a resumed review from ever getting past them.
+    if stage == Stage::Chunks && !result.halted && job >= progress.resumed_at {
+        let given_up = progress.failures_in_a_row >= MAX_FAILURES_IN_A_ROW;
+        progress.failures_in_a_row =
+            if result.read_something && !given_up { 0 } else { progress.failures_in_a_row + 1 };
+    }
+}
+
+fn why_stop(review: &Snapshot, progress: &Progress) -> Option<Stop> {
+    let replaced = "A newer push replaced this round, and keeps what it read.";
+    let superseded = review.superseded.then(|| Stop::new(StopCause::Superseded, replaced));
+    let failing = (progress.failures_in_a_row >= MAX_FAILURES_IN_A_ROW).then(|| {
+        let message =
+            format!("{MAX_FAILURES_IN_A_ROW} chunks in a row could not be reviewed; check the model and run again");
+        Stop::from(Error::new(ErrorKind::Unavailable, message))
+    });
+    review.stop.clone().or(superseded).or(failing)
+}
