@@ -15,36 +15,30 @@ from contextlib import suppress
 from pathlib import Path
 
 from local_model import provide_model
-from servers import HOST, LOCAL, Servers, answers_ok, free_port, listening, say, supervised
+from servers import HOST, LOCAL, ROOT, Servers, answers_ok, free_port, listening, say, supervised
 
 STATE = LOCAL / "fleet"
 LOGS = STATE / "logs"
 CLIENT_ENV = STATE / "env"
-# What /usr/sbin holds on Debian is a wrapper that insists on the system's own instance.
-DEBIAN_RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+REDIS = ROOT / "scripts/redis.sh"
+RABBITMQ = ROOT / "scripts/rabbitmq.sh"
 SERVICES = ("coordinator", "merger", "worker-1", "worker-2")
 
 
-def write_private(file: Path, *lines: str) -> Path:
-    file.touch(mode=0o600)
-    file.write_text("".join(f"{line}\n" for line in lines))
-    return file
+def server_env(*config_lines: str) -> dict[str, str]:
+    """For REDIS and RABBITMQ. Of the user's variables, only those that find the programs are kept."""
+    kept = {name: os.environ[name] for name in ("PATH", "REDIS_SERVER", "RABBITMQ_SERVER") if name in os.environ}
+    ports = {"ERL_EPMD_PORT": str(free_port()), "RABBITMQ_DIST_PORT": str(free_port())}
+    return {**kept, **ports, "MORE_CONFIG": "\n".join(config_lines)}
 
 
 def start_redis(servers: Servers, state: Path) -> str:
     home = state / "redis"
     home.mkdir(exist_ok=True)
+    # It holds the port and the password of the last run.
+    (home / "redis.conf").unlink(missing_ok=True)
     port, password = free_port(), secrets.token_hex(16)
-    config = write_private(
-        home / "redis.conf",
-        f"bind {HOST}",
-        f"port {port}",
-        f"requirepass {password}",
-        "appendonly yes",
-        "appendfsync always",
-        "maxmemory-policy noeviction",
-    )
-    servers.start("redis", ["redis-server", config], lambda: listening(port), cwd=home)
+    servers.start("redis", [REDIS, str(port)], lambda: listening(port), server_env(f"requirepass {password}"), home)
     return f"redis://:{password}@{HOST}:{port}"
 
 
@@ -53,33 +47,9 @@ def start_rabbitmq(servers: Servers, state: Path) -> str:
     home = state / "rabbitmq"
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir()
-    port, epmd_port, password = free_port(), free_port(), secrets.token_hex(16)
-    config = write_private(
-        home / "rabbitmq.conf",
-        f"listeners.tcp.1 = {HOST}:{port}",
-        "default_user = reviewfleet",
-        f"default_pass = {password}",
-    )
-    env = {
-        "PATH": os.environ["PATH"],
-        "LANG": "C.UTF-8",
-        "HOME": str(home),
-        "ERL_EPMD_PORT": str(epmd_port),
-        "ERL_FLAGS": "-kernel inet_dist_use_interface {127,0,0,1}",
-        "RABBITMQ_NODENAME": "reviewfleet@localhost",
-        "RABBITMQ_DIST_PORT": str(free_port()),
-        "RABBITMQ_CONFIG_FILE": str(config),
-        "RABBITMQ_CONF_ENV_FILE": str(write_private(home / "env.conf")),
-        "RABBITMQ_ENABLED_PLUGINS_FILE": str(write_private(home / "plugins", "[].")),
-        "RABBITMQ_MNESIA_BASE": str(home / "data"),
-        "RABBITMQ_LOG_BASE": str(home / "log"),
-        "RABBITMQ_LOGS": "-",
-        # Erlang's own epmd would listen everywhere and outlive us, and its idle schedulers would spin.
-        "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none",
-    }
-    program = os.environ.get("RABBITMQ_SERVER") or (DEBIAN_RABBITMQ if DEBIAN_RABBITMQ.exists() else "rabbitmq-server")
-    servers.start("epmd", ["epmd", "-address", HOST, "-port", str(epmd_port)], lambda: listening(epmd_port))
-    servers.start("rabbitmq", [program], lambda: listening(port), env, cwd=home)
+    port, password = free_port(), secrets.token_hex(16)
+    env = server_env(f"listeners.tcp.1 = {HOST}:{port}", "default_user = reviewfleet", f"default_pass = {password}")
+    servers.start("rabbitmq", [RABBITMQ], lambda: listening(port), env, home)
     return f"amqp://reviewfleet:{password}@{HOST}:{port}/%2f"
 
 
@@ -117,11 +87,9 @@ def run_fleet(binary: Path) -> None:
         settings["REVIEWFLEET_TOKEN"] = token
         for name in SERVICES:
             start_service(servers, name, binary, {**os.environ, **settings}, STATE)
-        write_private(
-            CLIENT_ENV,
-            f"export REVIEWFLEET_TOKEN={token}",
-            f'export PATH={shlex.quote(str(binary.parent))}:"$PATH":{shlex.quote(str(LOCAL / "conda/bin"))}',
-        )
+        path = f'{shlex.quote(str(binary.parent))}:"$PATH":{shlex.quote(str(LOCAL / "conda/bin"))}'
+        CLIENT_ENV.touch(mode=0o600)
+        CLIENT_ENV.write_text(f"export REVIEWFLEET_TOKEN={token}\nexport PATH={path}\n")
         say(usage(address, model_notice))
         servers.watch()
 

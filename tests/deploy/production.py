@@ -12,9 +12,10 @@ from cluster import Cluster, Release
 from model_double import ModelDouble
 from network import require_flows
 from pods import Node
-from tools import BARE_ENV, Json, output, require, run
+from tools import Json, output, require, run
 from trial import model_settings, tenant
 
+from fleet import REDIS, server_env
 from servers import HOST, Servers, free_port, listening
 
 
@@ -60,13 +61,14 @@ def start_redis_and_sentinel(servers: Servers, folder: Path, tls: Certificates) 
     master, sentinel, password = free_port(), free_port(), secrets.token_hex(16)
 
     def start(name: str, port: int, lines: list[str], *flags: str) -> None:
-        common = [f"bind {HOST}", "port 0", f"tls-port {port}", "tls-auth-clients no", "tls-replication yes"]
+        common = [f"tls-port {port}", "tls-auth-clients no", "tls-replication yes"]
         files = [f"tls-cert-file {tls.certificate}", f"tls-key-file {tls.key}", f"tls-ca-cert-file {tls.ca}"]
-        config = folder / f"{name}.conf"
-        config.write_text("\n".join([*common, *files, f"requirepass {password}", *lines, ""]))
-        servers.start(name, ["redis-server", config, *flags], lambda: listening(port), BARE_ENV, cwd=folder)
+        env = server_env(*common, *files, f"requirepass {password}", *lines)
+        (folder / name).mkdir()
+        # Port 0 leaves only the port with TLS.
+        servers.start(name, [REDIS, "0", *flags], lambda: listening(port), env, folder / name)
 
-    start("master", master, ["appendonly yes", "appendfsync always"])
+    start("master", master, [])
     watched = [f"sentinel monitor fleet {HOST} {master} 1", f"sentinel auth-pass fleet {password}"]
     start("sentinel", sentinel, watched, "--sentinel")
     return {"url": f"rediss://:{password}@fleet", "sentinels": f"rediss://:{password}@{HOST}:{sentinel}"}

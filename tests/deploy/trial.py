@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -17,10 +16,10 @@ from cluster import Cluster, Release
 from model_double import ModelDouble
 from monitoring import Prometheus
 from pods import Node, substitute
-from tools import BARE_ENV, Json, attempt, get_json, output, require, require_refusal
+from tools import Json, attempt, get_json, output, require, require_refusal
 
-from fleet import DEBIAN_RABBITMQ
-from servers import HOST, Servers, free_port, listening
+from fleet import RABBITMQ, server_env
+from servers import HOST, Servers, free_port
 
 
 def model_settings(model: ModelDouble) -> Json:
@@ -53,24 +52,13 @@ class Trial:
         self.amqp_port, self.amqps_port = self._node.port("rabbitmq", "amqp"), free_port()
 
     def start_rabbitmq(self, servers: Servers, tls: Certificates) -> None:
-        epmd_port, more = free_port(), self._folder / "tls.conf"
-        more.write_text(
-            f"listeners.ssl.1 = {HOST}:{self.amqps_port}\nssl_options.verify = verify_none\n"
-            f"ssl_options.certfile = {tls.certificate}\nssl_options.keyfile = {tls.key}\n"
+        env = server_env(
+            f"listeners.ssl.1 = {HOST}:{self.amqps_port}",
+            "ssl_options.verify = verify_none",
+            f"ssl_options.certfile = {tls.certificate}",
+            f"ssl_options.keyfile = {tls.key}",
         )
-        # What keeps it apart from any other RabbitMQ on this machine.
-        env = {
-            "ERL_EPMD_PORT": str(epmd_port),
-            "RABBITMQ_DIST_PORT": str(free_port()),
-            "RABBITMQ_CONF_ENV_FILE": os.devnull,
-            "RABBITMQ_CONFIG_FILES": str(more),
-            "ERL_FLAGS": "-kernel inet_dist_use_interface {127,0,0,1}",
-            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none",
-        }
-        usual = DEBIAN_RABBITMQ if DEBIAN_RABBITMQ.exists() else "rabbitmq-server"
-        epmd = ["epmd", "-address", HOST, "-port", str(epmd_port)]
-        servers.start("epmd", epmd, lambda: listening(epmd_port), BARE_ENV)
-        self._node.start(servers, "rabbitmq", os.environ.get("RABBITMQ_SERVER") or usual, more_env=env)
+        self._node.start(servers, "rabbitmq", RABBITMQ, more_env=env)
 
     def check(self, servers: Servers, client: Client) -> None:
         node = self._node

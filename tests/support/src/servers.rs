@@ -1,13 +1,15 @@
 //! Private Redis and RabbitMQ servers on loopback, which end when they are dropped.
 //!
-//! `REDIS_SERVER` and `RABBITMQ_SERVER` name other programs to run than the installed ones.
+//! `scripts/redis.sh` and `scripts/rabbitmq.sh` start them. `REDIS_SERVER` and `RABBITMQ_SERVER` name other programs to
+//! run than the installed ones.
 
 use std::env;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,6 +19,7 @@ use tempfile::TempDir;
 
 use crate::certificates::TlsFiles;
 
+const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts");
 /// Kills its process group once its input closes, so the server ends even if the test is killed.
 pub(crate) const SUPERVISE: &str = r#"("$@" </dev/null; kill -s KILL -- -$$) & read -r _; kill -s KILL -- -$$"#;
 pub(crate) const LONGEST_START: Duration = Duration::from_secs(180);
@@ -39,6 +42,7 @@ pub struct Redis {
     process: Option<Process>,
     port: u16,
     folder: TempDir,
+    more_config: String,
     is_sentinel: bool,
     password: Option<&'static str>,
 }
@@ -55,11 +59,10 @@ impl Redis {
 
     pub(crate) async fn launch(lines: &str, password: Option<&'static str>, is_sentinel: bool) -> Self {
         let (port, folder) = (free_port(), TempDir::new().unwrap());
-        let saving = if is_sentinel { "" } else { "appendonly yes\nappendfsync always\nsave ''" };
+        let snapshots = if is_sentinel { "" } else { "save ''" };
         let login = password.map(|password| format!("requirepass {password}")).unwrap_or_default();
-        let config = format!("bind 127.0.0.1\nport {port}\n{saving}\n{login}\n{lines}\n");
-        fs::write(folder.path().join("redis.conf"), config).unwrap();
-        let mut redis = Self { process: None, port, folder, is_sentinel, password };
+        let more_config = format!("{snapshots}\n{login}\n{lines}");
+        let mut redis = Self { process: None, port, folder, more_config, is_sentinel, password };
         redis.restart().await;
         redis
     }
@@ -92,9 +95,9 @@ impl Redis {
     /// Kills the server if it runs, and returns once a new one on the same port has loaded the same data.
     pub async fn restart(&mut self) {
         self.kill();
-        let program = named_by("REDIS_SERVER").unwrap_or_else(|| installed("redis-server"));
-        let mut command = Process::command(&program, self.folder.path());
-        command.arg(self.folder.path().join("redis.conf")).args(self.is_sentinel.then_some("--sentinel"));
+        let mut command = Process::command("redis.sh", self.folder.path());
+        command.arg(self.port.to_string()).args(self.is_sentinel.then_some("--sentinel"));
+        command.env("MORE_CONFIG", &self.more_config);
         self.process = Some(Process::start(command, self.port, &self.folder.path().join("redis.log")).await);
 
         let started = Instant::now();
@@ -129,7 +132,7 @@ fn text(reply: redis::Value) -> String {
 /// Has no plugins, and takes over ten seconds to start.
 pub struct RabbitMq {
     process: Option<Process>,
-    epmd: Process,
+    epmd_port: u16,
     port: u16,
     tls_port: u16,
     pub tls: TlsFiles,
@@ -138,24 +141,9 @@ pub struct RabbitMq {
 
 impl RabbitMq {
     pub async fn start() -> Self {
-        let (folder, port, epmd_port) = (TempDir::new().unwrap(), free_port(), free_port());
-        let (tls_port, tls) = (free_port(), TlsFiles::write(folder.path()));
-        let config = format!(
-            "listeners.tcp.1 = 127.0.0.1:{port}\nlisteners.ssl.1 = 127.0.0.1:{tls_port}\n\
-             ssl_options.certfile = {}\nssl_options.keyfile = {}\nssl_options.verify = verify_none\n",
-            tls.certificate.display(),
-            tls.key.display()
-        );
-        fs::write(folder.path().join("rabbitmq.conf"), config).unwrap();
-        fs::write(folder.path().join("plugins"), "[].\n").unwrap();
-        fs::write(folder.path().join("env.conf"), "").unwrap();
-
-        // Left to itself, Erlang starts its port mapper as a daemon that outlives the test.
-        let mut command = Process::command(&installed("epmd"), folder.path());
-        command.args(["-address", "127.0.0.1", "-port", &epmd_port.to_string()]);
-        let epmd = Process::start(command, epmd_port, &folder.path().join("epmd.log")).await;
-
-        let mut rabbitmq = Self { process: None, epmd, port, tls_port, tls, folder };
+        let folder = TempDir::new().unwrap();
+        let tls = TlsFiles::write(folder.path());
+        let mut rabbitmq = Self { process: None, epmd_port: 0, port: free_port(), tls_port: free_port(), tls, folder };
         rabbitmq.restart().await;
         rabbitmq
     }
@@ -176,8 +164,19 @@ impl RabbitMq {
     /// Kills the broker if it runs, and starts a new one on the same port with the same data.
     pub async fn restart(&mut self) {
         self.kill();
-        let mut command = Process::command(&rabbitmq_server(), self.folder.path());
-        self.configure(&mut command);
+        // The old port mapper may not have let go of its port yet.
+        self.epmd_port = free_port();
+        let config = format!(
+            "listeners.tcp.1 = 127.0.0.1:{}\nlisteners.ssl.1 = 127.0.0.1:{}\n\
+             ssl_options.certfile = {}\nssl_options.keyfile = {}\nssl_options.verify = verify_none",
+            self.port,
+            self.tls_port,
+            self.tls.certificate.display(),
+            self.tls.key.display()
+        );
+        let mut command = Process::command("rabbitmq.sh", self.folder.path());
+        command.env("MORE_CONFIG", config).env("ERL_EPMD_PORT", self.epmd_port.to_string());
+        command.env("RABBITMQ_DIST_PORT", free_port().to_string());
         self.process = Some(Process::start(command, self.port, &self.folder.path().join("rabbitmq.log")).await);
         let started = Instant::now();
         while TcpStream::connect((Ipv4Addr::LOCALHOST, self.tls_port)).is_err() {
@@ -195,51 +194,19 @@ impl RabbitMq {
 
     /// Runs `rabbitmqctl`, which must succeed.
     pub async fn control(&self, words: &[&str]) {
-        let mut command = Command::new(rabbitmq_server().with_file_name("rabbitmqctl"));
-        command.args(words).env_clear().env("PATH", env::var_os("PATH").unwrap_or_default());
-        self.configure(&mut command);
+        let mut command = isolated(Path::new(SCRIPTS).join("rabbitmq.sh"), self.folder.path());
+        command.args(words).env("ERL_EPMD_PORT", self.epmd_port.to_string());
         let output = tokio::process::Command::from(command).kill_on_drop(true).output().await.unwrap();
         assert!(output.status.success(), "rabbitmqctl refused {words:?}: {output:?}");
     }
-
-    fn configure(&self, command: &mut Command) {
-        let home = self.folder.path();
-        command
-            .env("HOME", home)
-            .env("LANG", "C.UTF-8")
-            .env("ERL_EPMD_ADDRESS", "127.0.0.1")
-            .env("ERL_EPMD_PORT", self.epmd.port.to_string())
-            .env("ERL_FLAGS", "-kernel inet_dist_use_interface {127,0,0,1}")
-            .env("RABBITMQ_NODENAME", "tests@localhost")
-            .env("RABBITMQ_DIST_PORT", free_port().to_string())
-            .env("RABBITMQ_CONF_ENV_FILE", home.join("env.conf"))
-            .env("RABBITMQ_CONFIG_FILE", home.join("rabbitmq.conf"))
-            .env("RABBITMQ_ENABLED_PLUGINS_FILE", home.join("plugins"))
-            .env("RABBITMQ_MNESIA_BASE", home.join("data"))
-            .env("RABBITMQ_LOG_BASE", home.join("log"))
-            // Idle schedulers would spin, and starve the tests on a small machine.
-            .env("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS", "-start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none");
-    }
 }
 
-fn rabbitmq_server() -> PathBuf {
-    // The script that Debian puts on PATH switches to the system's user and folders.
-    let debian = Path::new("/usr/lib/rabbitmq/bin/rabbitmq-server");
-    named_by("RABBITMQ_SERVER")
-        .unwrap_or_else(|| if debian.is_file() { debian.to_owned() } else { installed("rabbitmq-server") })
-}
-
-fn named_by(variable: &str) -> Option<PathBuf> {
-    let named = PathBuf::from(env::var_os(variable)?);
-    assert!(named.is_file(), "{variable} names {named:?}, which is missing; unset it: `make test` installs one");
-    Some(named)
-}
-
-fn installed(program: &str) -> PathBuf {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join(program))
-        .find(|path| path.is_file())
-        .unwrap_or_else(|| panic!("{program} is not on PATH; `make test` installs it"))
+/// A command that sees nothing of the environment but where the servers' programs are.
+fn isolated(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let kept = env::vars_os().filter(|(name, _)| name == "PATH" || name == "REDIS_SERVER" || name == "RABBITMQ_SERVER");
+    let mut command = Command::new(program);
+    command.current_dir(folder).env_clear().envs(kept);
+    command
 }
 
 /// A server in a process group of its own, under a shell that kills the group once its input closes. So the server
@@ -250,10 +217,9 @@ struct Process {
 }
 
 impl Process {
-    fn command(program: &Path, folder: &Path) -> Command {
-        let mut command = Command::new("sh");
-        command.args(["-c", SUPERVISE, "sh"]).arg(program).current_dir(folder).process_group(0);
-        command.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default());
+    fn command(script: &str, folder: &Path) -> Command {
+        let mut command = isolated("sh", folder);
+        command.args(["-c", SUPERVISE, "sh"]).arg(Path::new(SCRIPTS).join(script)).process_group(0);
         command
     }
 
