@@ -47,8 +47,10 @@ test:
 	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools chromium chromedriver
 	cargo test --workspace --locked
 
+# The model double is optimized too, since it shares the cores with what is measured.
 bench: build
 	@scripts/install.sh git python3 redis-server rabbitmq-server chromedriver
+	cargo build --release --locked --workspace --example model_double
 	PYTHONPATH=scripts python3 bench/run.py "$(BINARY)" $(ARGS)
 
 fuzz:
@@ -62,7 +64,7 @@ audit:
 test-newest:
 	scripts/test_newest_servers.sh
 
-# It uses the debug binary of `make test`, so after that it compiles nothing.
+# It uses the debug binary and the model double of `make test`, so after that it compiles nothing.
 deploy-check:
 	@scripts/install.sh cargo cc git python3 openssl redis-server rabbitmq-server \
 		helm kubectl kube-apiserver etcd prometheus promtool docker-compose buildah runc mmdebstrap

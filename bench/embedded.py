@@ -6,14 +6,13 @@ from statistics import mean, median
 
 from changes import SVELTE_BASES, generated, svelte
 from measure import Bench, Run
-from model import serving
 
 ONE_REVIEWER = ("--level", "light", "--depth", "1")
 
 
 def large(bench: Bench) -> None:
     """10,000 files at the default level and depth, with 64 calls of 2 s at once"""
-    with serving(latency=2) as model:
+    with bench.model(latency=2) as model:
         ran, _ = bench.review(generated(bench.scratch, 10_000, 100), bench.environment(model, concurrency="64"))
     # The questions come first, and the last verification and the synthesis come last.
     bench.figure("time, against the model's own", ran.wall / model.least_time(64, serial_steps=3), "times", 1.15)
@@ -26,11 +25,11 @@ def prompts(bench: Bench) -> None:
     changes = [(f"{files:,} generated files", generated(bench.scratch, files), 2.5) for files in (10, 200, 10_000)]
     changes += [(f"{files:,} files of svelte", svelte(files), 3.5) for files in SVELTE_BASES]
     for name, change, most in changes:
-        with serving(latency=0) as model:
+        with bench.model(latency=0) as model:
             bench.review(change, bench.environment(model), *ONE_REVIEWER)
         bench.figure(name, model.prompt_bytes() / len(change.diff()), "bytes", most)
     for name, change, _ in changes[1:2] + changes[3:]:
-        with serving(latency=0.05) as model:
+        with bench.model(latency=0.05) as model:
             bench.review(change, bench.environment(model, model__provider="anthropic", model__base_url=model.url))
         cached = sum(call.cached_bytes for call in model.calls)
         bench.figure(f"{name}: input from the cache", 100 * cached / model.prompt_bytes(), "%")
@@ -40,7 +39,7 @@ def small(bench: Bench) -> None:
     """10 files at default settings, the median of 9 runs"""
     added, repeated = [], []
     for seed in range(9):
-        with serving(latency=0.2) as model:
+        with bench.model(latency=0.2) as model:
             change, env = generated(bench.scratch, 10, 1, seed), bench.environment(model)
             added.append(bench.review(change, env)[0].wall - model.busy_time())
             repeated.append(bench.review(change, env)[0].wall)
@@ -54,7 +53,7 @@ def growth(bench: Bench) -> None:
     # A short run can fall within one fast or slow spell of the machine. So each size does equal work, spread evenly.
     turns = sorted(((repeat + 0.5) * files, files) for files in runs for repeat in range(50_000 // files))
     for _, files in turns:
-        with serving(latency=0) as model:
+        with bench.model(latency=0) as model:
             change = generated(bench.scratch, files, files // 100)
             runs[files].append(bench.review(change, bench.environment(model))[0])
     time = {files: mean(ran.wall for ran in runs[files]) for files in runs}

@@ -9,14 +9,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Thread
 
+import answers
 from changes import Change
-from model import Json, Model
+from model import Model
+
+from scripted_model import Json, Script, serving
 
 
 @dataclass
@@ -67,6 +70,12 @@ class Bench:
     binary: Path
     scratch: Path
     misses: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def model(self, latency: float, script: Script = answers.review) -> Iterator[Model]:
+        model = Model(latency, script)
+        with serving(self.binary, model.answer) as model.url:
+            yield model
 
     def environment(self, model: Model, **settings: str) -> dict[str, str]:
         """A new user's, with no stored state and nothing of this shell's but PATH."""

@@ -13,8 +13,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from changes import generated
 from measure import Bench
-from model import Json, serving
 
+from scripted_model import Json
 from servers import HOST, answers_ok, free_port, listening, supervised
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
@@ -29,7 +29,7 @@ def drive(url: str, body: Json) -> Any:
 
 def page(bench: Bench) -> None:
     """Opening a review of 10,000 files with 1,000 findings, the median of 5"""
-    with serving(latency=0) as model:
+    with bench.model(latency=0) as model:
         change, env = generated(bench.scratch, 10_000, 1_000), bench.environment(model)
         report = bench.review(change, env)[1]
     file, logs = bench.scratch / "review.html", Path(tempfile.mkdtemp(dir=bench.scratch))

@@ -5,19 +5,21 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from answers import review
 from changes import SVELTE_BASES, Change, git, svelte
 from chart import Bar, Panel, Section, draw
 from embedded import ONE_REVIEWER
 from measure import Bench, Run
-from model import Json, Model, review, serving
+from model import Model
 from reach import changed_lines, files_reached
 from tools import OPEN_CODE_REVIEW, TOOLS, Tool
 
+from scripted_model import Call, Reply, Script
 from servers import HOST, LOCAL
 
 LATENCY = 1
@@ -44,14 +46,14 @@ class Trial:
 
 
 @contextmanager
-def trial(bench: Bench, change: Change, answer: Callable[[Json, str], Json]) -> Iterator[Trial]:
+def trial(bench: Bench, change: Change, answer: Script) -> Iterator[Trial]:
     prompts = []
 
-    def recording(request: Json, prompt: str) -> Json:
-        prompts.append(prompt.encode())
-        return answer(request, prompt)
+    def recording(call: Call) -> Reply:
+        prompts.append(call.prompt.encode())
+        return answer(call)
 
-    with tempfile.TemporaryDirectory(dir=bench.scratch) as name, serving(LATENCY, recording) as model:
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as name, bench.model(LATENCY, recording) as model:
         folder = Path(name)
         git(folder, "-c", "init.defaultBranch=main", "clone", "--quiet", "--shared", "-n", str(change.repository), ".")
         git(folder, "branch", "before", change.base)

@@ -17,9 +17,10 @@ from pathlib import Path
 from changes import generated
 from embedded import ONE_REVIEWER
 from measure import Bench, cpu_seconds, memory_mb
-from model import Json, Model, serving
+from model import Model
 
 from fleet import start_rabbitmq, start_redis, start_service
+from scripted_model import Json
 from servers import HOST, free_port, supervised
 
 SETTLING_SECONDS = 30
@@ -67,7 +68,7 @@ def running(bench: Bench, model: Model, workers: int, concurrency: int) -> Itera
 
 def workers(bench: Bench) -> None:
     """10,000 files and one reviewer on eight workers, each with 4 calls of 2 s at once"""
-    with serving(latency=2) as model, running(bench, model, workers=8, concurrency=4) as fleet:
+    with bench.model(latency=2) as model, running(bench, model, workers=8, concurrency=4) as fleet:
         ran, _ = bench.review(generated(bench.scratch, 10_000, 100), fleet.env, *ONE_REVIEWER)
     bench.figure("time, against the model's own", ran.wall / model.least_time(32, serial_steps=2), "times", 1.3)
 
@@ -78,7 +79,7 @@ def crowd(bench: Bench) -> None:
     for seed in range(203):
         patches.append(bench.scratch / f"{seed}.patch")
         patches[-1].write_bytes(generated(bench.scratch, 40, 2, seed).diff())
-    with serving(latency=0.5) as model, running(bench, model, workers=2, concurrency=32) as fleet:
+    with bench.model(latency=0.5) as model, running(bench, model, workers=2, concurrency=32) as fleet:
 
         def review(patch: Path) -> Json:
             command = [str(bench.binary), "review", "--diff", str(patch), "--format", "json"]

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from changes import Change
 from measure import Run, run
-from model import Json
 
+from scripted_model import Call, Json, Reply, Script, json_reply
 from servers import LOCAL, ROOT
 
 KEY = "not-a-key"
@@ -26,7 +26,7 @@ class Tool:
     package: str
     version: str
     installer: Callable[[str, str, Path], None]
-    answer: Callable[[Json, str], Json]
+    answer: Script
     review: Callable[[Path, Change, str, dict[str, str]], tuple[Run, bool]]
     """Takes its folder, a change, the model's URL and an environment. Says whether the tool reported success."""
 
@@ -58,19 +58,15 @@ def from_npm(package: str, version: str, folder: Path) -> None:
     subprocess.run(["npm", "install", *flags, "--prefix", folder, f"{package}@{version}"], check=True)
 
 
-def saying(content: object) -> Json:
-    return {"role": "assistant", "content": content if isinstance(content, str) else json.dumps(content)}
-
-
-def lintro_answer(_: Json, prompt: str) -> Json:
-    if "You are generating review questions" in prompt:
+def lintro_answer(call: Call) -> Reply:
+    if "You are generating review questions" in call.prompt:
         question = {"id": "G1", "question": "Can a total be negative?", "rationale": "It is not checked."}
-        return saying({"generated_questions": [question]})
-    if "You are the final pass over a pull request" in prompt:
+        return json_reply({"generated_questions": [question]})
+    if "You are the final pass over a pull request" in call.prompt:
         summary = {"headline": SUMMARY, "walkthrough": [{"text": SUMMARY, "finding_ref": ""}]}
         verdict = {"deciding_factor": "Nothing blocks it.", "failure_mechanism": "", "files_needing_attention": []}
-        return saying({"summary": summary, "verdict_reasoning": verdict, "duplicates": [], "findings": []})
-    return saying({"findings": [], "flagged_files": []})
+        return json_reply({"summary": summary, "verdict_reasoning": verdict, "duplicates": [], "findings": []})
+    return json_reply({"findings": [], "flagged_files": []})
 
 
 def lintro_review(folder: Path, change: Change, url: str, env: dict[str, str]) -> tuple[Run, bool]:
@@ -80,15 +76,14 @@ def lintro_review(folder: Path, change: Change, url: str, env: dict[str, str]) -
     return ran, ran.code == 0 and not json.loads(ran.stdout)["partial"]
 
 
-def open_code_review_answer(request: Json, prompt: str) -> Json:
-    if request.get("tools"):
-        call = {"id": "call", "type": "function", "function": {"name": "task_done", "arguments": '{"state": "DONE"}'}}
-        return {"role": "assistant", "content": None, "tool_calls": [call]}
-    if "You are a file grouping assistant" in prompt:
+def open_code_review_answer(call: Call) -> Reply:
+    if call.has_tools:
+        return Reply('{"state": "DONE"}', tool="task_done")
+    if "You are a file grouping assistant" in call.prompt:
         # Ten is the most that it allows in a group, so this answer costs it the fewest calls.
-        files = [int(index) for index in re.findall(r"^\[(\d+)\] ", prompt, re.MULTILINE)]
-        return saying([{"label": f"Part {at}", "files": files[at : at + 10]} for at in range(0, len(files), 10)])
-    return saying(f"Summary: {SUMMARY}\n\nIssues\n\n(none)")
+        files = [int(index) for index in re.findall(r"^\[(\d+)\] ", call.prompt, re.MULTILINE)]
+        return json_reply([{"label": f"Part {at}", "files": files[at : at + 10]} for at in range(0, len(files), 10)])
+    return Reply(f"Summary: {SUMMARY}\n\nIssues\n\n(none)")
 
 
 def open_code_review_review(folder: Path, change: Change, url: str, env: dict[str, str]) -> tuple[Run, bool]:
@@ -112,8 +107,8 @@ def open_code_review_finished(report: Json) -> bool:
     return bool(coverage["completed"]) and all(item["classification"] == "budget" for item in coverage["failed"])
 
 
-def pr_agent_answer(_: Json, __: str) -> Json:
-    return saying(
+def pr_agent_answer(_: Call) -> Reply:
+    return Reply(
         "review:\n"
         "  estimated_effort_to_review_[1-5]: 3\n"
         "  relevant_tests: 'Yes'\n"

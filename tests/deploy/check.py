@@ -19,21 +19,22 @@ import clouds
 import cluster
 import compose
 import image
-import model_double
 import monitoring
 import production
 from client import Client
+from model_double import ModelDouble
 from tools import require
 from trial import Trial
 
 from run_example import make_repository
+from scripted_model import serving
 from servers import HOST, LOCAL, Servers, say, supervised
 
 # Takes the servers that are stopped when it ends.
 Part = Callable[[Servers], None]
 
 
-def parts(servers: Servers, folder: Path, model: model_double.ModelDouble, binary: Path) -> dict[str, Part]:
+def parts(servers: Servers, folder: Path, model: ModelDouble, binary: Path) -> dict[str, Part]:
     tls = certificates.issue(folder)
     client = Client(binary, folder / "orders", {})
     make_repository(client.repository)
@@ -68,8 +69,9 @@ def parts(servers: Servers, folder: Path, model: model_double.ModelDouble, binar
 
 
 def main(binary: Path, chosen: list[str]) -> None:
-    temporary = TemporaryDirectory(prefix="reviewfleet-deploy-")
-    with temporary as folder, model_double.serving() as model, supervised(LOCAL / "logs/deploy") as servers:
+    temporary, model = TemporaryDirectory(prefix="reviewfleet-deploy-"), ModelDouble()
+    with temporary as folder, serving(binary, model.answer) as url, supervised(LOCAL / "logs/deploy") as servers:
+        model.url = f"{url}/v1"
         known = parts(servers, Path(folder), model, binary)
         require(set(chosen) <= set(known), f"choose from {', '.join(known)}")
         for name in chosen or known:

@@ -1,17 +1,11 @@
-"""A double of OpenAI's API that finds one defect in the example change."""
+"""A script for the model double that wants a key, and finds one defect in the example change."""
 
 from __future__ import annotations
 
-import json
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event, Thread
+from threading import Event
 
-from tools import Json
-
-from servers import HOST
+from scripted_model import Call, Reply, json_reply
 
 QUOTE = 'log.warning("could not refund charge %s", charge_id)'
 FINDING = {
@@ -27,21 +21,9 @@ FINDING = {
 }
 
 
-def answer(request: Json) -> Json:
-    fields = request["response_format"]["json_schema"]["schema"]["properties"]
-    if "questions" in fields:
-        return {"questions": ["Can a refund fail?"]}
-    if "rulings" in fields:
-        return {"rulings": [{"candidate": 1, "confirmed": True, "confidence": 0.9, "quote": QUOTE}]}
-    if "summary" in fields:
-        return {"summary": "It adds refunds.", "findings": []}
-    return {"findings": [FINDING]}
-
-
-class ModelDouble(ThreadingHTTPServer):
+class ModelDouble:
     def __init__(self) -> None:
-        super().__init__((HOST, 0), Handler)
-        self.url = f"http://{HOST}:{self.server_port}/v1"
+        self.url = ""
         self.key = secrets.token_hex(16)
         # Each X-Team header that a call has had.
         self.teams: set[str] = set()
@@ -49,36 +31,16 @@ class ModelDouble(ThreadingHTTPServer):
         self.answering = Event()
         self.answering.set()
 
-
-class Handler(BaseHTTPRequestHandler):
-    server: ModelDouble
-
-    def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if self.headers["authorization"] != f"Bearer {self.server.key}":
-            self.send_error(401)
-            return
-        self.server.teams.update(self.headers.get_all("x-team", []))
-        self.server.answering.wait()
-        chunks = [
-            {"choices": [{"index": 0, "delta": {"content": json.dumps(answer(request))}, "finish_reason": "stop"}]},
-            {"choices": [], "usage": {"prompt_tokens": len(json.dumps(request)) // 3, "completion_tokens": 100}},
-        ]
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.end_headers()
-        self.wfile.write("".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"]).encode())
-
-    def log_message(self, *_: object) -> None:
-        """The services' logs say enough."""
-
-
-@contextmanager
-def serving() -> Iterator[ModelDouble]:
-    with ModelDouble() as model:
-        Thread(target=model.serve_forever).start()
-        try:
-            yield model
-        finally:
-            model.answering.set()
-            model.shutdown()
+    def answer(self, call: Call) -> Reply:
+        if call.headers.get("authorization") != f"Bearer {self.key}":
+            return Reply("wrong key", status=401)
+        if "x-team" in call.headers:
+            self.teams.add(call.headers["x-team"])
+        self.answering.wait()
+        if call.asks_for("questions"):
+            return json_reply({"questions": ["Can a refund fail?"]})
+        if call.asks_for("rulings"):
+            return json_reply({"rulings": [{"candidate": 1, "confirmed": True, "confidence": 0.9, "quote": QUOTE}]})
+        if call.asks_for("summary"):
+            return json_reply({"summary": "It adds refunds.", "findings": []})
+        return json_reply({"findings": [FINDING]})

@@ -19,7 +19,7 @@ Json = Any
 
 # None of the caller's settings, keys, clusters or engines.
 BARE_ENV = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -31,7 +31,7 @@ def attempt(
     *command: str | Path, env: Mapping[str, str] = {}, stdin: str = "", cwd: Path | None = None
 ) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        command, env={**BARE_ENV, **env}, input=stdin, cwd=cwd, text=True, capture_output=True, timeout=PATIENCE_SECONDS
+        command, env={**BARE_ENV, **env}, input=stdin, cwd=cwd, text=True, capture_output=True, timeout=TIMEOUT_SECONDS
     )
 
 

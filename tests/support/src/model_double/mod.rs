@@ -1,11 +1,11 @@
 //! A double of OpenAI's and Anthropic's APIs, over real HTTP on loopback.
 //!
 //! A path that ends in `/chat/completions` speaks OpenAI, and one in `/v1/messages` or Vertex's method speaks
-//! Anthropic. A script picks each
-//! reply, except for requests that the vendor itself would refuse.
+//! Anthropic. A script picks each reply, except for requests that the vendor itself would refuse.
 
 mod cache;
 mod events;
+pub mod relay;
 mod rules;
 
 use std::io;
@@ -17,6 +17,7 @@ use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, Uri};
 use axum::response::Response;
+use axum::routing::{MethodRouter, any};
 use axum::serve::ListenerExt;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
@@ -30,7 +31,7 @@ use self::events::Ending;
 
 const BYTES_PER_TOKEN: usize = 4;
 /// Turns a test that would hang into one that fails.
-const PATIENCE: Duration = Duration::from_secs(120);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -51,6 +52,13 @@ pub struct Call {
 }
 
 impl Call {
+    fn read(uri: &Uri, headers: HeaderMap, bytes: Bytes) -> Self {
+        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let schema_name = body["response_format"]["json_schema"]["name"].as_str().unwrap_or_default().to_owned();
+        let (prompt, path) = (prompt(&body), uri.to_string());
+        Self { schema: schema(&body, &prompt), prompt, schema_name, path, repeat: 0, body, bytes, headers }
+    }
+
     pub fn schema(&self) -> &Value {
         &self.schema
     }
@@ -124,8 +132,17 @@ enum Vendor {
     Anthropic,
 }
 
+impl Vendor {
+    fn of(uri: &Uri) -> Option<Self> {
+        match uri.path() {
+            path if path.ends_with("/v1/messages") || path.ends_with(":streamRawPredict") => Some(Self::Anthropic),
+            path => path.ends_with("/chat/completions").then_some(Self::OpenAi),
+        }
+    }
+}
+
 #[derive(Default)]
-struct Ledger {
+struct Records {
     calls: Vec<Call>,
     bill: Bill,
     cache: Cache,
@@ -133,7 +150,7 @@ struct Ledger {
 
 struct Shared {
     script: Box<dyn Fn(&Call) -> Reply + Send + Sync>,
-    ledger: watch::Sender<Ledger>,
+    records: watch::Sender<Records>,
     held: watch::Sender<bool>,
 }
 
@@ -146,13 +163,9 @@ pub struct ModelDouble {
 impl ModelDouble {
     /// The script runs for one call at a time, and must not use the double itself.
     pub async fn start(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         let shared =
-            Arc::new(Shared { script: Box::new(script), ledger: Default::default(), held: Default::default() });
-        let app = Router::new().fallback(serve).layer(DefaultBodyLimit::disable()).with_state(Arc::clone(&shared));
-        let server = tokio::spawn(async move { axum::serve(listener, app).await.unwrap() });
+            Arc::new(Shared { script: Box::new(script), records: Default::default(), held: Default::default() });
+        let (url, server) = listen(any(serve).with_state(Arc::clone(&shared))).await;
         Self { url, shared, server }
     }
 
@@ -163,11 +176,11 @@ impl ModelDouble {
 
     /// Every request so far, refused ones included.
     pub fn calls(&self) -> Vec<Call> {
-        self.shared.ledger.borrow().calls.clone()
+        self.shared.records.borrow().calls.clone()
     }
 
     pub fn bill(&self) -> Bill {
-        self.shared.ledger.borrow().bill
+        self.shared.records.borrow().bill
     }
 
     /// Keeps streams back after their first event, until [`Self::release`].
@@ -180,9 +193,9 @@ impl ModelDouble {
     }
 
     pub async fn wait_for_calls(&self, count: usize) {
-        let mut ledger = self.shared.ledger.subscribe();
+        let mut records = self.shared.records.subscribe();
         let arrived =
-            tokio::time::timeout(PATIENCE, ledger.wait_for(|ledger| ledger.calls.len() >= count)).await.is_ok();
+            tokio::time::timeout(LONGEST_WAIT, records.wait_for(|records| records.calls.len() >= count)).await.is_ok();
         assert!(arrived, "only {} of {count} model calls came", self.calls().len());
     }
 }
@@ -192,6 +205,15 @@ impl Drop for ModelDouble {
         self.release();
         self.server.abort();
     }
+}
+
+/// Returns the URL, and the task that serves it.
+async fn listen(handler: MethodRouter) -> (String, JoinHandle<()>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let app = Router::new().fallback_service(handler).layer(DefaultBodyLimit::disable());
+    (url, tokio::spawn(async move { axum::serve(listener, app).await.unwrap() }))
 }
 
 async fn serve(
@@ -204,26 +226,19 @@ async fn serve(
     if method != Method::POST {
         return Response::builder().status(404).body(Body::empty()).unwrap();
     }
-    let vendor = match uri.path() {
-        path if path.ends_with("/v1/messages") || path.ends_with(":streamRawPredict") => Some(Vendor::Anthropic),
-        path => path.ends_with("/chat/completions").then_some(Vendor::OpenAi),
-    };
-    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    let schema_name = body["response_format"]["json_schema"]["name"].as_str().unwrap_or_default().to_owned();
-    let (prompt, path) = (prompt(&body), uri.to_string());
-    let mut call = Call { schema: schema(&body, &prompt), prompt, schema_name, path, repeat: 0, body, bytes, headers };
+    let (vendor, mut call) = (Vendor::of(&uri), Call::read(&uri, headers, bytes));
 
     // One step, so that whoever sees a call also sees its bill.
     let mut response = Response::default();
-    shared.ledger.send_modify(|ledger| {
-        call.repeat = ledger.calls.iter().filter(|earlier| earlier.bytes == call.bytes).count();
+    shared.records.send_modify(|records| {
+        call.repeat = records.calls.iter().filter(|earlier| earlier.bytes == call.bytes).count();
         let reply = match vendor.map(|vendor| rules::check(vendor, &call)) {
             None => Reply::error(404, "not_found_error", "no such path"),
             Some(Err(reason)) => Reply::error(400, "invalid_request_error", &reason),
             Some(Ok(())) => (shared.script)(&call),
         };
-        response = respond(reply, vendor.unwrap_or(Vendor::OpenAi), &call, ledger, &shared);
-        ledger.calls.push(call);
+        response = respond(reply, vendor.unwrap_or(Vendor::OpenAi), &call, records, &shared);
+        records.calls.push(call);
     });
     response
 }
@@ -245,13 +260,16 @@ fn prompt(body: &Value) -> String {
     body.get("system").into_iter().chain(messages).map(text).collect::<Vec<_>>().join("\n")
 }
 
-fn respond(reply: Reply, vendor: Vendor, call: &Call, ledger: &mut Ledger, shared: &Arc<Shared>) -> Response {
+fn count_output_tokens(text: &str) -> u64 {
+    (text.len() / BYTES_PER_TOKEN + 1) as u64
+}
+
+fn respond(reply: Reply, vendor: Vendor, call: &Call, records: &mut Records, shared: &Arc<Shared>) -> Response {
     let mut written = Vec::new();
     let mut answer = |text: &str, ending| {
         let (cache, output_tokens);
-        ((cache, written), output_tokens) =
-            (ledger.cache.serve(vendor, call), (text.len() / BYTES_PER_TOKEN + 1) as u64);
-        let bill = &mut ledger.bill;
+        ((cache, written), output_tokens) = (records.cache.serve(vendor, call), count_output_tokens(text));
+        let bill = &mut records.bill;
         bill.calls += 1;
         bill.input_tokens += call.input_tokens();
         bill.output_tokens += output_tokens;
@@ -282,7 +300,7 @@ fn respond(reply: Reply, vendor: Vendor, call: &Call, ledger: &mut Ledger, share
     let rest = first.split_off(first.find("\n\n").map_or(first.len(), |end| end + 2));
     let (mut held, shared) = (shared.held.subscribe(), Arc::clone(shared));
     let first = async move {
-        shared.ledger.send_modify(|ledger| ledger.cache.answer_begins(written));
+        shared.records.send_modify(|records| records.cache.answer_begins(written));
         Ok(first)
     };
     let rest = async move {
