@@ -23,7 +23,7 @@ help:
 	@echo 'make test-newest'
 	@echo '             run the backend suite on Valkey and RabbitMQ 4.2'
 	@echo 'make deploy-check'
-	@echo '             check the chart, the image, the Compose file, the alerts and the dashboard'
+	@echo '             check the chart, the archive, the image, the Compose file, the alerts and the dashboard'
 	@echo
 	@echo 'Each installs what it lacks. run and fleet use ANTHROPIC_API_KEY or OPENAI_API_KEY, and'
 	@echo 'with neither a local model, which LOCAL_MODEL chooses: a GGUF file, its URL, or "small".'
@@ -33,6 +33,7 @@ build:
 	cargo build --release --locked
 
 package: build
+	@scripts/install.sh python3
 	scripts/package.sh "$(BINARY)" dist
 
 run: build

@@ -1,7 +1,7 @@
 """Usage: check.py BINARY [PART...]
 
-Checks helm/ and deploy/, with scripts/ on PYTHONPATH.
-The parts are rules, chart, clouds, trial, production, compose and image.
+Checks helm/, deploy/ and the release archive, with scripts/ on PYTHONPATH.
+The parts are rules, chart, clouds, trial, production, compose, archive and image.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import archive
 import certificates
 import chart
 import clouds
@@ -39,7 +40,7 @@ def parts(servers: Servers, folder: Path, model: ModelDouble, binary: Path) -> d
     client = Client(binary, folder / "orders", {})
     make_repository(client.repository)
 
-    # These two are shared, and start when a part first needs them.
+    # These are shared, and start when a part first needs them.
     @cache
     def api() -> cluster.Cluster:
         return cluster.start(servers, folder / "cluster", tls)
@@ -49,6 +50,10 @@ def parts(servers: Servers, folder: Path, model: ModelDouble, binary: Path) -> d
         installed = Trial(api(), model, folder / "trial")
         installed.start_rabbitmq(servers, tls)
         return installed
+
+    @cache
+    def release() -> Path:
+        return archive.unpacked(folder / "archive", binary)
 
     def check_production(own: Servers) -> None:
         url = f"amqps://reviewfleet:{trial().secrets['rabbitmq-password']}@{HOST}:{trial().amqps_port}/%2f"
@@ -64,7 +69,8 @@ def parts(servers: Servers, folder: Path, model: ModelDouble, binary: Path) -> d
         "trial": lambda own: trial().check(own, client),
         "production": check_production,
         "compose": check_compose,
-        "image": lambda _: image.check(folder / "image", model, client),
+        "archive": lambda _: archive.check(release()),
+        "image": lambda _: image.check(folder / "image", release(), model, client),
     }
 
 

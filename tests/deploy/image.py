@@ -1,4 +1,4 @@
-"""Builds deploy/Dockerfile around a binary that exists, and reviews a change inside the image.
+"""Builds deploy/Dockerfile around an unpacked release archive, and reviews a change inside the image.
 
 Its base is a Debian that is made from this machine's packages, so no registry is needed.
 """
@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
+from archive import NOTICES
 from client import REVIEW, Client, require_finding
 from model_double import ModelDouble
 from tools import attempt, output, require, run
@@ -32,20 +32,19 @@ def base_system() -> Path:
     return archive
 
 
-def check(folder: Path, model: ModelDouble, client: Client) -> None:
+def check(folder: Path, release: Path, model: ModelDouble, client: Client) -> None:
     def buildah(*words: str | Path) -> subprocess.CompletedProcess[str]:
         storage: list[str | Path] = ["--root", folder / "root", "--runroot", folder / "run", "--storage-driver", "vfs"]
         # apt needs the caller's proxy, if there is one.
         return attempt("buildah", *storage, "--cgroup-manager", "cgroupfs", *words, env=os.environ)
 
-    (folder / "binary").mkdir(parents=True)
-    shutil.copy(client.binary, folder / "binary/reviewfleet")
+    folder.mkdir()
     try:
         base = output(buildah("from", "scratch")).strip()
         output(buildah("add", base, base_system(), "/"))
         output(buildah("config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", base))
         output(buildah("commit", "--rm", base, "base"))
-        inputs = ["--build-arg", "RUNTIME_BASE=localhost/base", "--build-context", f"binary={folder / 'binary'}"]
+        inputs = ["--build-arg", "RUNTIME_BASE=localhost/base", "--build-context", f"binary={release}"]
         dockerfile = ROOT / "deploy/Dockerfile"
         output(buildah("build", *RUNTIME, *LIMITS, *inputs, "--pull-never", "--file", dockerfile, "--tag=fleet", ROOT))
 
@@ -58,6 +57,8 @@ def check(folder: Path, model: ModelDouble, client: Client) -> None:
             return buildah("run", *options, container, "--", *command)
 
         require(output(inside("id", "-u")).strip() == "65532", "the image does not run as the chart's user")
+        notices = output(inside("cat", f"/usr/share/doc/reviewfleet/{NOTICES}"))
+        require(notices == (release / NOTICES).read_text(), "the image does not have the archive's licence notices")
         # With -G, ssh looks up its user and connects to nothing.
         output(inside("sh", "-ec", "ssh -G git.example.com; test -s /etc/ssl/certs/ca-certificates.crt"))
         settings = {"PROVIDER": "openai", "NAME": "double", "BASE_URL": model.url, "API_KEY": model.key}
