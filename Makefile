@@ -79,6 +79,7 @@ lint:
 	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo deny --locked check licenses sources bans
+	python3 scripts/check_layers.py
 	buf lint
 	shellcheck scripts/*.sh fuzz/run.sh .ci/run examples/ci/*.sh
 	actionlint examples/ci/github.yml

@@ -4,7 +4,7 @@ use reviewfleet_diff::Anchor;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::status::Standing;
+use crate::status::StatusHistory;
 use crate::words::words;
 
 words!(Kind {
@@ -131,7 +131,7 @@ pub struct Finding {
     pub failure_scenario: String,
     /// Exact lines to put in place of the anchored ones.
     pub replacement: Option<String>,
-    pub standing: Standing,
+    pub standing: StatusHistory,
     /// What the program did to the finding, and why.
     pub notes: Vec<String>,
     /// For a finding on related code, the changed file that led to it.

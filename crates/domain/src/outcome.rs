@@ -41,7 +41,7 @@ pub struct Feedback {
     pub recorded: Vec<Recorded>,
 }
 
-/// A finding, and what holds it together across rounds.
+/// A finding, with the id and the history that it keeps across rounds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TrackedFinding {

@@ -38,7 +38,7 @@ pub struct Planned {
     pub steps: Vec<Step>,
 }
 
-/// All that the fold needs beside the partials.
+/// All that is needed, beside the partials, to work out the outcome.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     /// Salts the ids of findings.

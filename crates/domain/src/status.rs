@@ -91,9 +91,9 @@ pub struct Step {
 
 /// A finding's history. Its status is where the last step led.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standing(Vec<Step>);
+pub struct StatusHistory(Vec<Step>);
 
-impl Standing {
+impl StatusHistory {
     pub fn status(&self) -> Status {
         self.0.last().map_or(Status::Open, |step| step.to)
     }

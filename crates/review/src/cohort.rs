@@ -31,19 +31,21 @@ pub struct Cohort {
 
 /// The riskiest cohort comes first, and among equals the one with the most impact.
 pub fn group(members: &[Member]) -> Vec<Cohort> {
-    let mut by_home: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    let mut by_package: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     let mut cohorts = Vec::new();
     for files in components(members) {
         if let [alone] = files[..] {
             let Member { package, path, .. } = members[alone];
-            by_home.entry(if package.is_empty() { paths::folder(path) } else { package }).or_default().push(alone);
+            by_package.entry(if package.is_empty() { paths::folder(path) } else { package }).or_default().push(alone);
         } else if let Some(&lead) =
             files.iter().min_by_key(|&&file| (Reverse(members[file].dependants), members[file].path))
         {
             cohorts.push(Cohort::new(members[lead].path, false, files, members));
         }
     }
-    cohorts.extend(by_home.into_iter().map(|(home, files)| Cohort::new(home, true, files, members)));
+    cohorts.extend(
+        by_package.into_iter().map(|(package_or_folder, files)| Cohort::new(package_or_folder, true, files, members)),
+    );
     cohorts.sort_by_cached_key(|cohort| {
         (cohort.files.iter().map(|&file| members[file].risk).min(), Reverse(cohort.impact))
     });

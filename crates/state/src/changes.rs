@@ -42,7 +42,7 @@ pub struct RoundHistory {
     pub newest: Option<Arrival>,
     /// The id of the review that an equal request began.
     pub same: Option<String>,
-    /// Those three as they are stored.
+    /// The stored bytes of the three fields above, which a later write insists on.
     seen: [(Cell, Option<Vec<u8>>); 3],
 }
 

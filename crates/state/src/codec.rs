@@ -40,7 +40,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     serde_json::from_slice(decode_bytes(bytes)?).map_err(|error| unreadable(&error.to_string()))
 }
 
-/// For what JSON would make several times larger.
+/// Encodes binary data, which JSON would make several times larger.
 pub fn encode_bytes(bytes: &[u8]) -> Vec<u8> {
     [format!("{FORMAT_VERSION}:").as_bytes(), bytes].concat()
 }

@@ -9,7 +9,7 @@ use crate::codec::Txn;
 use crate::{State, keys};
 
 impl State {
-    /// All that a report of this change at this commit lays over its outcome.
+    /// What people and build systems have said about this change at this commit.
     pub async fn feedback(&self, scope: &Scope, commit: &str) -> Result<Feedback> {
         Ok(Feedback {
             triage: self.triage(scope).await?,

@@ -55,7 +55,7 @@ pub struct Claim {
     /// What it counts against the model's tokens per minute until its usage is known.
     pub expected_tokens: i64,
     pub claimed_ms: i64,
-    /// Whose line of the tenant's account it goes on. A claim without one holds nothing of the daily cap.
+    /// The repository that the call is booked to. A stored claim without one counts for no daily cap.
     pub repository: Option<String>,
 }
 
@@ -73,13 +73,13 @@ pub enum Obstacle {
     Stopped,
     /// What is already spent leaves no room, so waiting cannot help.
     Cap(StopCause),
-    /// The same for the tenant's day, with its cap.
+    /// What the tenant has spent today leaves no room under this daily cap.
     DailyCap(StopCause, Spend),
     /// The reservations of other calls are in the way.
     Reserved,
     /// The provider has asked to be left alone for a while.
     Cooldown,
-    /// One of the model's limits.
+    /// The model's limit on calls in flight or on tokens per minute is reached.
     Throttled,
 }
 

@@ -11,11 +11,11 @@ use crate::{State, Stored, keys};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Presence {
-    /// Only its changing counts, so clocks need not agree.
+    /// A counter that rises while the worker lives. It is not a time, so clocks need not agree.
     pub beat: u64,
     /// How many jobs it takes at once: none while it drains.
     pub slots: u32,
-    /// The identity of each.
+    /// The identities of the models that it can call.
     pub models: Vec<String>,
     pub prompt_version: u32,
 }
@@ -43,7 +43,7 @@ impl State {
         self.applies(Txn::new().remove(keys::presence().cell(worker))).await.map(drop)
     }
 
-    /// Declares a worker dead, unless it has beaten since.
+    /// Declares a worker dead, unless it has sent a heartbeat since `last_seen`.
     pub async fn evict(&self, worker: &str, last_seen: &Stored<Presence>) -> Result<bool> {
         let cell = keys::presence().cell(worker);
         self.applies(Txn::new().if_still(cell.clone(), last_seen).remove(cell)).await

@@ -28,7 +28,7 @@ impl ReviewRef {
     }
 }
 
-/// What a review is. Only what follows from prices and caps ever changes, when the review is submitted again.
+/// Describes a review. Only the fields about prices and caps ever change, when the review is submitted again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReviewInfo {
@@ -46,13 +46,13 @@ pub struct ReviewInfo {
     pub model: Option<String>,
     /// Whether all of its models have prices.
     pub priced: bool,
-    /// Whether some of those are not the model's own.
+    /// Whether a model's prices are unknown, and the highest known prices are used instead.
     pub prices_assumed: bool,
     /// The highest caps that a fleet allows. Embedded, whoever runs the review chooses them freely.
     pub ceiling: Option<Spend>,
-    /// Nothing that was answered for another review counts for this one.
+    /// The review reuses no answer of another review.
     pub full: bool,
-    /// What was amiss from the start.
+    /// The problems that were known when the review was submitted.
     pub degradations: Vec<Degradation>,
 }
 
@@ -120,7 +120,7 @@ impl Progress {
 pub struct Run {
     pub caps: Spend,
     pub progress: Progress,
-    /// Where the backlog has a limit.
+    /// Set if the backlog has a limit.
     pub reservation: Option<BacklogReservation>,
     /// A newer push has come already, so no job starts.
     pub superseded: bool,
@@ -194,7 +194,7 @@ pub struct Snapshot {
     pub stop: Option<Stop>,
     /// Started jobs finish, and no others start.
     pub superseded: bool,
-    /// What this run came to has been published.
+    /// The outcome of this run has been published.
     pub published: bool,
     pub tickets: BTreeMap<u32, Stored<Ticket>>,
     pub usage: UsageCounts,
@@ -385,7 +385,7 @@ impl State {
         Ok(running)
     }
 
-    /// For a review whose record has expired or is damaged.
+    /// Removes a review from the running ones, if its record has expired or is damaged.
     pub async fn forget_active(&self, at: &ReviewRef) -> Result<()> {
         let record = self.record(&keys::review(at)).await?;
         let as_seen = Guard::Is(keys::review(at).cell("head"), record.get("head").cloned());

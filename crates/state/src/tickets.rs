@@ -58,7 +58,7 @@ impl Ticket {
     }
 }
 
-/// One move of a review by a merger. It applies whole, and only to the snapshot that it was worked out from.
+/// One step of a review, made by a merger. It applies whole, and only to the snapshot that it was worked out from.
 #[derive(Debug, Default, PartialEq)]
 pub struct Advance {
     pub progress: Progress,
@@ -69,7 +69,7 @@ pub struct Advance {
     pub dispatched: Vec<u32>,
     /// A job that could be completed only now.
     pub rewritten: Option<(u32, Job)>,
-    /// When the review ends: why it ends early, if it does.
+    /// Set if the review ends now, before its last job.
     pub stop: Option<Stop>,
     pub outcome: Option<Outcome>,
 }

@@ -17,7 +17,7 @@ static MESSAGING_SYSTEM: OnceLock<&str> = OnceLock::new();
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wake {
     pub review: ReviewRef,
-    /// For a worker. A merger is told only the review.
+    /// Set in a message to a worker. A merger is told only the review.
     pub job: Option<u32>,
 }
 
@@ -65,7 +65,7 @@ impl State {
         self.publish(Topic::Jobs, &Wake { review: review.clone(), job: Some(job) }).await
     }
 
-    /// Only saves time: a merger also looks by itself, every second.
+    /// This only saves time, since a merger also reads every running review once a second.
     pub async fn wake_merger(&self, review: &ReviewRef) {
         if let Err(error) = self.publish(Topic::Done, &Wake { review: review.clone(), job: None }).await {
             tracing::debug!("cannot wake the merger: {error}");

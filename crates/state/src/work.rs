@@ -30,7 +30,7 @@ impl Work<'_> {
         codec::size(&(plan, briefing, jobs, steps, &self.uploaded)) + picture_bytes(self.pictures)
     }
 
-    /// A generous guess that needs no plan. The diff is stored once for each lane, and once for lookups.
+    /// Overestimates [`Self::bytes`] without making a plan. The diff is stored once for each lane, and once for lookups.
     pub fn ample_bytes_for(change: &Gathered) -> u64 {
         8 * codec::size(change) + picture_bytes(&change.pictures)
     }
@@ -111,7 +111,7 @@ impl State {
         })
     }
 
-    /// What the last run that ended came to.
+    /// The outcome of the last run that ended.
     pub async fn last_outcome(&self, at: &ReviewRef) -> Result<Option<Outcome>> {
         self.read(keys::outcome(at)).await
     }

@@ -21,7 +21,7 @@ pub fn from_range(range: &GitRange, said: Gathered, sources: &CodeSources) -> Re
     if !is_commit_id(&range.head) {
         change.origin.change = range.head.trim_start_matches("refs/heads/").to_owned();
     }
-    Ok((checkout, with_wishes(change, said)))
+    Ok((checkout, with_callers_fields(change, said)))
 }
 
 pub async fn from_pull_request(
@@ -34,7 +34,7 @@ pub async fn from_pull_request(
     let (checkout, mut change) =
         compute(|| compare(sources, &pull.clone_url(), Some(&access), [&details.base(), &details.head_commit]))?;
     details.describe(pull, &mut change);
-    Ok((checkout, with_wishes(change, said)))
+    Ok((checkout, with_callers_fields(change, said)))
 }
 
 fn compare(
@@ -51,8 +51,8 @@ fn compare(
     Ok((checkout, change))
 }
 
-/// What is the caller's to say.
-fn with_wishes(mut change: Gathered, said: Gathered) -> Gathered {
+/// Copies from the submission the fields that the caller decides, and not the repository.
+fn with_callers_fields(mut change: Gathered, said: Gathered) -> Gathered {
     if !said.origin.change.is_empty() {
         change.origin.change = said.origin.change;
     }

@@ -16,7 +16,7 @@ const GATHERS_AT_ONCE: usize = 4;
 #[derive(Default)]
 pub struct Intake(Mutex<HashMap<String, Room>>);
 
-/// One tenant's.
+/// How much one tenant may be uploading at a time.
 #[derive(Clone)]
 struct Room {
     bytes: Arc<Semaphore>,

@@ -59,7 +59,7 @@ pub struct Coordinator {
     options: Arc<Options>,
     sources: Arc<CodeSources>,
     intake: Arc<Intake>,
-    /// Only where reviews run embedded.
+    /// Set only when reviews run embedded.
     run_locks: Option<Arc<RunLocks>>,
     /// Ends watches and waits, so that their clients move to another replica.
     shutdown: CancellationToken,

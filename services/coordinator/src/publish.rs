@@ -18,7 +18,7 @@ const MAX_WAIT_FOR_TURN: Duration = Duration::from_secs(3 * 60);
 
 pub struct Order {
     pub review: String,
-    /// For a review that was not made of a pull request.
+    /// Where to publish a review that was not made of a pull request.
     pub pull_request: String,
     pub options: Options,
     /// The digest of the publication that the caller has seen, or empty.

@@ -30,7 +30,7 @@ const GRACE: Duration = Duration::from_secs(10);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKES_AT_ONCE: usize = 4096;
 
-/// Each connection gets the certificate of its time.
+/// Each new connection uses the latest certificate.
 pub type Tls = watch::Receiver<Arc<ServerConfig>>;
 
 impl Coordinator {

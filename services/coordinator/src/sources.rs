@@ -14,7 +14,7 @@ use reviewfleet_state::ReviewRef;
 pub struct CodeSources {
     pub mirrors: Mirrors,
     forges: Option<Forges>,
-    /// For the code graph.
+    /// The folder of the code graph's cache.
     pub cache: Option<PathBuf>,
     /// The checkout of a command that runs embedded.
     pub checkout: Option<Tree>,

@@ -48,7 +48,7 @@ struct Submitter<'a> {
     identity: String,
     arrival: Arrival,
     caps: Spend,
-    /// In the order of a briefing's.
+    /// In the order of `Briefing::models`.
     models: Vec<ModelSpec>,
     /// When the round that it supersedes was last seen at work.
     last_sign_of_work: Instant,

@@ -11,7 +11,7 @@ use crate::TICK;
 /// A worker is dead when its heartbeat stands still through this many of the merger's own writes. Counting those, and
 /// not seconds, keeps an outage of the store from killing anyone.
 const TICKS_TO_DEATH: u32 = 12;
-/// Its slots stop counting sooner.
+/// After this many, a silent worker's slots are no longer counted.
 const TICKS_TO_IGNORE_SLOTS: u32 = 3;
 
 #[derive(Default)]

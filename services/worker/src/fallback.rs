@@ -9,7 +9,7 @@ use reviewfleet_state::JournalEntry;
 use crate::call::{Call, CallContext, CallResult, OnFailure};
 
 pub struct Asked {
-    /// That of the last model that was asked.
+    /// The result of the last model that was asked.
     pub result: CallResult,
     /// The name of that model.
     pub model: String,

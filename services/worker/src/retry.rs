@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 const FOR_ERRORS: Duration = Duration::from_secs(40);
 const FOR_RATE_LIMITS: Duration = Duration::from_secs(10 * 60);
-/// The same two where a fallback is waiting.
+/// The shorter times that apply when a fallback can take the call.
 const FOR_ERRORS_BEFORE_FALLBACK: Duration = Duration::from_secs(5);
 const FOR_RATE_LIMITS_BEFORE_FALLBACK: Duration = Duration::from_secs(60);
 /// How many failures that may have been billed a call can have.

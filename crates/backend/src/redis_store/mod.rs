@@ -37,7 +37,7 @@ pub struct RedisOptions {
 }
 
 pub struct RedisStore {
-    /// With Sentinels, its host is only a name.
+    /// The server in the URL. With Sentinels, its host is the master's name and not an address.
     named: Server,
     sentinels: Option<Arc<Sentinels>>,
     may_lose_data: bool,
@@ -58,7 +58,7 @@ struct Session {
     server: Server,
     connection: MultiplexedConnection,
     risks: Risks,
-    /// With Sentinels.
+    /// Set only when Sentinels are used.
     replication: Option<Arc<Replication>>,
     /// It ends with the session, so that after a failover the notifications come from the new master.
     _relay: AbortOnDropHandle<()>,

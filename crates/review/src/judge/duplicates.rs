@@ -54,7 +54,7 @@ pub fn earlier_groups(priors: &[Prior]) -> Vec<Vec<Fingerprint>> {
 }
 
 /// Numbers the groups, and lets independent reviewers in a group confirm each other.
-pub fn group(findings: &mut [TrackedFinding], said_alike: &[Vec<Fingerprint>]) {
+pub fn group(findings: &mut [TrackedFinding], known_duplicates: &[Vec<Fingerprint>]) {
     let mut by_path: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, TrackedFinding { finding, delta, .. }) in findings.iter().enumerate() {
         if !finding.is_check() && !finding.unstructured && *delta != Delta::Resolved {
@@ -65,7 +65,7 @@ pub fn group(findings: &mut [TrackedFinding], said_alike: &[Vec<Fingerprint>]) {
     for members in by_path.values().filter(|members| members.len() > 1) {
         groups.join_alike(findings, members);
     }
-    for fingerprints in said_alike {
+    for fingerprints in known_duplicates {
         let members = fingerprints.first().and_then(|(path, ..)| by_path.get(path.as_str())).into_iter().flatten();
         let named: Vec<usize> =
             members.copied().filter(|&at| fingerprints.contains(&findings[at].finding.fingerprint())).collect();

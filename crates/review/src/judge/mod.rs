@@ -1,4 +1,4 @@
-//! Folds the partials into an outcome, and an outcome and the triage log into a report.
+//! Merges the partials into an outcome, and makes a report from an outcome and the triage log.
 
 mod assemble;
 mod axes;
@@ -28,7 +28,7 @@ pub fn merge_partials(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
 
     let (mut fresh, mut overview) = (plan.checked, plan.overview);
     let (mut degradations, mut fixes, mut flagged) = (plan.degradations, BTreeMap::new(), plan.flagged);
-    let mut said_alike = duplicates::earlier_groups(&plan.priors);
+    let mut known_duplicates = duplicates::earlier_groups(&plan.priors);
     for partial in partials.into_values() {
         fresh.extend(partial.readings.into_iter().flat_map(|reading| reading.findings));
         degradations.extend(partial.degradations);
@@ -36,7 +36,7 @@ pub fn merge_partials(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
         flagged.extend(partial.flagged);
         if let Some(synthesis) = partial.synthesis {
             fresh.extend(synthesis.findings);
-            said_alike.extend(synthesis.duplicates);
+            known_duplicates.extend(synthesis.duplicates);
             overview.insights.extend(synthesis.overview.insights);
             overview = Overview { insights: overview.insights, ..synthesis.overview };
         }
@@ -49,7 +49,7 @@ pub fn merge_partials(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
     fresh.iter_mut().chain(&mut reused).chain(intact).for_each(|finding| copies.move_to_first(finding));
     let mut findings = round.track(fresh, reused, priors, &mut fixed);
     contradiction::demote(findings.iter_mut().map(|tracked| &mut tracked.finding), &files);
-    duplicates::group(&mut findings, &said_alike);
+    duplicates::group(&mut findings, &known_duplicates);
     places::locate(&mut findings, &plan.files, &copies, &plan.owners_file, plan.forge);
     let covered: HashSet<&String> =
         files.iter().filter(|file| file.status == FileStatus::Reused).map(|file| &file.path).collect();

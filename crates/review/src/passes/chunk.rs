@@ -23,7 +23,7 @@ pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chu
     let finders: Vec<Finder> =
         lane.reviewers.iter().map(|reviewer| Finder { briefing, lane, chunk, reviewer, known: &[] }).collect();
     for (finder, read) in finders.iter().zip(read_together(ask, &finders, &portions).await) {
-        for (piece, why) in absorb(&mut partial, &finder.reviewer.author.name, read) {
+        for (piece, why) in add_reading(&mut partial, &finder.reviewer.author.name, read) {
             partial.readings[piece].gap.get_or_insert(why);
         }
     }
@@ -86,7 +86,7 @@ async fn read_together(ask: &dyn Ask, finders: &[Finder<'_>], portions: &[Portio
 }
 
 /// Adds a reading to the partial, and returns its gaps.
-fn absorb(partial: &mut Partial, reviewer: &str, read: Read) -> Vec<(usize, String)> {
+fn add_reading(partial: &mut Partial, reviewer: &str, read: Read) -> Vec<(usize, String)> {
     for (piece, finding) in read.findings {
         partial.readings[piece].findings.push(finding);
     }
@@ -111,7 +111,7 @@ async fn sweep(
     let finder = Finder { briefing, lane, chunk, reviewer: &sweeper(), known: &known };
     let mut read = finder.read(ask, portions, None).await;
     read.findings.retain(|(_, finding)| !wording::repeats(finding, found.iter().copied()));
-    if let Some((_, why)) = absorb(partial, "sweep", read).first().filter(|_| !partial.halted) {
+    if let Some((_, why)) = add_reading(partial, "sweep", read).first().filter(|_| !partial.halted) {
         partial.note("sweep", format!("The chunk at {} was not swept: {why}.", portions[0].1.path));
         partial.degraded = true;
     }

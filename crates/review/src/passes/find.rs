@@ -11,8 +11,8 @@ use reviewfleet_domain::job::{Briefing, Chunk, ContextCode, Lane, Reviewer};
 use reviewfleet_domain::{json, text};
 use serde_json::Value;
 
-use super::ladder::{self, Miss};
-use super::{Ask, Begun, lookups, place};
+use super::asking::{self, NoAnswer};
+use super::{Ask, Begun, anchoring, lookups};
 use crate::answer::{self, Shape};
 use crate::plan::room_for_code;
 use crate::prompt::{self, Prompt};
@@ -49,8 +49,8 @@ impl Finder<'_> {
             intent => self.briefing.intent,
             questions => text::fitting(self.chunk.leads.iter().chain(self.briefing.questions.iter().flatten()).cloned(), &mut room),
             rules => self.chunk.rules,
-            related => prompt::code(self.asides(portions).map(|aside| &aside.code)),
-            may_flag => self.asides(portions).any(|aside| aside.covered),
+            related => prompt::code(self.context_code(portions).map(|context| &context.code)),
+            may_flag => self.context_code(portions).any(|context| context.covered),
             checklist => self.chunk.checklist,
             memory => self.chunk.memory,
             lint => self.chunk.lint,
@@ -69,8 +69,8 @@ impl Finder<'_> {
         }
     }
 
-    fn asides(&self, portions: &[Portion]) -> impl Iterator<Item = &ContextCode> {
-        self.chunk.context.iter().filter(|aside| portions.iter().any(|(piece, _)| *piece == aside.piece))
+    fn context_code(&self, portions: &[Portion]) -> impl Iterator<Item = &ContextCode> {
+        self.chunk.context.iter().filter(|context| portions.iter().any(|(piece, _)| *piece == context.piece))
     }
 
     pub async fn read(&self, ask: &dyn Ask, portions: &[Portion], begun: Option<Begun>) -> Read {
@@ -85,27 +85,27 @@ impl Finder<'_> {
         begun: Option<Begun>,
     ) -> BoxFuture<'a, Read> {
         async move {
-            let mut answer = lookups::converse(ask, &self.prompt(portions), begun, false).await;
+            let mut answer = lookups::ask_with_lookups(ask, &self.prompt(portions), begun, false).await;
             let mut notes = Vec::new();
-            if let (Err(Miss::TooBig { why, cut_off, prompt }), true) = (&answer, splits < MAX_SPLITS) {
+            if let (Err(NoAnswer::TooBig { why, cut_off, prompt }), true) = (&answer, splits < MAX_SPLITS) {
                 let path = &portions[0].1.path;
                 if let Some(halves) = halve(portions) {
                     let reads = join_all(halves.iter().map(|half| self.read_after(splits + 1, ask, half, None))).await;
                     let note = format!("The chunk at {path} was split in two: {why}.");
                     return reads.into_iter().fold(Read { notes: vec![note], ..Read::default() }, Read::and);
                 }
-                let second = lookups::converse(ask, &self.last_try(portions, *cut_off), None, false).await;
+                let second = lookups::ask_with_lookups(ask, &self.last_try(portions, *cut_off), None, false).await;
                 match &second {
                     Ok(_) if !cut_off => notes.push(format!("{path} was read without rules or related code: {why}.")),
                     // The next run may have more room, and should then not start with the lesser prompt.
-                    Err(Miss::TooBig { .. }) => ask.discard(prompt),
+                    Err(NoAnswer::TooBig { .. }) => ask.discard(prompt),
                     _ => {}
                 }
                 answer = second;
             }
             let read = match answer {
                 Ok((answer, looked_up)) => self.accept(&answer.value, portions, &looked_up),
-                Err(miss) => self.miss(miss, ask, portions),
+                Err(no_answer) => self.no_answer(no_answer, ask, portions),
             };
             Read { notes, ..Read::default() }.and(read)
         }
@@ -115,7 +115,7 @@ impl Finder<'_> {
     /// For code that cannot be split: asks for fewer words, or sends the code with nothing around it.
     fn last_try(&self, portions: &[Portion], cut_off: bool) -> Prompt {
         if cut_off {
-            return ladder::with_reminder(&self.prompt(portions), true);
+            return asking::with_reminder(&self.prompt(portions), true);
         }
         Finder { briefing: &Briefing::default(), chunk: &Chunk::default(), known: &[], ..*self }.prompt(portions)
     }
@@ -123,11 +123,11 @@ impl Finder<'_> {
     fn accept(&self, answer: &Value, portions: &[Portion], looked_up: &[FileDiff]) -> Read {
         // A finding may sit on related code, such as a caller. It is kept with the piece that brought that code in.
         let own = portions.iter().map(|(piece, diff)| (*piece, diff));
-        let related = self.asides(portions).map(|aside| (aside.piece, &aside.code));
+        let related = self.context_code(portions).map(|context| (context.piece, &context.code));
         let looked_up = looked_up.iter().map(|code| (portions[0].0, code));
         let (pieces, files): (Vec<usize>, Vec<&FileDiff>) = own.chain(related).chain(looked_up).unzip();
         let flag = |item: &Value| (answer::prose(&item["path"], 1_000), answer::line_of_prose(&item["why"], 300));
-        let (findings, malformed) = place::findings(answer, self.reviewer, &files);
+        let (findings, malformed) = anchoring::findings(answer, self.reviewer, &files);
         let with_cause = |(at, finding): (usize, Finding)| {
             let cause = portions.iter().find(|(piece, _)| at >= portions.len() && *piece == pieces[at]);
             (pieces[at], Finding { cause: cause.map(|(_, diff)| diff.path.clone()), ..finding })
@@ -141,9 +141,9 @@ impl Finder<'_> {
         }
     }
 
-    fn miss(&self, miss: Miss, ask: &dyn Ask, portions: &[Portion]) -> Read {
-        let mut read = Read { halted: matches!(miss, Miss::Halted), ..Read::default() };
-        if let Miss::Unreadable { prose } = &miss
+    fn no_answer(&self, no_answer: NoAnswer, ask: &dyn Ask, portions: &[Portion]) -> Read {
+        let mut read = Read { halted: matches!(no_answer, NoAnswer::Halted), ..Read::default() };
+        if let NoAnswer::Unreadable { prose } = &no_answer
             && !prose.trim().is_empty()
         {
             let author = self.reviewer.author.clone();
@@ -157,7 +157,7 @@ impl Finder<'_> {
             };
             read.findings.push((portions[0].0, finding));
         }
-        let why = miss.give_up(ask);
+        let why = no_answer.give_up(ask);
         read.gaps = portions.iter().map(|(piece, _)| (*piece, why.clone())).collect();
         read
     }

@@ -6,7 +6,7 @@ use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::lookup::Lookup;
 use reviewfleet_domain::{json, text};
 
-use super::ladder::{self, Answer, Miss};
+use super::asking::{self, Answer, NoAnswer};
 use super::{Ask, Begun};
 use crate::answer;
 use crate::prompt::{self, Prompt};
@@ -20,12 +20,12 @@ const FRAME_BYTES: usize = 1_050;
 const RESULT_BYTES: usize = 400;
 
 /// The final answer, and the code that was looked up on the way. With `whole`, a cut-off answer is asked for once more.
-pub async fn converse(
+pub async fn ask_with_lookups(
     ask: &dyn Ask,
     opening: &Prompt,
     mut begun: Option<Begun>,
     whole: bool,
-) -> Result<(Answer, Vec<FileDiff>), Miss> {
+) -> Result<(Answer, Vec<FileDiff>), NoAnswer> {
     let mut room = prompt::room(&opening.model).saturating_sub(opening.bytes() + FRAME_BYTES).min(MAX_BYTES);
     let (mut asked, mut code) = (Vec::<Lookup>::new(), Vec::new());
     // Each turn only adds to this text, so that the provider's cache can serve the turns before it.
@@ -33,9 +33,9 @@ pub async fn converse(
     let (mut turn, mut is_last) = (1, false);
     loop {
         let answer = if whole {
-            ladder::climb_whole(ask, &prompt).await
+            asking::ask_unsplittable(ask, &prompt).await
         } else {
-            ladder::climb(ask, &prompt, begun.take()).await
+            asking::ask_for_answer(ask, &prompt, begun.take()).await
         }?;
         let before = asked.len();
         for lookup in json::items(&answer.value["lookups"]).filter_map(answer::lookup) {

@@ -3,11 +3,11 @@
 //! The passes only ask; the journal, the budget and retries are behind [`Ask`]. Running a job again therefore asks the
 //! same questions in the same order, and that is all the recovery there is.
 
+mod anchoring;
+mod asking;
 mod chunk;
 mod find;
-mod ladder;
 mod lookups;
-mod place;
 mod verify;
 mod whole;
 

@@ -13,7 +13,7 @@ use reviewfleet_domain::partial::{Fix, Partial};
 use reviewfleet_domain::status::{Confirmation, Move};
 use reviewfleet_domain::{json, text};
 
-use super::ladder::Miss;
+use super::asking::NoAnswer;
 use super::{Ask, lookups};
 use crate::answer::{self, Ruling, Shape};
 use crate::prompt::{self, Prompt};
@@ -76,7 +76,7 @@ impl Verifier<'_> {
     /// A refutation counts only if its quote is real code.
     fn checked(&self, mut ruling: Ruling, looked_up: &[FileDiff]) -> Ruling {
         let mut code =
-            self.code.iter().copied().chain(self.chunk.context.iter().map(|aside| &aside.code)).chain(looked_up);
+            self.code.iter().copied().chain(self.chunk.context.iter().map(|context| &context.code)).chain(looked_up);
         if !ruling.confirmed && ruling.quote.chars().filter(|c| !c.is_whitespace()).count() >= MIN_EVIDENCE_CHARS {
             ruling.evidence_in =
                 code.find(|file| Lines::of(file).find(&ruling.quote, None).is_some()).map(|file| file.path.clone());
@@ -135,7 +135,7 @@ impl Verifier<'_> {
                 if own.is_empty() { code.clone() } else { own }
             };
             let can_shrink = batch.len() > 1 || own_code(batch).len() < code.len();
-            match lookups::converse(ask, &prompt, None, !can_shrink).await {
+            match lookups::ask_with_lookups(ask, &prompt, None, !can_shrink).await {
                 Ok((answer, looked_up)) => {
                     let mut rulings: Vec<Ruling> =
                         json::items(&answer.value["rulings"]).filter_map(answer::ruling).collect();
@@ -148,13 +148,13 @@ impl Verifier<'_> {
                     };
                     (0..batch.len()).map(outcome).collect()
                 }
-                Err(Miss::TooBig { .. }) if can_shrink => {
+                Err(NoAnswer::TooBig { .. }) if can_shrink => {
                     let halves = batch.chunks(batch.len().div_ceil(2)).map(|half| self.rule(ask, half, own_code(half)));
                     join_all(halves).await.into_iter().flatten().collect()
                 }
-                Err(Miss::Halted) => batch.iter().map(|_| Outcome::Halted).collect(),
-                Err(miss) => {
-                    let why = miss.give_up(ask);
+                Err(NoAnswer::Halted) => batch.iter().map(|_| Outcome::Halted).collect(),
+                Err(no_answer) => {
+                    let why = no_answer.give_up(ask);
                     batch.iter().map(|_| Outcome::Failed(why.clone())).collect()
                 }
             }
@@ -179,7 +179,7 @@ impl Verifier<'_> {
         let shared = context! {
             intent => self.intent,
             rules => self.chunk.rules,
-            related => prompt::code(self.chunk.context.iter().filter(|aside| is_shown(aside.piece)).map(|aside| &aside.code)),
+            related => prompt::code(self.chunk.context.iter().filter(|context| is_shown(context.piece)).map(|context| &context.code)),
             may_flag => false,
             code => prompt::code(code.iter().copied()),
         };

@@ -11,9 +11,9 @@ use reviewfleet_domain::partial::{Overview, Partial, Reading, Synthesis};
 use reviewfleet_domain::{json, text};
 use serde_json::Value;
 
-use super::ladder::{self, Miss};
+use super::asking::{self, NoAnswer};
 use super::verify::Verifier;
-use super::{Ask, place};
+use super::{Ask, anchoring};
 use crate::answer::{self, Shape};
 use crate::prompt::{self, Prompt};
 use crate::wording;
@@ -24,11 +24,11 @@ const MAX_LISTED_FINDINGS: usize = 80;
 
 pub async fn questions(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, sample: &Sample) -> Partial {
     let mut partial = Partial::default();
-    match ladder::climb_whole(ask, &questions_prompt(briefing, model, sample)).await {
+    match asking::ask_unsplittable(ask, &questions_prompt(briefing, model, sample)).await {
         Ok(answer) => partial.questions = Some(sentences(&answer.value["questions"], MAX_QUESTIONS)),
-        Err(Miss::Halted) => partial.halted = true,
-        Err(miss) => {
-            partial.note("questions", format!("The reviewers had no questions to go by: {}.", miss.give_up(ask)))
+        Err(NoAnswer::Halted) => partial.halted = true,
+        Err(no_answer) => {
+            partial.note("questions", format!("The reviewers had no questions to go by: {}.", no_answer.give_up(ask)))
         }
     }
     partial
@@ -41,11 +41,11 @@ pub fn questions_prompt(briefing: &Briefing, model: &ModelSpec, sample: &Sample)
 
 pub async fn synthesis(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, task: &SynthesisTask) -> Partial {
     let mut partial = Partial::default();
-    let answer = match ladder::climb_whole(ask, &synthesis_prompt(briefing, model, task)).await {
+    let answer = match asking::ask_unsplittable(ask, &synthesis_prompt(briefing, model, task)).await {
         Ok(answer) => answer.value,
-        Err(Miss::Halted) => return Partial { halted: true, ..partial },
-        Err(miss) => {
-            let why = miss.give_up(ask);
+        Err(NoAnswer::Halted) => return Partial { halted: true, ..partial },
+        Err(no_answer) => {
+            let why = no_answer.give_up(ask);
             partial.note("synthesis", format!("There is no summary, and no search for defects across chunks: {why}."));
             return Partial { degraded: true, ..partial };
         }
@@ -54,7 +54,7 @@ pub async fn synthesis(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, ta
     let code: Vec<&FileDiff> = task.sample.files.iter().collect();
     let author = Author::new("synthesis", Role::Informed);
     let (found, malformed) =
-        place::findings(&answer, &Reviewer { author, brief: String::new(), ceiling: Priority::P0 }, &code);
+        anchoring::findings(&answer, &Reviewer { author, brief: String::new(), ceiling: Priority::P0 }, &code);
     if malformed > 0 {
         partial.note("synthesis", format!("{} could not be read.", text::counted(malformed, "finding")));
     }

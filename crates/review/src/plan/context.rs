@@ -35,7 +35,7 @@ pub fn choose(
             diff.numbered().filter(|line| line.kind != LineKind::Removed).map(|line| (diff.path.as_str(), line.new)),
         );
     }
-    let mut asides = Vec::new();
+    let mut context_code = Vec::new();
     for (_, piece, Related { relation, symbol, passage, .. }) in offers {
         let symbol = text::one_line(symbol, 100);
         let what = match relation {
@@ -49,11 +49,11 @@ pub fn choose(
         if let Some(left) = room.checked_sub(code.size()).filter(|_| !code.hunks.is_empty()) {
             *room = left;
             sent.extend(code.numbered().map(|line| (passage.path.as_str(), line.new)));
-            asides.push(ContextCode { piece, code, covered });
+            context_code.push(ContextCode { piece, code, covered });
         }
     }
-    asides.sort_by_cached_key(|aside| (aside.code.path.clone(), aside.code.hunks[0].new_start));
-    asides
+    context_code.sort_by_cached_key(|context| (context.code.path.clone(), context.code.hunks[0].new_start));
+    context_code
 }
 
 fn is_about(related: &Related, diff: &FileDiff) -> bool {

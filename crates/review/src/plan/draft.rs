@@ -13,9 +13,9 @@ use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::report::{self, FileStatus};
 use reviewfleet_domain::{Result, digest, digest_of};
 
-use super::briefs::Briefs;
+use super::guidance::Guidance;
 use super::intake::{self, Intake, Reading};
-use super::lanes::{self, Route};
+use super::lanes::{self, PlannedLane};
 use super::repeats::Repeats;
 use super::{checks, policy_check};
 use crate::cohort::{self, Cohort, Member};
@@ -25,8 +25,8 @@ pub struct Draft<'a> {
     pub(super) change: &'a Gathered,
     pub(super) policy: &'a Policy,
     pub(super) model: Option<&'a ModelSpec>,
-    pub(super) routes: Vec<Route>,
-    pub(super) briefs: Briefs<'a>,
+    pub(super) planned_lanes: Vec<PlannedLane>,
+    pub(super) guidance: Guidance<'a>,
     /// One for each file of the change.
     pub(super) files: Vec<PlannedFile>,
     pub(super) checked: Vec<Finding>,
@@ -43,7 +43,7 @@ pub struct Draft<'a> {
     /// For each member, the coverage key of what a synthesis finds in it.
     pub(super) spanning_keys: Vec<String>,
     /// A lane, a member, and another member in which that lane reads its edit.
-    pub(super) stand_ins: Vec<(usize, usize, usize)>,
+    pub(super) read_elsewhere: Vec<(usize, usize, usize)>,
 }
 
 /// A piece, and where it belongs.
@@ -57,20 +57,26 @@ pub(super) struct Part {
 impl<'a> Draft<'a> {
     pub fn new(change: &'a Gathered, policy: &'a Policy, models: &'a Models) -> Result<Self> {
         let selection = Selection::new(change, policy)?;
-        let routes = lanes::routes(change, policy, models, selection.opens_ultra(change, policy))?;
-        let briefs = Briefs::new(change, policy, &selection)?;
+        let planned_lanes = lanes::planned_lanes(change, policy, models, selection.opens_ultra(change, policy))?;
+        let guidance = Guidance::new(change, policy, &selection)?;
 
-        let has_reader =
-            |path: &str| routes.is_empty() || routes.iter().any(|route| route.reads(path) && !route.lane.is_ultra());
-        let with_facts = change.files.iter().map(|file| (file, briefs.facts.get(file.path.as_str()).copied()));
+        let has_reader = |path: &str| {
+            planned_lanes.is_empty()
+                || planned_lanes.iter().any(|planned_lane| planned_lane.reads(path) && !planned_lane.lane.is_ultra())
+        };
+        let with_facts = change.files.iter().map(|file| (file, guidance.facts.get(file.path.as_str()).copied()));
         let intakes = intake::decide(with_facts, (&selection, policy), has_reader);
-        let files =
-            change.files.iter().zip(&intakes).map(|(file, it)| planned_file(file, it, routes.is_empty())).collect();
+        let files = change
+            .files
+            .iter()
+            .zip(&intakes)
+            .map(|(file, it)| planned_file(file, it, planned_lanes.is_empty()))
+            .collect();
         let reading = |(position, intake)| if let Intake::Read(it) = intake { Some((position, it)) } else { None };
         let (positions, readings): (Vec<usize>, Vec<Reading>) =
             intakes.into_iter().enumerate().filter_map(reading).unzip();
 
-        let members = members(change, &positions, &readings, &briefs);
+        let members = members(change, &positions, &readings, &guidance);
         let mut draft = Self {
             checked: checks::credentials(change, |file| selection.left_out(file).is_none()),
             cohorts: cohort::group(&members),
@@ -78,11 +84,11 @@ impl<'a> Draft<'a> {
             repeats: Repeats::default(),
             parts: Vec::new(),
             spanning_keys: Vec::new(),
-            stand_ins: Vec::new(),
+            read_elsewhere: Vec::new(),
             change,
             policy,
-            routes,
-            briefs,
+            planned_lanes,
+            guidance,
             files,
             members,
             positions,
@@ -95,11 +101,11 @@ impl<'a> Draft<'a> {
     }
 
     fn cut(&mut self) {
-        let rules: Vec<String> = self.members.iter().map(|member| self.briefs.hash_for(member.path)).collect();
+        let rules: Vec<String> = self.members.iter().map(|member| self.guidance.hash_for(member.path)).collect();
         let mut by_risk: Vec<usize> = (0..self.members.len()).collect();
         by_risk.sort_by_key(|&member| (self.members[member].risk, self.members[member].path));
         // Who still refers to a file is a question about that file alone.
-        by_risk.retain(|&member| self.briefs.facts.get(self.members[member].path).is_none_or(|it| it.referrers == 0));
+        by_risk.retain(|&member| self.guidance.facts.get(self.members[member].path).is_none_or(|it| it.referrers == 0));
         let candidates = by_risk.into_iter().map(|member| (member, &*self.diffs[member], rules[member].as_str()));
         self.repeats = Repeats::find(candidates.collect());
 
@@ -110,18 +116,18 @@ impl<'a> Draft<'a> {
         let spanning_key = |(at, member): (usize, &Member)| digest(["synthesis", member.path, hash(at), &used[at]]);
         self.spanning_keys = self.members.iter().enumerate().map(spanning_key).collect();
 
-        let (mut parts, mut stand_ins) = (Vec::new(), Vec::new());
-        for (lane, route) in self.routes.iter().enumerate() {
-            let readers = self.repeats.readers(|member| route.reads(self.members[member].path));
+        let (mut parts, mut read_elsewhere) = (Vec::new(), Vec::new());
+        for (lane, planned_lane) in self.planned_lanes.iter().enumerate() {
+            let readers = self.repeats.readers(|member| planned_lane.reads(self.members[member].path));
             for (cohort, Cohort { files, .. }) in self.cohorts.iter().enumerate() {
-                for &member in files.iter().filter(|&&member| route.reads(self.members[member].path)) {
+                for &member in files.iter().filter(|&&member| planned_lane.reads(self.members[member].path)) {
                     let others = self.repeats.read_in(&readers, member);
                     let pieces =
-                        if others.is_empty() { self.diffs[member].split(route.chunk_bytes) } else { Vec::new() };
-                    stand_ins.extend(others.into_iter().map(|other| (lane, member, other)));
+                        if others.is_empty() { self.diffs[member].split(planned_lane.chunk_bytes) } else { Vec::new() };
+                    read_elsewhere.extend(others.into_iter().map(|other| (lane, member, other)));
                     for (number, diff) in pieces.into_iter().enumerate() {
                         let key = digest([
-                            &route.recipe,
+                            &planned_lane.recipe,
                             &rules[member],
                             &used[member],
                             &diff.path,
@@ -133,12 +139,12 @@ impl<'a> Draft<'a> {
                 }
             }
         }
-        (self.parts, self.stand_ins) = (parts, stand_ins);
+        (self.parts, self.read_elsewhere) = (parts, read_elsewhere);
     }
 
     /// Equal for requests that are the same review. Caps and triage are no part of it.
     pub fn identity(&self) -> String {
-        let recipes: Vec<&String> = self.routes.iter().map(|route| &route.recipe).collect();
+        let recipes: Vec<&String> = self.planned_lanes.iter().map(|planned_lane| &planned_lane.recipe).collect();
         let Gathered { origin, files, base_files, credentials, comparisons, .. } = self.change;
         let marks: Vec<_> =
             self.change.facts.iter().filter(|facts| !facts.mark.is_empty()).map(|facts| &facts.path).collect();
@@ -147,7 +153,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {
-        self.model.into_iter().chain(self.routes.iter().map(|route| &route.lane.model))
+        self.model.into_iter().chain(self.planned_lanes.iter().map(|planned_lane| &planned_lane.lane.model))
     }
 
     pub fn coverage_keys(&self) -> Vec<&str> {
@@ -163,13 +169,13 @@ fn members<'a>(
     change: &'a Gathered,
     positions: &[usize],
     readings: &[Reading],
-    briefs: &Briefs<'a>,
+    guidance: &Guidance<'a>,
 ) -> Vec<Member<'a>> {
     let files = || positions.iter().map(|&position| &change.files[position]);
     let by_path: HashMap<&str, usize> =
         files().enumerate().map(|(member, file)| (file.path.as_str(), member)).collect();
     let member = |(file, reading): (&'a FileDiff, &Reading)| {
-        let facts = briefs.facts.get(file.path.as_str());
+        let facts = guidance.facts.get(file.path.as_str());
         let mut used: Vec<&String> =
             facts.iter().flat_map(|facts| &facts.uses).filter(|path| **path != file.path).collect();
         used.sort();

@@ -46,27 +46,27 @@ impl Draft<'_> {
         reused.extend(code.reuse(spanning, None, &fixed));
         self.mark_needs(&fresh);
 
-        let (mut chunks, homes) = self.chunks(fresh, &earlier, &leads);
-        self.assign_rechecks(&priors, &earlier, &unchanged, &homes, &mut chunks);
+        let (mut chunks, cohort_chunks) = self.chunks(fresh, &earlier, &leads);
+        self.assign_rechecks(&priors, &earlier, &unchanged, &cohort_chunks, &mut chunks);
         let briefing = Briefing {
             prompt_version: prompt::VERSION,
             model: self.model.cloned(),
             intent: self.change.intent(self.intent_bytes()),
-            lanes: self.routes.iter().map(|route| route.lane.clone()).collect(),
+            lanes: self.planned_lanes.iter().map(|planned_lane| planned_lane.lane.clone()).collect(),
             questions: if self.policy.depth >= 2 { earlier.questions } else { Some(Vec::new()) },
         };
-        let degradations = self.briefs.rule_gaps(&chunks);
-        let jobs = self.jobs(&briefing, chunks, &homes, &overview);
+        let degradations = self.guidance.rule_gaps(&chunks);
+        let jobs = self.jobs(&briefing, chunks, &cohort_chunks, &overview);
         let (steps, estimate) = estimate::steps(&briefing, &jobs);
 
         let forge = Forge::of(self.change);
         let owners = Owners::of_base(&self.change.base_files, forge);
         for planned in &mut self.files {
             planned.file.in_graph =
-                self.briefs.facts.get(planned.file.path.as_str()).is_some_and(|facts| facts.in_graph);
+                self.guidance.facts.get(planned.file.path.as_str()).is_some_and(|facts| facts.in_graph);
             planned.file.owners = owners.of(&planned.file.path);
         }
-        let facts = self.members.iter().filter_map(|member| self.briefs.facts.get(member.path));
+        let facts = self.members.iter().filter_map(|member| self.guidance.facts.get(member.path));
         let untested = facts.filter(|facts| !facts.untested.is_empty());
         let owners_file = file_in_force(&self.change.base_files, forge);
         let plan = Plan {
@@ -103,13 +103,13 @@ impl Draft<'_> {
     /// Tells each file which pieces have to be read for it. What the ultra tier misses is no gap.
     fn mark_needs(&mut self, fresh: &[Part]) {
         let mut keys: HashMap<(usize, usize), Vec<&String>> = HashMap::new();
-        for part in fresh.iter().filter(|part| !self.routes[part.lane].lane.is_ultra()) {
+        for part in fresh.iter().filter(|part| !self.planned_lanes[part.lane].lane.is_ultra()) {
             keys.entry((part.lane, part.member)).or_default().push(&part.piece.key);
             let planned = &mut self.files[self.positions[part.member]];
             planned.file.status = FileStatus::Reviewed;
             planned.needs.push(part.piece.key.clone());
         }
-        for &(lane, member, other) in &self.stand_ins {
+        for &(lane, member, other) in &self.read_elsewhere {
             let Some(keys) = keys.get(&(lane, other)) else { continue };
             let planned = &mut self.files[self.positions[member]];
             planned.needs.extend(keys.iter().copied().cloned());
@@ -122,7 +122,11 @@ impl Draft<'_> {
 
     /// Every lane is sent the same intent, so the one with the least room decides.
     fn intent_bytes(&self) -> usize {
-        let rooms = self.routes.iter().map(|route| room_for_code(&route.lane)).chain(self.model.map(prompt::free_room));
+        let rooms = self
+            .planned_lanes
+            .iter()
+            .map(|planned_lane| room_for_code(&planned_lane.lane))
+            .chain(self.model.map(prompt::free_room));
         (rooms.min().unwrap_or(0) / 16).min(MAX_INTENT_BYTES)
     }
 
@@ -147,39 +151,39 @@ impl Draft<'_> {
                 },
             };
             let packed =
-                pack::pack(&parts.iter().map(item).collect::<Vec<_>>(), self.routes[parts[0].lane].chunk_bytes);
+                pack::pack(&parts.iter().map(item).collect::<Vec<_>>(), self.planned_lanes[parts[0].lane].chunk_bytes);
             groups.extend(packed.into_iter().map(|group| group.into_iter().map(|at| start + at).collect()));
             start += parts.len();
         }
         // The ultra tier is an addition, so under a cap it goes after everything else.
         groups.sort_by_cached_key(|group| {
             let risk = group.iter().map(|&at| self.members[fresh[at].member].risk).min();
-            (self.routes[fresh[group[0]].lane].lane.is_ultra(), risk)
+            (self.planned_lanes[fresh[group[0]].lane].lane.is_ultra(), risk)
         });
 
         let covered = self.files.iter().filter(|planned| planned.file.status == FileStatus::Reused);
         let covered: HashSet<&str> = covered.map(|planned| planned.file.path.as_str()).collect();
         let mut fresh: Vec<Option<Part>> = fresh.into_iter().map(Some).collect();
-        let mut homes: Vec<Vec<usize>> = vec![Vec::new(); self.cohorts.len()];
+        let mut cohort_chunks: Vec<Vec<usize>> = vec![Vec::new(); self.cohorts.len()];
         let mut chunks: Vec<Chunk> = Vec::new();
         for group in groups {
             let parts: Vec<Part> = group.into_iter().filter_map(|at| fresh[at].take()).collect();
             let lane = parts[0].lane;
             for part in &parts {
-                let home = &mut homes[part.cohort];
-                if home.last().is_none_or(|&last| chunks.get(last).is_some_and(|chunk| chunk.lane == lane)) {
-                    home.push(chunks.len());
+                let own_chunks = &mut cohort_chunks[part.cohort];
+                if own_chunks.last().is_none_or(|&last| chunks.get(last).is_some_and(|chunk| chunk.lane == lane)) {
+                    own_chunks.push(chunks.len());
                 }
             }
             let pieces: Vec<Piece> = parts.into_iter().map(|part| part.piece).collect();
             let lead = |piece: &Piece| Some(format!("{}: {}", piece.diff.path, leads.get(&piece.diff.path)?));
             let leads = pieces.iter().filter_map(lead).collect();
-            let mut chunk = self.briefs.chunk(&self.routes[lane], pieces, &earlier.memory, &covered);
+            let mut chunk = self.guidance.chunk(&self.planned_lanes[lane], pieces, &earlier.memory, &covered);
             // The client that gathered an upload may not have known all that its coordinator excludes.
-            chunk.context.retain(|aside| !self.selection.excludes(&aside.code.path));
+            chunk.context.retain(|context| !self.selection.excludes(&context.code.path));
             chunks.push(Chunk { lane, leads, ..chunk });
         }
-        (chunks, homes)
+        (chunks, cohort_chunks)
     }
 
     /// A fix often leaves the quoted line alone, so a finding whose cohort has changed goes before a verifier again.
@@ -188,24 +192,24 @@ impl Draft<'_> {
         priors: &[Prior],
         earlier: &Earlier,
         unchanged: &[bool],
-        homes: &[Vec<usize>],
+        cohort_chunks: &[Vec<usize>],
         chunks: &mut [Chunk],
     ) {
         let has_changed = |cohort: &Cohort| cohort.files.iter().any(|&member| !unchanged[self.positions[member]]);
-        let cohorts = self.cohorts.iter().zip(homes).filter(|(cohort, _)| has_changed(cohort));
-        let homes: HashMap<&str, &Vec<usize>> = cohorts
-            .flat_map(|(cohort, home)| cohort.files.iter().map(move |&at| (self.members[at].path, home)))
+        let cohorts = self.cohorts.iter().zip(cohort_chunks).filter(|(cohort, _)| has_changed(cohort));
+        let cohort_chunks: HashMap<&str, &Vec<usize>> = cohorts
+            .flat_map(|(cohort, own_chunks)| cohort.files.iter().map(move |&at| (self.members[at].path, own_chunks)))
             .collect();
         let mut triaged: Vec<_> = priors.iter().map(|prior| prior.tracked.clone()).collect();
         judge::apply_triage(&mut triaged, &earlier.triage);
         for (prior, triaged) in priors.iter().zip(triaged) {
             let finding = &prior.tracked.finding;
-            let Some(home) = finding
+            let Some(own_chunks) = finding
                 .cause
                 .iter()
                 .chain([&finding.path])
                 .rev()
-                .find_map(|path| homes.get(path.as_str()).filter(|home| !home.is_empty()))
+                .find_map(|path| cohort_chunks.get(path.as_str()).filter(|own_chunks| !own_chunks.is_empty()))
             else {
                 continue;
             };
@@ -213,7 +217,7 @@ impl Draft<'_> {
                 piece.diff.path == finding.path
                     && finding.line().is_none_or(|n| piece.diff.numbered().any(|l| l.number() == n))
             };
-            let chunk = home.iter().find(|&&chunk| chunks[chunk].pieces.iter().any(shows)).or(home.first());
+            let chunk = own_chunks.iter().find(|&&chunk| chunks[chunk].pieces.iter().any(shows)).or(own_chunks.first());
             let open = prior.fate == Fate::Intact && triaged.finding.is_live() && !finding.is_check();
             if let Some(&chunk) = chunk.filter(|_| open) {
                 chunks[chunk].rechecks.push((prior.tracked.id.clone(), finding.clone()));
@@ -221,7 +225,13 @@ impl Draft<'_> {
         }
     }
 
-    fn jobs(&self, briefing: &Briefing, chunks: Vec<Chunk>, homes: &[Vec<usize>], overview: &Overview) -> Vec<Job> {
+    fn jobs(
+        &self,
+        briefing: &Briefing,
+        chunks: Vec<Chunk>,
+        cohort_chunks: &[Vec<usize>],
+        overview: &Overview,
+    ) -> Vec<Job> {
         let Some(model) = self.model.filter(|_| !chunks.is_empty()) else { return Vec::new() };
         let readers = self.repeats.readers(|_| true);
         // What is read last takes no room from code here.
@@ -239,8 +249,9 @@ impl Draft<'_> {
 
         // A cohort of which only a part is read this round was split just as much as one that took two chunks.
         let is_reused = |&member: &usize| self.files[self.positions[member]].file.status == FileStatus::Reused;
-        let is_split = |cohort: usize| homes[cohort].len() > 1 || self.cohorts[cohort].files.iter().any(is_reused);
-        cohorts.retain(|&cohort| overview.summary.is_empty() || !homes[cohort].is_empty());
+        let is_split =
+            |cohort: usize| cohort_chunks[cohort].len() > 1 || self.cohorts[cohort].files.iter().any(is_reused);
+        cohorts.retain(|&cohort| overview.summary.is_empty() || !cohort_chunks[cohort].is_empty());
         cohorts.sort_by_cached_key(|&cohort| !is_split(cohort));
         let note = |&cohort: &usize| {
             let Cohort { key, name, files, .. } = &self.cohorts[cohort];

@@ -41,7 +41,7 @@ pub fn room_for_code(lane: &Lane) -> usize {
 }
 
 /// A lane, with what only the planner needs to know of it.
-pub struct Route {
+pub struct PlannedLane {
     pub lane: Lane,
     /// Coverage holds only under the same recipe.
     pub recipe: String,
@@ -56,7 +56,7 @@ enum Scope {
     Agent(agent::Scope),
 }
 
-impl Route {
+impl PlannedLane {
     fn new(lane: Lane, policy: &Policy, agent: Option<&Agent>) -> Result<Self> {
         let chunk_bytes = text::bytes_in(policy.chunk_tokens).min(room_for_code(&lane) * 3 / 5);
         if chunk_bytes < MIN_CHUNK_BYTES {
@@ -87,7 +87,7 @@ impl Route {
 }
 
 /// None at all without a model.
-pub fn routes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) -> Result<Vec<Route>> {
+pub fn planned_lanes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) -> Result<Vec<PlannedLane>> {
     let (built_in, agents) = (Level::Thorough.reviewers(), agent::for_change(change, policy));
     let known: Vec<&str> = built_in.iter().copied().chain(agents.iter().map(|agent| agent.name.as_str())).collect();
     if let Some(unknown) = policy.reviewers.iter().find(|name| !known.contains(&name.as_str())) {
@@ -95,13 +95,13 @@ pub fn routes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) 
     }
     let Some(main) = &models.main else { return Ok(Vec::new()) };
 
-    let mut routes = Vec::new();
+    let mut planned_lanes = Vec::new();
     for (level, scope) in levels(change, policy) {
         let panel = built_in.iter().filter(|name| policy.picks(name, level.reviewers().contains(name)));
         let reviewers: Vec<Reviewer> = panel.map(|name| built_in_reviewer(name, Role::Reviewer)).collect();
         if !reviewers.is_empty() {
             let lane = Lane { model: main.clone(), reviewers, sweep: policy.depth >= 3 };
-            routes.push(Route { scope, ..Route::new(lane, policy, None)? });
+            planned_lanes.push(PlannedLane { scope, ..PlannedLane::new(lane, policy, None)? });
         }
     }
     for agent in agents.iter().filter(|agent| policy.picks(&agent.name, agent.enabled)) {
@@ -111,14 +111,14 @@ pub fn routes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) 
             model => model?,
         };
         let lane = Lane { model: model.clone(), reviewers: vec![custom_reviewer(agent)], sweep: false };
-        routes.push(Route::new(lane, policy, Some(agent))?);
+        planned_lanes.push(PlannedLane::new(lane, policy, Some(agent))?);
     }
     if ultra {
         let model = models.named.get("ultra").unwrap_or(main).clone();
         let reviewers = ULTRA_REVIEWERS.map(|name| built_in_reviewer(name, Role::Ultra)).to_vec();
-        routes.push(Route::new(Lane { model, reviewers, sweep: false }, policy, None)?);
+        planned_lanes.push(PlannedLane::new(Lane { model, reviewers, sweep: false }, policy, None)?);
     }
-    Ok(routes)
+    Ok(planned_lanes)
 }
 
 /// The levels that need a panel of their own, the highest first.

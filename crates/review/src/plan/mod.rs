@@ -3,12 +3,12 @@
 //! A [`Draft`] cuts the change into pieces and names their coverage keys. The caller looks those up, and
 //! [`Draft::plan`] packs what is still unread. The result freezes all that shapes a prompt.
 
-mod briefs;
 mod checks;
 mod context;
 mod draft;
 mod estimate;
 mod finish;
+mod guidance;
 mod intake;
 mod lanes;
 mod pack;

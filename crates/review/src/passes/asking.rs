@@ -1,4 +1,4 @@
-//! From a reply to an answer: parse it, else remind the model once, else give up visibly.
+//! Turns a reply into an answer. If it cannot be parsed, the model is reminded once, and then the failure is reported.
 
 use minijinja::context;
 use reviewfleet_domain::finding::Author;
@@ -16,7 +16,7 @@ pub struct Answer {
     pub prompt: Prompt,
 }
 
-pub enum Miss {
+pub enum NoAnswer {
     /// The caller may try something smaller.
     TooBig {
         prompt: Box<Prompt>,
@@ -30,7 +30,7 @@ pub enum Miss {
     Halted,
 }
 
-impl From<NoReply> for Miss {
+impl From<NoReply> for NoAnswer {
     fn from(none: NoReply) -> Self {
         match none {
             NoReply::Failed(why) => Self::Failed(why),
@@ -39,7 +39,7 @@ impl From<NoReply> for Miss {
     }
 }
 
-impl Miss {
+impl NoAnswer {
     /// Says why, and makes sure that the next run does not meet the same reply.
     pub fn give_up(self, ask: &dyn Ask) -> String {
         match self {
@@ -55,28 +55,28 @@ impl Miss {
     }
 }
 
-pub async fn climb(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Answer, Miss> {
+pub async fn ask_for_answer(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Answer, NoAnswer> {
     let first = match once(ask, prompt, begun).await {
-        Err(Miss::Unreadable { prose }) => prose,
+        Err(NoAnswer::Unreadable { prose }) => prose,
         settled => return settled,
     };
     let reminded = with_reminder(prompt, false);
     match once(ask, &reminded, None).await {
-        Err(Miss::Unreadable { prose }) => {
+        Err(NoAnswer::Unreadable { prose }) => {
             ask.discard(&reminded);
-            Err(Miss::Unreadable { prose: if prose.trim().is_empty() { first } else { prose } })
+            Err(NoAnswer::Unreadable { prose: if prose.trim().is_empty() { first } else { prose } })
         }
         settled => settled,
     }
 }
 
 /// For a prompt that cannot be split: an answer that is cut off is asked for once more, in fewer words.
-pub async fn climb_whole(ask: &dyn Ask, prompt: &Prompt) -> Result<Answer, Miss> {
-    match climb(ask, prompt, None).await {
-        Err(Miss::TooBig { cut_off: true, prompt: cut_off, .. }) => {
-            let brief = climb(ask, &with_reminder(prompt, true), None).await;
+pub async fn ask_unsplittable(ask: &dyn Ask, prompt: &Prompt) -> Result<Answer, NoAnswer> {
+    match ask_for_answer(ask, prompt, None).await {
+        Err(NoAnswer::TooBig { cut_off: true, prompt: cut_off, .. }) => {
+            let brief = ask_for_answer(ask, &with_reminder(prompt, true), None).await;
             // The next run may have more room, and should then not start by asking for fewer words.
-            if matches!(brief, Err(Miss::TooBig { .. })) {
+            if matches!(brief, Err(NoAnswer::TooBig { .. })) {
                 ask.discard(&cut_off);
             }
             brief
@@ -89,18 +89,18 @@ pub fn with_reminder(prompt: &Prompt, cut_off: bool) -> Prompt {
     Prompt { own: format!("{}{}", prompt.own, prompt::render("reminder", context! { cut_off })), ..prompt.clone() }
 }
 
-async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Answer, Miss> {
-    let too_big = |cut_off, why| Miss::TooBig { prompt: Box::new(prompt.clone()), cut_off, why };
+async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<Answer, NoAnswer> {
+    let too_big = |cut_off, why| NoAnswer::TooBig { prompt: Box::new(prompt.clone()), cut_off, why };
     match ask.ask(prompt, begun).await {
         Ok(Reply::Text(text)) => {
             let answer = prompt.shape.find_in(&text).filter(|answer| is_usable(prompt.shape, answer));
-            answer.map(|value| Answer { value, prompt: prompt.clone() }).ok_or(Miss::Unreadable { prose: text })
+            answer.map(|value| Answer { value, prompt: prompt.clone() }).ok_or(NoAnswer::Unreadable { prose: text })
         }
         Ok(Reply::CutOff) => Err(too_big(true, "the model's answer was cut off at `model.max_output_tokens`".into())),
         Ok(Reply::TooLong(why)) => Err(too_big(false, why)),
         Ok(refusal @ (Reply::Refused | Reply::RefusedFor(_))) => {
             ask.discard(prompt);
-            Err(Miss::Failed(refusal.as_refusal().unwrap_or_default()))
+            Err(NoAnswer::Failed(refusal.as_refusal().unwrap_or_default()))
         }
         Err(none) => Err(none.into()),
     }

@@ -14,7 +14,7 @@ use reviewfleet_domain::{Result, digest, paths, text};
 use serde::Deserialize;
 
 use super::context;
-use super::lanes::Route;
+use super::lanes::PlannedLane;
 use super::rules::Rules;
 use crate::plan::room_for_code;
 use crate::selection::Selection;
@@ -48,7 +48,7 @@ fn within<T>(room: &mut usize, most: usize, fill: impl FnOnce(&mut usize) -> T) 
     filled
 }
 
-pub struct Briefs<'a> {
+pub struct Guidance<'a> {
     checklists: Vec<(Globs, Vec<String>)>,
     folder_checklists: HashMap<String, Vec<(Globs, Vec<String>)>>,
     lint: HashMap<&'a str, Vec<&'a LintNote>>,
@@ -57,7 +57,7 @@ pub struct Briefs<'a> {
     unread_rules: &'a [String],
 }
 
-impl<'a> Briefs<'a> {
+impl<'a> Guidance<'a> {
     pub fn new(change: &'a Gathered, policy: &Policy, selection: &Selection) -> Result<Self> {
         let mut lint: HashMap<&str, Vec<&LintNote>> = HashMap::new();
         for note in &change.lint {
@@ -101,8 +101,14 @@ impl<'a> Briefs<'a> {
     }
 
     /// `covered` has the changed files that this round does not read.
-    pub fn chunk(&self, route: &Route, pieces: Vec<Piece>, memory: &[Dismissal], covered: &HashSet<&str>) -> Chunk {
-        let lane = &route.lane;
+    pub fn chunk(
+        &self,
+        planned_lane: &PlannedLane,
+        pieces: Vec<Piece>,
+        memory: &[Dismissal],
+        covered: &HashSet<&str>,
+    ) -> Chunk {
+        let lane = &planned_lane.lane;
         let paths = || pieces.iter().map(|piece| piece.diff.path.as_str());
         // The other half is for the intent, the questions, lookups and the findings that a sweep is shown.
         let mut room = room_for_code(lane).saturating_sub(pieces.iter().map(|piece| piece.diff.size()).sum()) / 2;
@@ -123,7 +129,7 @@ impl<'a> Briefs<'a> {
             memory.iter().filter(|old| paths().any(|path| paths::extension(path) == paths::extension(&old.path)));
         let memory = alike.map(|old| text::one_line(&format!("{} (dismissed: {})", old.title, old.reason), 300));
         let memory = text::fitting(memory.take(MAX_MEMORIES), &mut room);
-        let mut room = room.min(route.chunk_bytes * 3 / 4);
+        let mut room = room.min(planned_lane.chunk_bytes * 3 / 4);
         let context = context::choose(&pieces, &self.facts, |path| covered.contains(path), &mut room);
         Chunk { pieces, context, rules, checklist, memory, lint, history, ..Chunk::default() }
     }

@@ -14,7 +14,7 @@ const REDACTED: &str = "[REDACTED]";
 pub fn findings(answer: &Value, reviewer: &Reviewer, files: &[&FileDiff]) -> (Vec<(usize, Finding)>, usize) {
     let items: Vec<&Value> = json::items(&answer["findings"]).collect();
     let claims = items.iter().filter_map(|item| answer::claim(item, &reviewer.author));
-    let mut placed: Vec<(usize, Finding)> = claims.map(|claim| place(claim, files)).collect();
+    let mut placed: Vec<(usize, Finding)> = claims.map(|claim| anchor(claim, files)).collect();
     for (_, finding) in &mut placed {
         finding.opinion.priority = finding.priority().max(reviewer.ceiling);
         if finding.failure_scenario.is_empty() {
@@ -25,7 +25,7 @@ pub fn findings(answer: &Value, reviewer: &Reviewer, files: &[&FileDiff]) -> (Ve
     (placed, malformed)
 }
 
-fn place(Claim { mut finding, line }: Claim, files: &[&FileDiff]) -> (usize, Finding) {
+fn anchor(Claim { mut finding, line }: Claim, files: &[&FileDiff]) -> (usize, Finding) {
     let named = named_files(&finding.path, files);
     let searched = if named.is_empty() { (0..files.len()).collect() } else { named.clone() };
     let anchor = |at: usize| Some((at, Lines::of(files[at]).find(&finding.quote, line)?));
@@ -37,20 +37,20 @@ fn place(Claim { mut finding, line }: Claim, files: &[&FileDiff]) -> (usize, Fin
     let hit = hits.into_iter().min_by_key(|(_, anchor)| {
         (anchor.kind != LineKind::Added, anchor.kind == LineKind::Removed, line.map(|line| line.abs_diff(anchor.line)))
     });
-    let home = hit.as_ref().map(|(at, _)| *at).or(named.first().copied());
-    if let Some(home) = home {
-        finding.path.clone_from(&files[home].path);
+    let file_at = hit.as_ref().map(|(at, _)| *at).or(named.first().copied());
+    if let Some(file_at) = file_at {
+        finding.path.clone_from(&files[file_at].path);
     }
     finding.anchor = hit.map(|(_, anchor)| anchor);
     if finding.anchor.is_none() {
         let missing =
-            if home.is_some() { "Its quote is not in the diff" } else { "Its file was not among those shown" };
+            if file_at.is_some() { "Its quote is not in the diff" } else { "Its file was not among those shown" };
         finding.notes.push(format!("{missing}, so it has no line."));
     }
-    if !home.is_some_and(|home| replaces_exactly(&finding, files[home])) {
+    if !file_at.is_some_and(|file_at| replaces_exactly(&finding, files[file_at])) {
         finding.replacement = None;
     }
-    (home.unwrap_or(0), finding)
+    (file_at.unwrap_or(0), finding)
 }
 
 /// The parts of the one file that a path means, by the strictest reading that finds any.
