@@ -2,6 +2,7 @@
 
 mod graph;
 mod index;
+mod languages;
 mod lookup;
 mod references;
 mod syntax;

@@ -9,7 +9,8 @@ use reviewfleet_git::Error;
 use super::symbols::{self, How, Touched};
 use crate::Tree;
 use crate::index::{self, Cache, Source};
-use crate::syntax::{Definition, Family, Language, Outline, Reference, Usage};
+use crate::languages::Language;
+use crate::syntax::{Definition, Outline, Reference, Usage};
 use crate::tree::{self, File};
 
 /// Only so many files are parsed twice, those that lose most lines first. The others show no removed symbols.
@@ -19,7 +20,7 @@ pub struct Changed<'a> {
     /// Its position among the diff's files.
     pub position: usize,
     pub diff: &'a FileDiff,
-    pub family: Family,
+    pub language: Language,
     /// Its position among the sources, unless it was deleted.
     pub source: Option<u32>,
     pub new: Option<Outline>,
@@ -80,8 +81,7 @@ pub fn read<'a>(
         let source = sources.binary_search_by(|source| source.path().cmp(&diff.path)).ok();
         let source = source.filter(|_| diff.change != Change::Deleted).map(|index| index as u32);
         let added = diff.numbered().filter(|line| line.kind == LineKind::Added).map(|line| line.new).collect();
-        let family = language.family();
-        changed.push(Changed { position, diff, family, source, new: None, old: None, touched: Vec::new(), added });
+        changed.push(Changed { position, diff, language, source, new: None, old: None, touched: Vec::new(), added });
     }
 
     let present: Vec<_> = changed.iter().filter_map(|file| Some(sources[file.source? as usize])).collect();
@@ -93,7 +93,7 @@ pub fn read<'a>(
     add_old_outlines(tree, cache, &mut changed, merge_base)?;
     changed.retain(|file| file.new.is_some() || file.old.is_some());
     for file in &mut changed {
-        file.touched = symbols::touched(file.diff, file.family, file.new.as_ref(), file.old.as_ref());
+        file.touched = symbols::touched(file.diff, file.language, file.new.as_ref(), file.old.as_ref());
     }
     Ok(changed)
 }
@@ -103,7 +103,7 @@ fn add_old_outlines(tree: &Tree, cache: &Cache, changed: &mut [Changed], merge_b
         .iter_mut()
         .filter(|file| match file.diff.change {
             Change::Added | Change::Copied => false,
-            Change::Renamed => Language::of(file.old_path()).is_some_and(|it| it.family() == file.family),
+            Change::Renamed => Language::of(file.old_path()) == Some(file.language),
             Change::Modified | Change::Deleted => file.diff.count(LineKind::Removed) > 0,
         })
         .collect();

@@ -8,7 +8,8 @@ use super::neighbours::{anchors, used_name};
 use super::nodes::{Graph, Symbol};
 use super::resolve::is_distinctive;
 use super::symbols::{How, Touched};
-use crate::syntax::{Definition, Family, Kind, Reference, Usage};
+use crate::languages::Feature;
+use crate::syntax::{Definition, Kind, Reference, Usage};
 
 const MAX_UNTESTED: usize = 20;
 /// A name that more tests than this mention is taken as tested without a look at which they are.
@@ -47,19 +48,18 @@ impl<'a> Edges<'a> {
                     }
                 }
             }
-            // An import of a Go package would join all its files, where the symbols say which.
-            if let Some(user) = node.changed.filter(|_| graph.family != Family::Go) {
+            // The import of a folder would link to all of its files, whereas the references show which are used.
+            if let Some(user) = node.changed.filter(|_| !graph.language.has(Feature::FoldersAreModules)) {
                 // An item that was found has joined the file that defines it, and not each that passes it on.
                 let imports = node.outline.imports.iter().filter(|import| graph.imported(index, import, 0).is_none());
                 let modules = imports.filter_map(|import| graph.module_of(index, import));
                 let imported = modules.flat_map(|module| graph.nodes_at(module)).map(|it| &graph.nodes[*it]);
-                let imported =
-                    imported.filter(|it| graph.family != Family::C || paths::extension(it.path).starts_with('h'));
+                let imported = imported.filter(|it| it.is_header || !graph.language.has_headers());
                 uses[user].extend(imported.filter_map(|it| it.changed));
             }
         }
         let tests_of = |name| {
-            let mentions = graph.mentions.of(graph.family, name).iter().copied();
+            let mentions = graph.mentions.of(graph.language, name).iter().copied();
             mentions
                 .filter(|it| paths::is_test(graph.sources[*it as usize].path()))
                 .take(MAX_TESTS_COMPARED + 1)
@@ -95,7 +95,7 @@ impl<'a> Edges<'a> {
             files.extend(users.iter().filter_map(|(node, _)| graph.nodes[*node].source));
             let name = used_name(definition);
             if self.is_only(definition) && users.iter().any(|(node, _)| graph.nodes[*node].changed != Some(changed)) {
-                let unparsed = graph.mentions.of(graph.family, name).iter().filter(|it| !graph.parsed.contains(it));
+                let unparsed = graph.mentions.of(graph.language, name).iter().filter(|it| !graph.parsed.contains(it));
                 let is_distinctive = is_distinctive(name);
                 files.extend(unparsed.filter(|it| is_distinctive || self.is_related(changed, definition, **it)));
             }
@@ -123,7 +123,7 @@ impl<'a> Edges<'a> {
         });
         symbols.sort_by_key(|(touched, _)| touched.definition);
         let name =
-            |it: &Definition| if it.is_constructor() { it.owner.to_string() } else { it.full_name(graph.family) };
+            |it: &Definition| if it.is_constructor() { it.owner.to_string() } else { it.full_name(graph.language) };
         let mut seen = HashSet::new();
         let untested = symbols.into_iter().filter(|(touched, it)| !is_tested(touched, it)).map(|(_, it)| name(it));
         untested.filter(|name| seen.insert(name.clone())).take(MAX_UNTESTED).collect()
@@ -131,14 +131,14 @@ impl<'a> Edges<'a> {
 
     /// Whether no other file seems to define its name, apart from a header.
     fn is_only(&self, definition: &Definition) -> bool {
-        let definers = self.graph.mentions.definers(self.graph.family, used_name(definition));
-        definers.is_some_and(|all| all.len() <= if self.graph.family == Family::C { 2 } else { 1 })
+        let definers = self.graph.mentions.definers(self.graph.language, used_name(definition));
+        definers.is_some_and(|all| all.len() <= if self.graph.language.has_headers() { 2 } else { 1 })
     }
 
     fn is_related(&self, changed: usize, definition: &Definition, other: u32) -> bool {
         let (graph, path) = (self.graph, self.graph.changed[changed].path());
-        let is_mentioned = |word| graph.mentions.of(graph.family, word).binary_search(&other).is_ok();
+        let is_mentioned = |word| graph.mentions.of(graph.language, word).binary_search(&other).is_ok();
         folder(graph.sources[other as usize].path()) == folder(path)
-            || anchors(path, graph.family, definition).any(is_mentioned)
+            || anchors(path, graph.language, definition).any(is_mentioned)
     }
 }

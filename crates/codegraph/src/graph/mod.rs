@@ -1,6 +1,6 @@
 //! The code graph around a change.
 //!
-//! For each family of languages in turn: parse the changed files, find the files that mention their changed symbols,
+//! For each language in turn: parse the changed files, find the files that mention their changed symbols,
 //! parse the likeliest of those, resolve the references among them all, and pick the lines worth showing.
 
 mod changed;
@@ -22,14 +22,15 @@ use reviewfleet_redact::redact_text;
 
 use crate::Tree;
 use crate::index::{self, Cache, Source};
-use crate::syntax::Language;
+use crate::languages::Language;
 use changed::Changed;
 use context::Budget;
 use edges::Edges;
-use modules::Modules;
+pub use modules::{Modules, follow_path, module_key};
 use neighbours::Neighbours;
-use nodes::Graph;
+pub use nodes::{Graph, Symbol};
 use picks::Picker;
+pub use resolve::{Found, is_distinctive};
 
 impl Tree {
     /// Fills in what the code graph says of the files that `wanted` accepts. `facts[i]` is about `files[i]`, whose
@@ -48,24 +49,24 @@ impl Tree {
         }
         let (repository, cache, sources) = (&self.repository, Cache::of(self), Source::among(self.files()?));
         let mut changed = changed::read(self, &cache, &sources, &files, merge_base)?;
-        changed.sort_by_key(|file| file.family);
+        changed.sort_by_key(|file| file.language);
         let mentions = neighbours::sought(&changed).find(repository, &cache, &sources)?;
         self.missing_sources.store(mentions.missing, Ordering::Relaxed);
         let budget = Budget::new(diff_bytes(&changed), changed.len());
 
         let mut picks = Vec::new();
-        for changed in changed.chunk_by(|a, b| a.family == b.family) {
-            let family = changed[0].family;
+        for changed in changed.chunk_by(|a, b| a.language == b.language) {
+            let language = changed[0].language;
             let gone = changed.iter().filter(|file| matches!(file.diff.change, Change::Deleted | Change::Renamed));
             let modules =
-                Modules::new(repository, family, self.files()?, &gone.map(Changed::old_path).collect::<Vec<_>>())?;
+                Modules::new(repository, language, self.files()?, &gone.map(Changed::old_path).collect::<Vec<_>>())?;
             let chosen = Neighbours { sources: &sources, mentions: &mentions, modules: &modules }
                 .choose(changed, diff_bytes(changed));
             let unparsed: Vec<_> = chosen.iter().map(|file| sources[*file as usize]).collect();
             let outlines = index::outlines(repository, &cache, &unparsed, false)?;
             let parsed = chosen.iter().zip(&outlines).filter_map(|(file, outline)| Some((*file, outline.as_ref()?)));
 
-            let graph = Graph::new(family, (&sources, &mentions, &modules), changed, parsed);
+            let graph = Graph::new(language, (&sources, &mentions, &modules), changed, parsed);
             let edges = Edges::new(&graph);
             let mut picker = Picker::new(&graph, &edges);
             for (index, file) in changed.iter().enumerate() {

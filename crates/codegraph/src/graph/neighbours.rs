@@ -6,9 +6,10 @@ use std::collections::{BTreeSet, HashSet};
 use reviewfleet_domain::paths::{self, file_name, folder};
 
 use super::changed::Changed;
-use super::modules::{self, Modules, closeness};
+use super::modules::{Modules, closeness};
 use crate::index::{Mentions, Sought, Source};
-use crate::syntax::{Definition, Family, Kind, Reach, Reference, Via};
+use crate::languages::Language;
+use crate::syntax::{Definition, Kind, Reach, Reference, Via};
 
 /// To these come one file for each changed one, and twice the bytes of the diff.
 const BASE_FILES: usize = 400;
@@ -29,8 +30,8 @@ pub fn used_name(definition: &Definition) -> &str {
 }
 
 /// Words of which a user likely has one: the owner, the module and the module above it.
-pub fn anchors<'a>(path: &'a str, family: Family, definition: &'a Definition) -> impl Iterator<Item = &'a str> {
-    let modules = modules::key(path, family).rsplit('/').filter(|part| !matches!(*part, "src" | "lib")).take(2);
+pub fn anchors<'a>(path: &'a str, language: Language, definition: &'a Definition) -> impl Iterator<Item = &'a str> {
+    let modules = (language.module_key)(path).rsplit('/').filter(|part| !matches!(*part, "src" | "lib")).take(2);
     [&*definition.owner].into_iter().chain(modules).filter(|word| !word.is_empty())
 }
 
@@ -41,16 +42,16 @@ pub fn sought(changed: &[Changed]) -> Sought {
     let shared: HashSet<&str> = defined.map(|it| &*it.name).filter(|name| referred.contains(name)).collect();
     for file in changed {
         for (_, definition) in file.symbols() {
-            for name in [used_name(definition)].into_iter().chain(anchors(file.path(), file.family, definition)) {
-                sought.mentions_of(file.family, name);
+            for name in [used_name(definition)].into_iter().chain(anchors(file.path(), file.language, definition)) {
+                sought.mentions_of(file.language, name);
             }
-            sought.definitions_of(file.family, used_name(definition));
-            sought.definitions_of(file.family, &definition.owner);
+            sought.definitions_of(file.language, used_name(definition));
+            sought.definitions_of(file.language, &definition.owner);
         }
         let between_changed = file.references().filter(|it| shared.contains(&*it.name));
         for reference in file.callees().into_iter().take(MAX_CALLEES).chain(between_changed) {
-            sought.definitions_of(file.family, &reference.name);
-            sought.definitions_of(file.family, qualifier(reference));
+            sought.definitions_of(file.language, &reference.name);
+            sought.definitions_of(file.language, qualifier(reference));
         }
     }
     sought
@@ -70,7 +71,7 @@ pub struct Neighbours<'a> {
 }
 
 impl<'a> Neighbours<'a> {
-    /// The changed files take turns, so that each gets its likeliest neighbours. They are all of one family.
+    /// The changed files take turns, so that each gets its likeliest neighbours. They are all of one language.
     pub fn choose(&self, changed: &'a [Changed<'a>], diff_bytes: usize) -> Vec<u32> {
         let mut taken: HashSet<u32> = changed.iter().filter_map(|file| file.source).collect();
         let max_files = BASE_FILES + changed.len();
@@ -95,8 +96,9 @@ impl<'a> Neighbours<'a> {
         });
         let imported: BTreeSet<_> = imports.collect();
         let mut lists = Vec::new();
-        let symbols =
-            file.symbols().filter(|(_, it)| !it.is_test && (it.reach == Reach::Anywhere || file.family == Family::C));
+        let symbols = file
+            .symbols()
+            .filter(|(_, it)| !it.is_test && (it.reach == Reach::Anywhere || file.language.has_headers()));
         for (_, definition) in symbols.take(MAX_SYMBOLS.min(limit)) {
             lists.push(self.users(file, definition, changed));
             lists.push(self.definers(file, &imported, &definition.owner, ""));
@@ -116,12 +118,12 @@ impl<'a> Neighbours<'a> {
     }
 
     fn users(&self, file: &Changed, definition: &Definition, changed: &HashSet<u32>) -> Vec<u32> {
-        let (family, name) = (file.family, used_name(definition));
-        let is_ambiguous = |name| self.mentions.definers(family, name).is_some_and(|all| all.len() > MAX_DEFINERS);
+        let (language, name) = (file.language, used_name(definition));
+        let is_ambiguous = |name| self.mentions.definers(language, name).is_some_and(|all| all.len() > MAX_DEFINERS);
         let anchors =
-            anchors(file.path(), family, definition).filter(|it| *it != &*definition.owner || !is_ambiguous(it));
-        let anchors: Vec<_> = anchors.map(|word| self.mentions.of(family, word)).collect();
-        let all = self.mentions.of(family, name);
+            anchors(file.path(), language, definition).filter(|it| *it != &*definition.owner || !is_ambiguous(it));
+        let anchors: Vec<_> = anchors.map(|word| self.mentions.of(language, word)).collect();
+        let all = self.mentions.of(language, name);
         let mut users = self.around(all, file.path()).to_vec();
         if users.len() < all.len() {
             for anchor in &anchors {
@@ -150,8 +152,8 @@ impl<'a> Neighbours<'a> {
 
     /// The files that seem to define `name`, and that `file` could mean.
     fn definers(&self, file: &Changed, imported: &BTreeSet<&str>, name: &str, owner: &str) -> Vec<u32> {
-        let all = self.mentions.definers(file.family, name).unwrap_or_default();
-        let owners = self.mentions.definers(file.family, owner).unwrap_or_default();
+        let all = self.mentions.definers(file.language, name).unwrap_or_default();
+        let owners = self.mentions.definers(file.language, owner).unwrap_or_default();
         let mut definers = Vec::new();
         if all.len() <= MAX_DEFINERS {
             definers.extend(all);
@@ -165,7 +167,7 @@ impl<'a> Neighbours<'a> {
             definers.dedup();
         }
         definers.sort_by_cached_key(|it| {
-            let is_imported = imported.contains(modules::key(self.path(*it), file.family));
+            let is_imported = imported.contains((file.language.module_key)(self.path(*it)));
             (owners.binary_search(it).is_err(), !is_imported, Reverse(closeness(self.path(*it), file.path())))
         });
         definers.truncate(MAX_DEFINERS);

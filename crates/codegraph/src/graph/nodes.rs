@@ -1,14 +1,15 @@
-//! The parsed files of one family, and their definitions by name.
+//! The parsed files of one language, and their definitions by name.
 
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_domain::paths;
 
 use super::changed::Changed;
-use super::modules::{self, Modules, is_within};
+use super::modules::{Modules, is_within};
 use super::symbols::{How, Touched};
 use crate::index::{Mentions, Source};
-use crate::syntax::{Definition, Family, Import, Outline, Reach};
+use crate::languages::Language;
+use crate::syntax::{Definition, Import, Outline, Reach};
 
 pub struct Node<'a> {
     pub path: &'a str,
@@ -20,6 +21,7 @@ pub struct Node<'a> {
     /// Its position among the changed files.
     pub changed: Option<usize>,
     pub is_test: bool,
+    pub is_header: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,7 +31,7 @@ pub struct Symbol {
 }
 
 pub struct Graph<'a> {
-    pub family: Family,
+    pub language: Language,
     pub sources: &'a [Source<'a>],
     pub mentions: &'a Mentions,
     pub modules: &'a Modules<'a>,
@@ -45,7 +47,7 @@ pub struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(
-        family: Family,
+        language: Language,
         (sources, mentions, modules): (&'a [Source<'a>], &'a Mentions, &'a Modules<'a>),
         changed: &'a [Changed<'a>],
         neighbours: impl Iterator<Item = (u32, &'a Outline)>,
@@ -56,8 +58,9 @@ impl<'a> Graph<'a> {
             let (node, definitions) = (nodes.len(), only.unwrap_or_else(|| all().collect()));
             symbols.extend(definitions.into_iter().map(|definition| Symbol { node, definition }));
             let imports = outline.imports.iter().map(|import| (import.alias.as_str(), import)).collect();
-            let (key, is_test) = (modules::key(path, family), paths::is_test(path));
-            nodes.push(Node { path, key, outline, imports, source, changed, is_test });
+            let (key, is_test) = ((language.module_key)(path), paths::is_test(path));
+            let is_header = language.header_extensions.contains(&paths::extension(path));
+            nodes.push(Node { path, key, outline, imports, source, changed, is_test, is_header });
             node
         };
         let mut versions = Vec::new();
@@ -77,7 +80,7 @@ impl<'a> Graph<'a> {
             by_key.entry(node.key).or_default().push(index);
         }
         let parsed = nodes.iter().filter_map(|node| node.source).collect();
-        Self { family, sources, mentions, modules, changed, nodes, parsed, versions, by_key, symbols }
+        Self { language, sources, mentions, modules, changed, nodes, parsed, versions, by_key, symbols }
     }
 
     pub fn definition(&self, symbol: Symbol) -> &'a Definition {
@@ -116,7 +119,7 @@ impl<'a> Graph<'a> {
     /// Whether a file within this module that was not parsed may define the name too.
     pub fn has_rival(&self, name: &str, key: &str) -> bool {
         let path = |file: &u32| self.sources[*file as usize].path();
-        self.mentions.definers(self.family, name).is_none_or(|all| {
+        self.mentions.definers(self.language, name).is_none_or(|all| {
             let near =
                 all[all.partition_point(|it| path(it) < key)..].iter().take_while(|it| path(it).starts_with(key));
             near.filter(|it| is_within(path(it), key)).any(|it| !self.parsed.contains(it))

@@ -76,7 +76,7 @@ impl<'a> Picker<'a> {
                     let above = place.start().saturating_sub(LINES_ABOVE_CHANGE / share);
                     with_head(definition, above..=place.end().saturating_add(LINES_BELOW_CHANGE / share))
                 };
-                let (relation, symbol) = (Relation::Enclosing, definition.full_name(self.graph.family));
+                let (relation, symbol) = (Relation::Enclosing, definition.full_name(self.graph.language));
                 picks.push(Pick { relation, symbol, near: *place.start(), source, lines, is_urgent: false });
             }
         }
@@ -125,7 +125,7 @@ impl<'a> Picker<'a> {
                 by_line.get(reference.line as usize).copied().flatten().map(|it| &node.outline.definitions[it]);
             let around = reference.line.saturating_sub(LINES_AROUND_CALL).max(1)..=reference.line + LINES_AROUND_CALL;
             let lines = caller.map_or_else(|| vec![around.clone()], |caller| with_head(caller, around.clone()));
-            let (symbol, near) = (definition.full_name(graph.family), *touched.places[0].start());
+            let (symbol, near) = (definition.full_name(graph.language), *touched.places[0].start());
             picks.push((in_test(&user), Pick { relation: Relation::Caller, symbol, near, source, lines, is_urgent }));
         }
         picks
@@ -154,7 +154,7 @@ impl<'a> Picker<'a> {
                     Some(constructor) => vec![definition.head.0..=definition.head.0, opening(constructor)],
                     None => vec![opening(definition)],
                 };
-                let (relation, symbol) = (Relation::Callee, definition.full_name(graph.family));
+                let (relation, symbol) = (Relation::Callee, definition.full_name(graph.language));
                 picks.push(Pick { relation, symbol, near: reference.line, source, lines, is_urgent: false });
             }
         }

@@ -2,11 +2,12 @@
 //!
 //! An answer can have several symbols that are one thing: overloads, or a prototype and its function.
 
-use reviewfleet_domain::paths::{extension, file_name, folder};
+use reviewfleet_domain::paths::{file_name, folder};
 
 use super::modules::is_within;
 use super::nodes::{Graph, Symbol};
-use crate::syntax::{Family, GLOB, Import, Kind, Reach, Reference, Usage, Via};
+use crate::languages::Feature;
+use crate::syntax::{GLOB, Import, Kind, Reach, Reference, Usage, Via};
 
 /// How many re-exports are followed, and how many glob imports of each file.
 const MAX_HOPS: usize = 3;
@@ -32,12 +33,13 @@ fn is_common(method: &str) -> bool {
     method.len() <= 4 || COMMON_METHODS.split_whitespace().any(|common| common == method)
 }
 
-type Found = Option<Vec<Symbol>>;
+pub type Found = Option<Vec<Symbol>>;
 
 impl<'a> Graph<'a> {
     pub fn resolve(&self, from: usize, reference: &Reference) -> Vec<Symbol> {
         let name = &*reference.name;
         let guess = |receiver| (reference.usage == Usage::Call).then(|| self.guess(from, receiver, name)).flatten();
+        let standard = self.language.standard_namespace;
         let found = match &reference.via {
             _ if self.named(name).is_empty() => None,
             Via::Bare => self.bare(from, name),
@@ -56,11 +58,12 @@ impl<'a> Graph<'a> {
                 }
                 (Some(module), _) => self.exported(from, module, name, 0),
                 _ if self.nodes[from].imports.contains_key(path.split('/').next().unwrap_or_default()) => None,
-                // A namespace of C++ says nothing of the file.
-                _ if self.family == Family::C && !path.starts_with("std") => {
+                // A namespace does not tell the file, so the name alone has to.
+                _ if standard.is_some_and(|standard| !path.starts_with(standard)) => {
                     self.bare(from, name).filter(|_| is_distinctive(name)).or_else(|| guess(file_name(path)))
                 }
-                _ if matches!(self.family, Family::Rust | Family::C) || path.starts_with(char::is_uppercase) => None,
+                _ if standard.is_some() || self.language.has(Feature::QualifiersAreStatic) => None,
+                _ if path.starts_with(char::is_uppercase) => None,
                 _ => guess(file_name(path)),
             },
         };
@@ -73,19 +76,19 @@ impl<'a> Graph<'a> {
     }
 
     fn item_as_module(&self, from: usize, import: &Import) -> Option<&'a str> {
-        let nests = matches!(self.family, Family::Rust | Family::Python) && !import.item.is_empty();
+        let nests = self.language.has(Feature::NestedModules) && !import.item.is_empty();
         nests.then(|| self.modules.find(self.nodes[from].path, &format!("{}/{}", import.module, import.item)))?
     }
 
     fn module_at(&self, from: usize, path: &str) -> Option<&'a str> {
         let (node, (first, rest)) = (&self.nodes[from], path.split_once('/').unwrap_or((path, "")));
-        match (node.imports.get(first), self.family) {
-            (Some(import), Family::Rust | Family::Python) => {
+        match node.imports.get(first) {
+            Some(import) if self.language.has(Feature::NestedModules) => {
                 let parts = [&import.module, &import.item, rest].into_iter().filter(|part| !part.is_empty());
                 self.modules.find(node.path, &parts.collect::<Vec<_>>().join("/"))
             }
-            (Some(import), _) if rest.is_empty() && import.item.is_empty() => self.module_of(from, import),
-            (None, Family::Rust) => self.modules.find(node.path, path),
+            Some(import) if rest.is_empty() && import.item.is_empty() => self.module_of(from, import),
+            None if self.language.has(Feature::QualifiersAreStatic) => self.modules.find(node.path, path),
             _ => None,
         }
     }
@@ -94,14 +97,12 @@ impl<'a> Graph<'a> {
     fn at_path(&self, from: usize, path: &str) -> Found {
         match (path.rsplit_once('/'), self.nodes[from].imports.get(path)) {
             (None, Some(import)) if !import.item.is_empty() => self.imported(from, import, 0),
-            // `const Cart = require("./cart")`
-            (None, Some(import)) => {
-                self.defined_in(from, self.module_of(from, import)?, path).filter(|_| self.family == Family::Script)
-            }
+            (None, Some(_)) if !self.language.has(Feature::DefaultExports) => None,
+            (None, Some(import)) => self.defined_in(from, self.module_of(from, import)?, path),
             (None, None) => self.bare(from, path),
             (Some((_, name)), _) if self.named(name).is_empty() => None,
-            (Some((namespace, name)), _) if self.family == Family::C => {
-                self.bare(from, name).filter(|_| namespace != "std")
+            (Some((namespace, name)), _) if self.language.standard_namespace.is_some() => {
+                self.bare(from, name).filter(|_| self.language.standard_namespace != Some(namespace))
             }
             (Some((module, name)), _) => match self.module_at(from, module) {
                 Some(module) => self.exported(from, module, name, 0),
@@ -119,7 +120,7 @@ impl<'a> Graph<'a> {
     fn exported(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Found {
         self.visible_in(from, module, name, hops).or_else(|| {
             let is_imported = self.nodes_at(module).iter().any(|node| self.nodes[*node].imports.contains_key(name));
-            if is_imported || !matches!(self.family, Family::Rust | Family::Python | Family::Script) {
+            if is_imported || !self.language.has(Feature::ReExports) {
                 return None;
             }
             let below: Vec<_> = self.named_within(name, module).take(MAX_CANDIDATES + 1).collect();
@@ -130,7 +131,7 @@ impl<'a> Graph<'a> {
 
     fn visible_in(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Found {
         let defined = self.defined_in(from, module, name);
-        let may_re_export = matches!(self.family, Family::Rust | Family::Python | Family::Script) && hops < MAX_HOPS;
+        let may_re_export = self.language.has(Feature::ReExports) && hops < MAX_HOPS;
         if !may_re_export || defined.as_ref().is_some_and(|found| !self.is_removed(found[0])) {
             return defined;
         }
@@ -141,9 +142,8 @@ impl<'a> Graph<'a> {
         self.nodes_at(module).iter().find_map(follow).or(defined)
     }
 
-    fn defined_in(&self, from: usize, module: &str, name: &str) -> Found {
-        // Java imports members by name too.
-        let is_named = |symbol: &Symbol| self.family == Family::Java || self.is_free(*symbol);
+    pub fn defined_in(&self, from: usize, module: &str, name: &str) -> Found {
+        let is_named = |symbol: &Symbol| self.language.has(Feature::ClassesAreModules) || self.is_free(*symbol);
         self.one_thing(from, self.named_in(name, module).iter().copied().filter(is_named))
     }
 
@@ -152,56 +152,30 @@ impl<'a> Graph<'a> {
         let globs = self.nodes[from].outline.imports.iter().filter(|import| import.alias == GLOB);
         globs.take(MAX_GLOBS).find_map(|import| {
             let class = || self.modules.find(self.nodes[from].path, &format!("{}/{name}", import.module));
-            let module =
-                (self.family == Family::Java).then(class).flatten().or_else(|| self.module_of(from, import))?;
-            self.visible_in(from, module, name, hops)
+            let class = self.language.has(Feature::ClassesAreModules).then(class).flatten();
+            self.visible_in(from, class.or_else(|| self.module_of(from, import))?, name, hops)
         })
     }
 
     fn bare(&self, from: usize, name: &str) -> Found {
-        let node = &self.nodes[from];
-        if self.family == Family::C {
-            return self.in_c(from, name);
-        }
-        let own = self.defined_in(from, node.key, name).or_else(|| self.through_globs(from, name, 1));
-        if own.is_some() || self.family != Family::Java {
-            return own;
-        }
-        // A Java package spans the folders of the code and of its tests.
-        let package = folder(node.path);
-        let mut folders = [package.to_owned(), package.replacen("src/test/", "src/main/", 1)].into_iter();
-        folders.find_map(|package| self.defined_in(from, self.modules.below(&package, name)?, name))
+        (self.language.resolve_bare)(self, from, name)
     }
 
-    /// C has one namespace for the whole program, but a repository can hold many programs.
-    fn in_c(&self, from: usize, name: &str) -> Found {
-        let node = &self.nodes[from];
-        let beside = self.one_thing(from, self.named_in(name, node.key).iter().copied());
-        let all = Some(self.named(name)).filter(|all| all.len() <= MAX_CANDIDATES).unwrap_or_default();
-        if beside.as_ref().is_some_and(|found| found.iter().any(|it| !self.definition(*it).is_prototype)) {
-            return beside;
-        }
-        let free = || all.iter().copied().filter(|it| self.is_free(*it) && self.can_see(from, *it));
-        let headers: Vec<_> = node.outline.imports.iter().filter_map(|import| self.module_of(from, import)).collect();
-        let key = |symbol: &Symbol| self.nodes[symbol.node].key;
-        let is_included = |symbol: &Symbol| headers.contains(&key(symbol));
-
-        let bodies = self.one_thing(from, free().filter(|it| !self.definition(*it).is_prototype));
-        if let Some(mut found) = bodies.filter(|_| !self.has_rival(name, ""))
-            && (is_distinctive(name) || free().any(|it| is_included(&it)))
-        {
-            found.extend(free().filter(|it| self.definition(*it).is_prototype && !self.is_removed(*it)));
-            return Some(found);
-        }
-        self.one_thing(from, free().filter(is_included)).or(beside)
+    /// What the file's own module defines, or else what one of its wildcard imports brings in.
+    pub fn in_own_module(&self, from: usize, name: &str) -> Found {
+        self.defined_in(from, self.nodes[from].key, name).or_else(|| self.through_globs(from, name, 1))
     }
 
-    /// Rust, Go and C++ can define a type's methods in other files.
+    /// The definitions of a name, or none if there are too many to tell apart.
+    pub fn candidates(&self, name: &str) -> impl Iterator<Item = Symbol> {
+        Some(self.named(name)).filter(|all| all.len() <= MAX_CANDIDATES).into_iter().flatten().copied()
+    }
+
     fn member(&self, from: usize, owner: &[Symbol], name: &str) -> Found {
         let (owner_name, key) = (&self.definition(owner[0]).name, self.nodes[owner[0].node].key);
         let is_member = |symbol: &Symbol| self.definition(*symbol).owner == *owner_name && self.can_see(from, *symbol);
         let mut found: Vec<_> = self.named_in(name, key).iter().copied().filter(is_member).collect();
-        if matches!(self.family, Family::Rust | Family::C) {
+        if self.language.has(Feature::MethodsInOtherModules) {
             let elsewhere =
                 self.named(name).iter().take(20 * MAX_CANDIDATES).filter(|it| self.nodes[it.node].key != key);
             let is_of_owner = |it: &Symbol| self.at_path(it.node, owner_name).is_some_and(|it| it.contains(&owner[0]));
@@ -212,8 +186,7 @@ impl<'a> Graph<'a> {
 
     /// A method of a value whose type is not written down.
     fn guess(&self, from: usize, receiver: &str, name: &str) -> Found {
-        let all = Some(self.named(name)).filter(|all| all.len() <= MAX_CANDIDATES)?;
-        let methods = || all.iter().copied().filter(|it| !self.is_free(*it) && self.can_see(from, *it));
+        let methods = || self.candidates(name).filter(|it| !self.is_free(*it) && self.can_see(from, *it));
         let node = &self.nodes[from];
         let is_near = |symbol: &Symbol| {
             let other = &self.nodes[symbol.node];
@@ -232,7 +205,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The candidates, if those that `from` can see all belong to one owner in one module.
-    fn one_thing(&self, from: usize, candidates: impl Iterator<Item = Symbol>) -> Found {
+    pub fn one_thing(&self, from: usize, candidates: impl Iterator<Item = Symbol>) -> Found {
         let found =
             self.present_first(candidates.filter(|it| self.can_see(from, *it)).take(MAX_CANDIDATES).collect())?;
         let identity = |symbol: &Symbol| {
@@ -240,7 +213,10 @@ impl<'a> Graph<'a> {
             // A header and its source can be in different folders.
             let is_split =
                 self.definition(*symbol).is_prototype || found.iter().any(|it| self.definition(*it).is_prototype);
-            (if self.family == Family::C && is_split { file_name(key) } else { key }, &self.definition(*symbol).owner)
+            (
+                if self.language.has_headers() && is_split { file_name(key) } else { key },
+                &self.definition(*symbol).owner,
+            )
         };
         found.iter().all(|it| identity(it) == identity(&found[0])).then_some(found.clone())
     }
@@ -255,14 +231,14 @@ impl<'a> Graph<'a> {
         (!found.is_empty()).then_some(found)
     }
 
-    fn can_see(&self, from: usize, symbol: Symbol) -> bool {
+    pub fn can_see(&self, from: usize, symbol: Symbol) -> bool {
         let (user, home, definition) = (&self.nodes[from], &self.nodes[symbol.node], self.definition(symbol));
-        let is_private = definition.reach == Reach::File && !extension(home.path).starts_with('h');
-        let is_for_tests = !user.is_test && (definition.is_test || home.path.ends_with("_test.go"));
+        let is_private = definition.reach == Reach::File && !home.is_header;
+        let is_for_tests = !user.is_test && (definition.is_test || (self.language.is_only_for_tests)(home.path));
         user.path == home.path || !(is_private || is_for_tests)
     }
 
-    fn is_free(&self, symbol: Symbol) -> bool {
+    pub fn is_free(&self, symbol: Symbol) -> bool {
         self.definition(symbol).owner.is_empty()
     }
 

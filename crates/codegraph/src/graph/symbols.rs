@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use reviewfleet_diff::{Change, FileDiff, Hunk, LineKind};
 
-use crate::syntax::{Definition, Family, Kind, Outline, Reach};
+use crate::languages::Language;
+use crate::syntax::{Definition, Kind, Outline, Reach};
 
 /// What is likeliest to break a caller comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +33,7 @@ pub fn shown(hunk: &Hunk) -> std::ops::Range<u32> {
 }
 
 /// Without the old outline, removed lines count for the definition that is now in their place.
-pub fn touched(diff: &FileDiff, family: Family, new: Option<&Outline>, old: Option<&Outline>) -> Vec<Touched> {
+pub fn touched(diff: &FileDiff, language: Language, new: Option<&Outline>, old: Option<&Outline>) -> Vec<Touched> {
     let (new_side, old_side) = (new.map(Side::new).unwrap_or_default(), old.map(Side::new).unwrap_or_default());
     let knows_old = old.is_some() || diff.count(LineKind::Removed) == 0;
     let mut found = Found::default();
@@ -48,7 +49,7 @@ pub fn touched(diff: &FileDiff, family: Family, new: Option<&Outline>, old: Opti
                 && at == definition.head.0
                 && old_side.like(definition).is_none();
             let how = match definition.kind {
-                _ if family.is_comment(line.text) => How::Comment,
+                _ if (language.is_comment)(line.text.trim()) => How::Comment,
                 _ if is_new => How::Added,
                 Kind::Function if in_head => How::Signature,
                 _ => How::Body,

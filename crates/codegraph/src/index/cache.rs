@@ -14,8 +14,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Tree;
 
-/// Raise this when `syntax` or a grammar would read a file differently, or when a record changes its form.
-const VERSION: &str = "1";
+/// Raise this when `syntax`, a language or a grammar would read a file differently, or when a record changes its form.
+const VERSION: &str = "2";
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_SHARD_BYTES: u64 = 32 << 20;
 /// What a file counts as at least, which bounds their number.

@@ -11,7 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cache::Shard;
 use super::{Cache, Source, in_parallel};
-use crate::syntax::{self, Family, MAX_SOURCE_BYTES};
+use crate::languages::Language;
+use crate::syntax::{self, MAX_SOURCE_BYTES};
 use crate::tree;
 
 const SHARDS: usize = 32;
@@ -25,11 +26,11 @@ const FILTER_BITS: u32 = 16;
 
 /// The names to look for.
 #[derive(Default)]
-pub struct Sought(HashMap<(Family, u32), Vec<u32>>);
+pub struct Sought(HashMap<(Language, u32), Vec<u32>>);
 
 /// Files are known by their position among the sources. Every list is sorted.
 pub struct Mentions {
-    files: HashMap<(Family, u32), Vec<u32>>,
+    files: HashMap<(Language, u32), Vec<u32>>,
     /// Zero for a file that cannot be parsed.
     sizes: Vec<u32>,
     /// How many files could not be looked at, because the repository lacks their content.
@@ -37,26 +38,26 @@ pub struct Mentions {
 }
 
 impl Sought {
-    pub fn definitions_of(&mut self, family: Family, name: &str) {
-        self.0.entry((family, hash(name.as_bytes()) | DECLARED)).or_default();
+    pub fn definitions_of(&mut self, language: Language, name: &str) {
+        self.0.entry((language, hash(name.as_bytes()) | DECLARED)).or_default();
     }
 
-    pub fn mentions_of(&mut self, family: Family, name: &str) {
-        self.0.entry((family, hash(name.as_bytes()))).or_default();
+    pub fn mentions_of(&mut self, language: Language, name: &str) {
+        self.0.entry((language, hash(name.as_bytes()))).or_default();
     }
 
     pub fn find(self, repository: &Repository, cache: &Cache, sources: &[Source]) -> Result<Mentions, Error> {
-        let (mut filter, mut families) = (vec![false; 1 << FILTER_BITS], Vec::new());
-        for (family, hash) in self.0.keys() {
+        let (mut filter, mut languages) = (vec![false; 1 << FILTER_BITS], Vec::new());
+        for (language, hash) in self.0.keys() {
             filter[slot(*hash)] = true;
-            if !families.contains(family) {
-                families.push(*family);
+            if !languages.contains(language) {
+                languages.push(*language);
             }
         }
-        // Each family has its own shards, so that a change in one language never reads another.
+        // Each language has its own shards, so that a change in one language never reads another.
         let mut shards = HashMap::<_, Vec<_>>::new();
-        for (index, source) in (0..).zip(sources).filter(|(_, it)| families.contains(&it.language.family())) {
-            shards.entry((source.shard(SHARDS), source.language.family())).or_default().push(index);
+        for (index, source) in (0..).zip(sources).filter(|(_, it)| languages.contains(&it.language)) {
+            shards.entry((source.shard(SHARDS), source.language)).or_default().push(index);
         }
         let is_large = shards.values().map(Vec::len).sum::<usize>() >= MIN_CACHED_FILES;
         let mut shards: Vec<_> = shards.into_iter().collect();
@@ -65,8 +66,8 @@ impl Sought {
         let scans = in_parallel(&shards, is_large, |shards| {
             let mut scan = Scan { sources, sought: &self, filter: &filter, hits: Vec::new(), sizes: Vec::new() };
             let (mut blobs, mut recorder) = (repository.blobs(false)?, Recorder::default());
-            for ((number, family), files) in shards {
-                let name = format!("words-{family:?}-{number}");
+            for ((number, language), files) in shards {
+                let name = format!("words-{}-{number}", language.name);
                 let old = if is_large { cache.load(&name) } else { Shard::default() };
                 if let Some(new) = scan.shard(files, &old, &mut blobs, &mut recorder)?.filter(|_| is_large) {
                     cache.store(&name, new);
@@ -80,7 +81,7 @@ impl Sought {
         mentions.missing = shards.iter().map(|(_, files)| files.len()).sum::<usize>() - scanned;
         for (hits, sizes) in scans {
             for (file, hash) in hits {
-                mentions.files.entry((sources[file as usize].language.family(), hash)).or_default().push(file);
+                mentions.files.entry((sources[file as usize].language, hash)).or_default().push(file);
             }
             sizes.into_iter().for_each(|(file, size)| mentions.sizes[file as usize] = size);
         }
@@ -93,13 +94,13 @@ impl Sought {
 }
 
 impl Mentions {
-    pub fn of(&self, family: Family, name: &str) -> &[u32] {
-        self.files.get(&(family, hash(name.as_bytes()))).map_or(&[], Vec::as_slice)
+    pub fn of(&self, language: Language, name: &str) -> &[u32] {
+        self.files.get(&(language, hash(name.as_bytes()))).map_or(&[], Vec::as_slice)
     }
 
     /// `None` if they were not sought.
-    pub fn definers(&self, family: Family, name: &str) -> Option<&[u32]> {
-        self.files.get(&(family, hash(name.as_bytes()) | DECLARED)).map(Vec::as_slice)
+    pub fn definers(&self, language: Language, name: &str) -> Option<&[u32]> {
+        self.files.get(&(language, hash(name.as_bytes()) | DECLARED)).map(Vec::as_slice)
     }
 
     pub fn size(&self, file: u32) -> usize {
@@ -142,7 +143,7 @@ impl Scan<'_> {
         let unread: Vec<_> = missing.iter().map(|&file| sources[file as usize].file).collect();
         tree::read(blobs, &unread, MAX_SOURCE_BYTES, |index, bytes| {
             let source = sources[missing[index] as usize];
-            let record = recorder.record(bytes, source.language.family());
+            let record = recorder.record(bytes, source.language);
             self.record(missing[index], record);
             if let Some(key) = source.key() {
                 new.push(&key, record);
@@ -166,10 +167,10 @@ impl Scan<'_> {
     }
 
     fn record(&mut self, file: u32, record: &[u8]) {
-        let family = self.sources[file as usize].language.family();
+        let language = self.sources[file as usize].language;
         let mut numbers = record.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes));
         self.sizes.push((file, numbers.next().unwrap_or(0)));
-        let found = numbers.filter(|hash| self.filter[slot(*hash)] && self.sought.0.contains_key(&(family, *hash)));
+        let found = numbers.filter(|hash| self.filter[slot(*hash)] && self.sought.0.contains_key(&(language, *hash)));
         self.hits.extend(found.map(|hash| (file, hash)));
     }
 }
@@ -183,7 +184,7 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn record(&mut self, bytes: &[u8], family: Family) -> &[u8] {
+    fn record(&mut self, bytes: &[u8], language: Language) -> &[u8] {
         self.record.clear();
         if !syntax::is_source(bytes) {
             return &self.record;
@@ -192,7 +193,7 @@ impl Recorder {
         self.files += 1;
         self.record.extend((bytes.len() as u32).to_le_bytes());
         let words = syntax::words(bytes).map(|(_, word)| hash(word));
-        let declared = bytes.lines().filter_map(|line| syntax::declared_word(line, family));
+        let declared = bytes.lines().filter_map(|line| syntax::declared_word(line, language));
         words.chain(declared.map(|word| hash(word) | DECLARED)).for_each(|hash| {
             let seen = &mut self.seen[hash as usize % (1 << 13)];
             if *seen != (self.files, hash) {

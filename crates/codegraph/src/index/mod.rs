@@ -10,7 +10,7 @@ use reviewfleet_domain::paths;
 use reviewfleet_git::Error;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::syntax::Language;
+use crate::languages::Language;
 use crate::tree::File;
 pub use cache::Cache;
 pub use mentions::{Mentions, Sought};
@@ -34,9 +34,10 @@ impl<'a> Source<'a> {
         &self.file.path
     }
 
-    /// One blob can have two paths, and so two languages. A patched file has no key, and is not cached.
+    /// The key of its record in the cache. It includes the extension, since one blob can be read by two grammars.
+    /// A patched file has no key, and is not cached.
     fn key(&self) -> Option<Vec<u8>> {
-        Some([self.file.id()?.as_bytes(), &[self.language as u8]].concat())
+        Some([self.file.id()?.as_bytes(), paths::extension(self.path()).as_bytes()].concat())
     }
 
     /// By folder, since git reads the files of one folder faster together, and a change touches few folders.

@@ -46,7 +46,7 @@ pub fn outlines(
         let files: Vec<_> = indices.iter().map(|&index| sources[index].file).collect();
         tree::read(&mut repository.blobs(may_fetch)?, &files, MAX_SOURCE_BYTES, |at, bytes| {
             size += bytes.len();
-            parsed.push((indices[at], parser.outline(sources[indices[at]].language, bytes)));
+            parsed.push((indices[at], parser.outline(&files[at].path, bytes)));
         })?;
         if cache.is_on() && size >= MIN_CACHED_BYTES {
             store(cache, sources, &parsed);

@@ -93,22 +93,22 @@ fn candidates<'a>(
     name: &str,
     qualifier: &str,
 ) -> Result<Candidates<'a>, Error> {
-    let mut families: Vec<_> = sources.iter().map(|source| source.language.family()).collect();
-    families.sort_unstable();
-    families.dedup();
+    let mut languages: Vec<_> = sources.iter().map(|source| source.language).collect();
+    languages.sort_unstable();
+    languages.dedup();
     let mut sought = Sought::default();
-    for &family in &families {
-        sought.definitions_of(family, name);
-        sought.mentions_of(family, name);
-        sought.mentions_of(family, qualifier);
+    for &language in &languages {
+        sought.definitions_of(language, name);
+        sought.mentions_of(language, name);
+        sought.mentions_of(language, qualifier);
     }
     let mentions = sought.find(&tree.repository, cache, sources)?;
 
     let mut ranked = Vec::new();
-    for family in families {
+    for language in languages {
         let (definers, qualified) =
-            (mentions.definers(family, name).unwrap_or_default(), mentions.of(family, qualifier));
-        for &file in mentions.of(family, name) {
+            (mentions.definers(language, name).unwrap_or_default(), mentions.of(language, qualifier));
+        for &file in mentions.of(language, name) {
             let path = sources[file as usize].path();
             let is_qualified = qualified.binary_search(&file).is_ok() || has_part(path, qualifier);
             ranked.push((definers.binary_search(&file).is_err(), !is_qualified, search::rank(path), file));

@@ -7,23 +7,12 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 use reviewfleet_domain::paths::folder;
 
+use crate::graph::follow_path;
+
 const MAX_PATH_BYTES: usize = 300;
 
 static RELATIVE_PATH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u)["'(\s](\.\.?/[\w./-]+)"#).expect("the pattern is valid"));
-
-/// `None` if it leaves the repository.
-fn resolve(from: &str, relative: &str) -> Option<String> {
-    let mut parts: Vec<&str> = from.split('/').filter(|part| !part.is_empty()).collect();
-    for part in relative.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
-}
 
 /// The folder of a name that follows `before` in the file `referrer`, if it stands alone or ends a relative path.
 pub fn folder_meant(referrer: &str, before: &[u8]) -> Option<String> {
@@ -31,13 +20,13 @@ pub fn folder_meant(referrer: &str, before: &[u8]) -> Option<String> {
     let length = before.iter().rev().take(MAX_PATH_BYTES).take_while(is_in_path).count();
     let start = before[before.len() - length..].to_str().ok()?;
     let is_relative = (start.starts_with("./") || start.starts_with("../")) && start.ends_with('/');
-    (start.is_empty() || is_relative).then(|| resolve(folder(referrer), start))?
+    (start.is_empty() || is_relative).then(|| follow_path(folder(referrer), start))?
 }
 
 /// Where a moved file has a relative path that leads to one of `targets` only from its old folder.
 pub fn first_broken(text: &[u8], (old_path, new_path): (&str, &str), targets: &HashSet<&str>) -> Option<usize> {
     let leads_on =
-        |from: &str, relative: &str| resolve(folder(from), relative).is_some_and(|it| targets.contains(&*it));
+        |from: &str, relative: &str| follow_path(folder(from), relative).is_some_and(|it| targets.contains(&*it));
     let paths = RELATIVE_PATH.captures_iter(text).filter_map(|found| found.get(1));
     let mut paths = paths.filter_map(|found| Some((found.start(), found.as_bytes().to_str().ok()?)));
     paths.find(|(_, relative)| leads_on(old_path, relative) && !leads_on(new_path, relative)).map(|(at, _)| at)

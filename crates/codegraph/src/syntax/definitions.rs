@@ -2,10 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::grammar::Role;
-use super::variables::{declared_type, made_type};
+use super::variables::declared_type;
 use super::walk::{Scope, Walk};
-use super::{Definition, Family, Kind, Reach, children, field, first_line, is_letter, is_name, last_line, text, words};
+use super::{Definition, Kind, Reach, children, field, first_line, is_letter, is_name, last_line, text, words};
+use crate::languages::Feature;
 
 const MAX_PATTERN_BYTES: usize = 500;
 
@@ -22,18 +22,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Reads `exports.name = function` and `Type.prototype.name = function`.
-    pub fn assignment(&mut self, node: Node) {
-        let (Some(left), Some(right)) = (node.child_by_field_name("left"), node.child_by_field_name("right")) else {
-            return;
-        };
-        if let Some(name) = text(left, self.source).strip_prefix("this.") {
-            self.variables.add_field(name, &made_type(text(right, self.source), self.family));
-        } else if !self.scope().in_function && self.grammar.role(right) == Role::Closure {
-            self.define(node, left, Kind::Function, right.child_by_field_name("body"));
-        }
-    }
-
     pub fn variable(&mut self, node: Node, field_name: &str) {
         let Some(pattern) = node.child_by_field_name(field_name) else { return };
         let (name, is_function) = if field_name == "declarator" { declared(pattern) } else { (pattern, false) };
@@ -47,16 +35,16 @@ impl<'a> Walk<'a> {
         if is_local || !is_name(name_text) {
             return;
         }
-        if let Some(closure) = node.child_by_field_name("value").filter(|it| self.grammar.role(*it) == Role::Closure) {
+        if let Some(closure) = node.child_by_field_name("value").filter(|it| self.is_closure(*it)) {
             self.define(node, name, Kind::Function, closure.child_by_field_name("body"));
         } else if self.scope().owner.is_empty() || !name_text.contains(char::is_lowercase) {
             self.define(node, name, Kind::Value, None);
         }
     }
 
-    pub fn parameter(&mut self, node: Node, field_name: &str) {
+    pub fn parameter(&mut self, node: Node, field_name: &str, or_first_child: bool) {
         let mut patterns: Vec<_> = node.children_by_field_name(field_name, &mut node.walk()).collect();
-        if patterns.is_empty() && matches!(self.family, Family::Python | Family::Rust) {
+        if patterns.is_empty() && or_first_child {
             patterns.push(node.named_child(0).unwrap_or(node));
         }
         patterns.into_iter().for_each(|pattern| self.declare(node, pattern));
@@ -71,37 +59,33 @@ impl<'a> Walk<'a> {
 
     /// Notes the variables that `pattern`, a part of `node`, names.
     pub fn declare(&mut self, node: Node, pattern: Node) {
-        let is_declarator = matches!(self.family, Family::C | Family::Java);
+        let is_declarator = self.language.has(Feature::Declarators);
         let holder = if is_declarator { pattern } else { node };
-        let value = holder.child_by_field_name(if self.family == Family::Python { "right" } else { "value" });
-        let value = value.or_else(|| (self.family == Family::Go).then(|| node.child_by_field_name("right"))?);
+        let value = self.language.value_fields.iter().find_map(|name| holder.child_by_field_name(name));
         let pattern = if is_declarator { declared(pattern).0 } else { pattern };
         let (names, start) = (text(pattern, self.source), pattern.start_byte());
 
         let mut type_path = declared_type(field(node, "type", self.source));
         if let Some(value) = value.map(|value| text(value, self.source)).filter(|_| type_path.is_empty()) {
             let copied = is_name(value).then(|| self.variables.local(value, start)).flatten();
-            type_path = copied.map_or_else(|| made_type(value, self.family), String::from);
+            type_path = copied.map_or_else(|| (self.language.made_type)(value), String::from);
         }
-        if self.family == Family::Python && names.contains(['.', '[']) {
+        if self.language.has(Feature::AssignmentsDeclare) && names.contains(['.', '[']) {
             if let Some(name) = names.strip_prefix("self.") {
                 self.variables.add_field(name, &type_path);
             }
             return;
         }
-        let is_field = self.family == Family::Script
-            && ["private ", "protected ", "public ", "readonly "]
-                .iter()
-                .any(|it| text(node, self.source).starts_with(it));
+        let is_field = self.language.field_modifiers.iter().any(|it| text(node, self.source).starts_with(it));
+        let takes_first = self.language.has(Feature::ErrorsAreSecondResults);
         // In `let total = total()`, the call is not of the variable.
         let from = value.map_or(pattern.end_byte(), |value| value.end_byte());
         for (position, (at, word)) in words(&names.as_bytes()[..names.len().min(MAX_PATTERN_BYTES)]).enumerate() {
             let Some((name, rest)) = names[at..].split_at_checked(word.len()) else { continue };
-            if self.family == Family::Rust && (name.starts_with(char::is_uppercase) || rest.starts_with("::")) {
+            if !(self.language.is_variable)(name, rest) {
                 continue;
             }
-            // A Go constructor returns its error second.
-            let has_type = !names.contains([',', '(', '{', '[']) || (self.family == Family::Go && position == 0);
+            let has_type = !names.contains([',', '(', '{', '[']) || (takes_first && position == 0);
             let type_path = if has_type { &type_path } else { "" };
             self.declared.insert(start + at);
             if self.scope().in_function {
@@ -113,7 +97,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn define(&mut self, node: Node, name_node: Node, kind: Kind, body: Option<Node>) {
+    pub fn define(&mut self, node: Node, name_node: Node, kind: Kind, body: Option<Node>) {
         let outer = self.scope().clone();
         let path = text(name_node, self.source);
         let (qualifier, name) = path.rsplit_once(['.', ':']).unwrap_or(("", path));
@@ -129,7 +113,7 @@ impl<'a> Walk<'a> {
         let (first, is_marked_test) = self.take_lead(node);
         let is_test = outer.is_test || is_marked_test;
         let is_function = kind == Kind::Function;
-        self.enter(Scope {
+        self.scopes.push(Scope {
             node: node.id(),
             owner: if is_function { owner.clone() } else { name.to_owned() },
             in_function: outer.in_function || is_function,
@@ -147,20 +131,15 @@ impl<'a> Walk<'a> {
 
         let (line, last, whole) = (first_line(name_node), last_line(node), text(node, self.source));
         let head_end = match body {
-            Some(body) if self.family == Family::Python => first_line(body) - 1,
+            Some(body) if self.language.has(Feature::IndentedBodies) => first_line(body) - 1,
             Some(body) => first_line(body),
             None if is_function && !node.kind().contains("macro") && !node.kind().starts_with("preproc") => last,
             None => line,
         };
-        let is_private = match self.family {
-            Family::C => owner.is_empty() && whole.starts_with("static "),
-            Family::Java | Family::Script => whole.starts_with("private "),
-            _ => false,
-        };
         self.outline.definitions.push(Definition {
             name: name.into(),
             kind,
-            reach: match (outer.in_function, is_private) {
+            reach: match (outer.in_function, (self.language.is_private)(whole, &owner)) {
                 (true, _) => Reach::Local,
                 (false, true) => Reach::File,
                 (false, false) => Reach::Anywhere,
@@ -172,13 +151,16 @@ impl<'a> Walk<'a> {
             is_implicit: outer.in_trait_impl
                 || name.starts_with("__")
                 || (owner.is_empty() && matches!(name, "main" | "init")),
-            is_prototype: is_function && body.is_none() && whole.ends_with(';') && self.family != Family::Rust,
+            is_prototype: is_function
+                && body.is_none()
+                && whole.ends_with(';')
+                && self.language.has(Feature::Prototypes),
             owner: owner.into(),
         });
     }
 }
 
-/// The name within a declarator of C or Java, and whether it is a function's.
+/// The name within a declarator, and whether it is a function's.
 fn declared(mut node: Node) -> (Node, bool) {
     let mut is_function = false;
     while node.kind().ends_with("declarator") {

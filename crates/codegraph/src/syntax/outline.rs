@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Family;
+use crate::languages::Language;
 
 /// The alias of an import that brings in everything.
 pub const GLOB: &str = "*";
@@ -89,12 +89,9 @@ pub enum Usage {
 }
 
 impl Definition {
-    pub fn full_name(&self, family: Family) -> String {
-        match family {
-            _ if self.owner.is_empty() => self.name.to_string(),
-            Family::Rust | Family::C => format!("{}::{}", self.owner, self.name),
-            _ => format!("{}.{}", self.owner, self.name),
-        }
+    pub fn full_name(&self, language: Language) -> String {
+        let separator = if self.owner.is_empty() { "" } else { language.owner_separator };
+        [&self.owner, separator, &self.name].concat()
     }
 
     pub fn is_constructor(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Family, is_letter};
+use super::is_letter;
 
 /// What can come before the name of the type whose methods a value has.
 const WRAPPERS: &str = "mut const dyn impl struct new final readonly await Arc Rc Box Optional unique_ptr shared_ptr";
@@ -55,23 +55,22 @@ pub fn declared_type(text: &str) -> String {
         .unwrap_or_default()
 }
 
-/// The path of the type that an expression such as `Cart::new()` or `&shop.Cart{}` plainly makes, or nothing.
-pub fn made_type(text: &str, family: Family) -> String {
-    let starts_plainly = text.starts_with(|first| is_letter(first) || first == '&');
-    let Some((mut parts, rest)) = leading_path(text).filter(|_| starts_plainly) else { return String::new() };
+/// The path of the type that an expression such as `Cart()` or `Cart::new()` constructs. Empty for any other.
+pub fn made_type(expression: &str) -> String {
+    let Some((parts, last, rest)) = leading_name(expression) else { return String::new() };
     let is_type = |part: &str| part.starts_with(char::is_uppercase);
-    let last = parts.pop().unwrap_or_default();
-    match family {
-        Family::Go if rest.starts_with('{') => parts.push(last),
-        Family::Go => match last.strip_prefix("New").or(last.strip_prefix("new")).filter(|made| is_type(made)) {
-            Some(made) => parts.push(made),
-            None => parts.clear(),
-        },
-        _ if is_type(last) && rest.trim_start().starts_with(['(', '{', '<']) => parts.push(last),
-        _ if matches!(last, "new" | "default") && parts.last().is_some_and(|part| is_type(part)) => {}
-        _ => parts.clear(),
+    match last {
+        _ if is_type(last) && rest.trim_start().starts_with(['(', '{', '<']) => [parts, vec![last]].concat().join("/"),
+        "new" | "default" if parts.last().is_some_and(|part| is_type(part)) => parts.join("/"),
+        _ => String::new(),
     }
-    parts.join("/")
+}
+
+/// Splits an expression that starts with a name into the name's qualifiers, the name and the text after it.
+pub fn leading_name(expression: &str) -> Option<(Vec<&str>, &str, &str)> {
+    let (mut parts, rest) =
+        leading_path(expression).filter(|_| expression.starts_with(|it| is_letter(it) || it == '&'))?;
+    parts.pop().map(|last| (parts, last, rest))
 }
 
 /// The parts of the first path that is no wrapper and no lifetime, and what follows it.
@@ -97,9 +96,10 @@ fn leading_path(text: &str) -> Option<(Vec<&str>, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::languages::Language;
 
     #[test]
-    fn a_type_is_read_from_a_declaration_or_a_plain_value() {
+    fn a_type_is_read_from_a_declaration() {
         let declared = [
             ("&'a mut Arc<shop::Cart>", "shop/Cart"),
             (": Cart | null", "Cart"),
@@ -110,17 +110,21 @@ mod tests {
         for (text, expected) in declared {
             assert_eq!(declared_type(text), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_type_is_read_from_a_constructing_expression() {
         let made = [
-            ("Arc::new(Cart::new(1))", Family::Rust, "Cart"),
-            ("new shop.Cart()", Family::Script, "shop/Cart"),
-            ("&shop.cart{}", Family::Go, "shop/cart"),
-            ("shop.NewCart()", Family::Go, "shop/Cart"),
-            ("shop.Open()", Family::Go, ""),
-            ("[Cart()]", Family::Python, ""),
-            ("LIMIT", Family::Python, ""),
+            ("Arc::new(Cart::new(1))", "a.rs", "Cart"),
+            ("new shop.Cart()", "a.ts", "shop/Cart"),
+            ("&shop.cart{}", "a.go", "shop/cart"),
+            ("shop.NewCart()", "a.go", "shop/Cart"),
+            ("shop.Open()", "a.go", ""),
+            ("[Cart()]", "a.py", ""),
+            ("LIMIT", "a.py", ""),
         ];
-        for (text, family, expected) in made {
-            assert_eq!(made_type(text, family), expected, "{text}");
+        for (text, path, expected) in made {
+            assert_eq!((Language::of(path).unwrap().made_type)(text), expected, "{text}");
         }
     }
 }

@@ -9,21 +9,20 @@ use tree_sitter::Node;
 
 use super::grammar::{Grammar, Role};
 use super::variables::{Variables, declared_type};
-use super::{
-    Family, Import, Outline, Reference, Usage, Via, field, first_line, imports, is_name, last_line, text, words,
-};
+use super::{ImportList, Outline, Reference, Usage, Via, field, first_line, imports, is_name, last_line, text};
+use crate::languages::{Feature, Language};
 
 const MAX_CHAIN: usize = 12;
 
 pub struct Walk<'a> {
     pub source: &'a str,
-    pub family: Family,
-    pub grammar: &'static Grammar,
+    pub language: Language,
+    grammar: &'a Grammar,
     pub outline: Outline,
     pub variables: Variables<'a>,
     /// Where names start that declare something, and so refer to nothing.
     pub declared: HashSet<usize>,
-    scopes: Vec<Scope>,
+    pub scopes: Vec<Scope>,
     top: Scope,
     /// The latest names that were joined by dots. The first is empty if they follow some other expression.
     chain: Vec<&'a str>,
@@ -50,10 +49,10 @@ struct Lead {
 }
 
 /// The outline, and how many bytes the grammar could not place.
-pub fn outline(root: Node, source: &str, family: Family, grammar: &'static Grammar) -> (Outline, usize) {
+pub fn outline(root: Node, source: &str, language: Language, grammar: &Grammar) -> (Outline, usize) {
     let mut walk = Walk {
         source,
-        family,
+        language,
         grammar,
         outline: Outline::default(),
         variables: Variables::default(),
@@ -87,8 +86,8 @@ impl<'a> Walk<'a> {
         self.scopes.last().unwrap_or(&self.top)
     }
 
-    pub fn enter(&mut self, scope: Scope) {
-        self.scopes.push(scope);
+    pub fn is_closure(&self, node: Node) -> bool {
+        matches!(self.grammar.role(node), Role::Closure)
     }
 
     /// The first line of a node with what leads up to it, and whether that marks a test.
@@ -116,19 +115,12 @@ impl<'a> Walk<'a> {
                 return false;
             }
             Role::Skipped => return false,
-            Role::Attribute => {
-                let has = |word: &str| words(text(node, self.source).as_bytes()).any(|(_, it)| it == word.as_bytes());
-                self.extend_lead(node, self.family == Family::Rust && has("test") && !has("not") && !has("cfg_attr"));
-                return self.family != Family::Rust;
-            }
-            Role::Import => {
-                let found = imports::read(node, self.source, self.family, self.scope().modules);
-                return !self.import(node, found);
-            }
+            Role::Attribute => self.extend_lead(node, false),
+            Role::Imports(read) => return !self.import(node, read),
             Role::Define(kind) => self.definition(node, kind),
             Role::Implementation => {
                 let (owner, is_test) = (declared_type(field(node, "type", self.source)), self.take_lead(node).1);
-                self.enter(Scope {
+                self.scopes.push(Scope {
                     node: node.id(),
                     owner: owner.rsplit('/').next().unwrap_or_default().to_owned(),
                     in_trait_impl: node.child_by_field_name("trait").is_some(),
@@ -138,31 +130,22 @@ impl<'a> Walk<'a> {
             }
             Role::Module => {
                 self.declared.extend(node.child_by_field_name("name").map(|name| name.start_byte()));
-                let is_test = self.take_lead(node).1 || self.scope().is_test;
-                self.enter(Scope {
-                    node: node.id(),
-                    is_test,
-                    modules: self.scope().modules + 1,
-                    ..self.scope().clone()
-                });
+                let (is_test, modules) = (self.take_lead(node).1 || self.scope().is_test, self.scope().modules + 1);
+                self.scopes.push(Scope { node: node.id(), is_test, modules, ..self.scope().clone() });
             }
             Role::Closure => {
-                self.enter(Scope { node: node.id(), in_function: true, ..self.scope().clone() });
+                self.scopes.push(Scope { node: node.id(), in_function: true, ..self.scope().clone() });
                 let lone = node.child_by_field_name("parameter").or_else(|| node.child_by_field_name("parameters"));
                 if let Some(name) = lone.filter(|name| name.kind() == "identifier") {
                     self.declare(name, name);
                 }
             }
-            Role::Variable(field_name) => {
-                if self.family == Family::Script && self.import(node, imports::required(node, self.source)) {
-                    return false;
-                }
-                self.variable(node, field_name);
-            }
-            Role::Parameter(field_name) => self.parameter(node, field_name),
+            Role::Variable(field_name) => self.variable(node, field_name),
+            Role::Parameter(field_name) => self.parameter(node, field_name, false),
+            Role::Pattern(field_name) => self.parameter(node, field_name, true),
             Role::Parameters => self.parameters(node),
             Role::Labelled => self.declared.extend([node.start_byte()]),
-            Role::Assignment => self.assignment(node),
+            Role::Custom(read) => return read(self, node),
         }
         true
     }
@@ -173,7 +156,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn extend_lead(&mut self, node: Node, marks_test: bool) {
+    pub fn extend_lead(&mut self, node: Node, marks_test: bool) {
         let before = self.source.get(..node.start_byte()).unwrap_or_default().trim_end_matches([' ', '\t']);
         if before.is_empty() || before.ends_with('\n') {
             let (first, marked) = self.take_lead(node);
@@ -181,10 +164,13 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether there was any.
-    fn import(&mut self, node: Node, found: Vec<Import>) -> bool {
-        let is_import = !found.is_empty();
-        for import in found {
+    /// Records the imports that `read` finds in the node, and returns whether there were any.
+    pub fn import(&mut self, node: Node, read: fn(&mut ImportList, Node)) -> bool {
+        let mut imports = ImportList { source: self.source, list: Vec::new() };
+        read(&mut imports, node);
+        let is_import = !imports.list.is_empty();
+        for mut import in imports.list {
+            import.module = imports::from_file(&import.module, self.scope().modules);
             if !import.item.is_empty() {
                 self.refer(&import.item, Via::Import(self.outline.imports.len()), node, Usage::Import);
             }
@@ -199,7 +185,7 @@ impl<'a> Walk<'a> {
             return;
         };
         let gap = before.get(self.chain_end..).unwrap_or_default().trim();
-        let separators: &[&str] = if self.family == Family::C { &["?.", ".", "::", "->"] } else { &["?.", ".", "::"] };
+        let separators = self.language.member_separators;
         let is_member = separators.iter().any(|it| gap.ends_with(it)) && !gap.ends_with("..");
         // A comment can end in a full stop.
         let is_member =
@@ -211,8 +197,7 @@ impl<'a> Walk<'a> {
         self.chain_end = node.end_byte();
 
         let is_call = ["(", "!(", "![", "::<", "?.("].iter().any(|it| after.starts_with(it))
-            || (before.ends_with("new ") && self.family != Family::Python)
-            || (self.family == Family::Script && before.ends_with('<') && after.starts_with([' ', '\n', '/']));
+            || (self.language.is_call)(before, after);
         if !self.declared.remove(&start)
             && (is_member || may_stand_alone)
             && is_name(name)
@@ -229,13 +214,12 @@ impl<'a> Walk<'a> {
         let local = |name: &str| self.variables.local(name, at);
         match self.chain[..] {
             [] => {
-                // Java keeps methods and variables apart.
-                let is_variable = local(name).is_some() && !(is_call && self.family == Family::Java);
+                let is_variable =
+                    local(name).is_some() && !(is_call && self.language.has(Feature::MethodsApartFromVariables));
                 (!is_variable && !is_own(name)).then_some(Via::Bare)
             }
             [first] if is_own(first) => {
-                let may_be_definition =
-                    is_call || first == "Self" || matches!(self.family, Family::Python | Family::Script);
+                let may_be_definition = is_call || first == "Self" || self.language.has(Feature::MethodsAreValues);
                 may_be_definition.then(|| Via::Typed(self.scope().owner.as_str().into()))
             }
             [first] if local(first).is_some_and(|it| !it.is_empty()) => {
@@ -265,8 +249,8 @@ impl<'a> Walk<'a> {
                         (reference.name, reference.via) = (imports[index].item.as_str().into(), Via::Import(index));
                     }
                 }
-                // In Rust a path is never a field, though a module and a field often share a name.
-                Via::Path(_) if self.family == Family::Rust => {}
+                // A module and a field often share a name.
+                Via::Path(_) if self.language.has(Feature::QualifiersAreStatic) => {}
                 Via::Path(name) if imports.iter().any(|import| import.alias == **name) => {}
                 Via::Path(name) | Via::Receiver(name) => {
                     if let Some(type_path) = self.variables.field(name) {

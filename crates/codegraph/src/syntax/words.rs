@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::Family;
+use crate::languages::Language;
 
 /// A keyword comes this early in its line, after modifiers such as `pub(crate) async unsafe`.
 const MAX_MODIFIERS: usize = 5;
@@ -28,66 +28,77 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     all.filter(|(_, word)| !word[0].is_ascii_digit())
 }
 
-/// The name that a line seems to define.
-pub fn declared_word(line: &[u8], family: Family) -> Option<&[u8]> {
-    let code = line.trim_ascii();
-    let is_outermost = !line.first()?.is_ascii_whitespace();
-    let first_word = |text| words(text).next().map(|(_, word)| word);
-    match code.first()? {
-        b'#' | b'}' if family == Family::C => {
-            return first_word(code.strip_prefix(b"#define").or(code.strip_prefix(b"}").filter(|_| is_outermost))?);
-        }
-        first if !IS_WORD_BYTE[usize::from(*first)] => return None,
-        _ if family == Family::Go && code.starts_with(b"func (") => return first_word(&code[code.find_byte(b')')?..]),
-        _ => {}
-    }
-
-    let mut follows_keyword = false;
-    let start = &code[..code.iter().position(|byte| matches!(byte, b'=' | b'.' | b'"')).unwrap_or(code.len())];
-    for (at, word) in words(start).take(MAX_MODIFIERS + 2) {
-        let is_keyword = is_keyword(word, family, is_outermost);
-        if follows_keyword && !is_keyword {
-            // In C, `struct name` also starts variables and functions.
-            if family != Family::C || matches!(code[at + word.len()..].trim_ascii().first(), None | Some(b'{' | b':')) {
-                return Some(word);
-            }
-            break;
-        }
-        follows_keyword = is_keyword;
-    }
-
-    if matches!(family, Family::Python | Family::Go | Family::Rust) && !is_outermost && !code[0].is_ascii_uppercase() {
-        return None;
-    }
-    // As in `exports.name = function`.
-    let may_have_dots =
-        family == Family::Script && is_outermost && code.find_byteset("(=").is_some_and(|at| code[at] == b'=');
-    let ends_head = |byte: &u8| matches!(byte, b'(' | b'=' | b'"') || (*byte == b'.' && !may_have_dots);
-    let (head, rest) = code.split_at(code.iter().position(ends_head)?);
-    let (first, (at, last)) = (first_word(head)?, words(head).last()?);
-    let is_statement = matches!(first, b"return" | b"new" | b"else" | b"throw" | b"await" | b"case" | b"yield");
-    match (rest[0], family) {
-        _ if is_statement => None,
-        (b'(', Family::Script) => (at > 0 || code.ends_with(b"{")).then_some(last),
-        (b'(', Family::Java | Family::C) => (is_outermost || head[..at].contains(&b' ')).then_some(last),
-        (b'=', Family::Python | Family::Go) => (is_outermost || first[0].is_ascii_uppercase()).then_some(first),
-        (b'=', _) => (is_outermost || last[0].is_ascii_uppercase() || rest.contains_str("=>")).then_some(last),
-        _ => None,
-    }
+pub fn first_word(text: &[u8]) -> Option<&[u8]> {
+    words(text).next().map(|(_, word)| word)
 }
 
-fn is_keyword(word: &[u8], family: Family, is_outermost: bool) -> bool {
-    match family {
-        Family::Rust => matches!(
-            word,
-            b"fn" | b"struct" | b"enum" | b"union" | b"trait" | b"type" | b"const" | b"static" | b"macro_rules"
-        ),
-        Family::Go => is_outermost && matches!(word, b"func" | b"type" | b"const" | b"var"),
-        Family::Python => matches!(word, b"def" | b"class"),
-        Family::Script if matches!(word, b"const" | b"let" | b"var") => is_outermost,
-        Family::Script => matches!(word, b"function" | b"class" | b"interface" | b"type" | b"enum"),
-        Family::Java => matches!(word, b"class" | b"interface" | b"enum" | b"record"),
-        Family::C => matches!(word, b"class" | b"struct" | b"enum" | b"union"),
+/// The name that a line seems to define.
+pub fn declared_word(line: &[u8], language: Language) -> Option<&[u8]> {
+    (language.declared_word)(SourceLine { code: line.trim_ascii(), is_outermost: !line.first()?.is_ascii_whitespace() })
+}
+
+/// A line that has not been parsed. Each language picks from its methods the forms that a definition can take.
+#[derive(Clone, Copy)]
+pub struct SourceLine<'a> {
+    /// The line without the space around it.
+    pub code: &'a [u8],
+    /// Whether it is not indented.
+    pub is_outermost: bool,
+}
+
+impl<'a> SourceLine<'a> {
+    /// The line, unless it is indented and starts in lower case, as the assignment of a local variable does.
+    pub fn if_global(self) -> Option<Self> {
+        (self.is_outermost || self.code.first()?.is_ascii_uppercase()).then_some(self)
+    }
+
+    /// The name in `class Name`.
+    pub fn after_keyword(self, keywords: &[&str]) -> Option<&'a [u8]> {
+        self.split_after_keyword(keywords).map(|(name, _)| name)
+    }
+
+    /// The name in `class Name`, and the text after it.
+    pub fn split_after_keyword(self, keywords: &[&str]) -> Option<(&'a [u8], &'a [u8])> {
+        let is_keyword = |word: &[u8]| keywords.iter().any(|keyword| keyword.as_bytes() == word);
+        let start = words(self.split_before(b"=.\"")?.0).take(MAX_MODIFIERS + 2);
+        let (at, name) = start.skip_while(|(_, word)| !is_keyword(word)).find(|(_, word)| !is_keyword(word))?;
+        Some((name, &self.code[at + name.len()..]))
+    }
+
+    /// The name in `Type name(` or in `Type NAME = value`.
+    pub fn after_type(self) -> Option<&'a [u8]> {
+        let function = self.before_bracket().filter(|(before, _)| self.is_outermost || before.contains(&b' '));
+        function.map(|(_, name)| name).or_else(|| self.assigned_last(false))
+    }
+
+    /// The text before the name in `name(`, and the name.
+    pub fn before_bracket(self) -> Option<(&'a [u8], &'a [u8])> {
+        words(self.head(b'(', false)?).last().map(|(at, name)| (&self.code[..at], name))
+    }
+
+    /// The name in `name: Type = value`.
+    pub fn assigned_first(self) -> Option<&'a [u8]> {
+        first_word(self.head(b'=', false)?)
+    }
+
+    /// The name in `Type name = value`, if it seems to be a global, a constant or a closure.
+    pub fn assigned_last(self, may_have_dots: bool) -> Option<&'a [u8]> {
+        let (at, name) = words(self.head(b'=', may_have_dots)?).last()?;
+        (self.is_outermost || name[0].is_ascii_uppercase() || self.code[at..].contains_str("=>")).then_some(name)
+    }
+
+    /// The text before `end`, unless other punctuation comes first or the line is a statement such as `return`.
+    fn head(self, end: u8, may_have_dots: bool) -> Option<&'a [u8]> {
+        let (head, rest) = self.split_before(if may_have_dots { b"(=\"" } else { b"(=\"." })?;
+        let is_statement =
+            |word: &[u8]| matches!(word, b"return" | b"new" | b"else" | b"throw" | b"await" | b"case" | b"yield");
+        (*rest.first()? == end && !is_statement(first_word(head)?)).then_some(head)
+    }
+
+    /// Splits the line before the first of these bytes. `None` if it does not start with a word, as a comment does not.
+    fn split_before(self, ends: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+        let end = || self.code.iter().position(|byte| ends.contains(byte)).unwrap_or(self.code.len());
+        IS_WORD_BYTE[usize::from(*self.code.first()?)].then(|| self.code.split_at(end()))
     }
 }
 
@@ -98,23 +109,24 @@ mod tests {
     #[test]
     fn a_line_hints_at_what_it_defines() {
         let cases = [
-            (Family::Rust, "    pub(crate) const fn total(&self) {", "total"),
-            (Family::Rust, "    // the type of a cart", ""),
-            (Family::Go, "func (c *Cart) Total() int {", "Total"),
-            (Family::Python, "    async def total(self):", "total"),
-            (Family::Python, "LIMIT: int = 3", "LIMIT"),
-            (Family::Python, "    count = total(cart)", ""),
-            (Family::Script, "export const total = (cart) => {", "total"),
-            (Family::Script, "  total(cart: Cart): number {", "total"),
-            (Family::Script, "  total(cart);", ""),
-            (Family::Java, "  public List<Item> items(int count) {", "items"),
-            (Family::Java, "    return items(1);", ""),
-            (Family::C, "struct cart *cart_new(void);", "cart_new"),
-            (Family::C, "} cart_t;", "cart_t"),
-            (Family::C, "#define LIMIT 3", "LIMIT"),
+            ("a.rs", "    pub(crate) const fn total(&self) {", "total"),
+            ("a.rs", "    // the type of a cart", ""),
+            ("a.go", "func (c *Cart) Total() int {", "Total"),
+            ("a.py", "    async def total(self):", "total"),
+            ("a.py", "LIMIT: int = 3", "LIMIT"),
+            ("a.py", "    count = total(cart)", ""),
+            ("a.ts", "export const total = (cart) => {", "total"),
+            ("a.ts", "  total(cart: Cart): number {", "total"),
+            ("a.ts", "  total(cart);", ""),
+            ("a.java", "  public List<Item> items(int count) {", "items"),
+            ("a.java", "    return items(1);", ""),
+            ("a.c", "struct cart *cart_new(void);", "cart_new"),
+            ("a.c", "} cart_t;", "cart_t"),
+            ("a.c", "#define LIMIT 3", "LIMIT"),
         ];
-        for (family, line, expected) in cases {
-            assert_eq!(declared_word(line.as_bytes(), family).unwrap_or_default().as_bstr(), expected, "{line}");
+        for (path, line, expected) in cases {
+            let language = Language::of(path).unwrap();
+            assert_eq!(declared_word(line.as_bytes(), language).unwrap_or_default().as_bstr(), expected, "{line}");
         }
     }
 }

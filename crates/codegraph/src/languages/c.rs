@@ -1,0 +1,76 @@
+//! C and C++.
+
+use super::*;
+
+pub const C: Description = Description {
+    name: "c",
+    grammars: &[
+        (&["c"], || tree_sitter_c::LANGUAGE.into()),
+        (&["h", "hh", "hpp", "hxx", "cc", "cpp", "cxx"], || tree_sitter_cpp::LANGUAGE.into()),
+    ],
+    roles: &[
+        (Name, "identifier type_identifier namespace_identifier this"),
+        (Member, "field_identifier"),
+        (Comment, "comment"),
+        (
+            Imports(|imports, node| imports.add(unquoted(field(node, "path", imports.source)), "", GLOB)),
+            "preproc_include",
+        ),
+        (Define(Function), "function_definition preproc_function_def"),
+        (Define(Type), "struct_specifier union_specifier enum_specifier class_specifier"),
+        (Define(Type), "type_definition alias_declaration"),
+        (Define(Value), "preproc_def"),
+        (Closure, "lambda_expression"),
+        (Variable("declarator"), "declaration field_declaration"),
+        (Parameter("declarator"), "parameter_declaration optional_parameter_declaration for_range_loop"),
+        (Labelled, "enumerator"),
+    ],
+    declared_word,
+    features: &[Declarators, Prototypes, MethodsInOtherModules],
+    header_extensions: &["h", "hh", "hpp", "hxx"],
+    member_separators: &["?.", ".", "::", "->"],
+    owner_separator: "::",
+    is_private: |definition, owner| owner.is_empty() && definition.starts_with("static "),
+    find_module: |modules, from, name| {
+        let name = name.rsplit_once('.')?.0;
+        modules.below(folder(from), name).or_else(|| modules.ending_in(from, name))
+    },
+    resolve_bare,
+    standard_namespace: Some("std"),
+    ..DEFAULTS
+};
+
+fn declared_word(line: SourceLine<'_>) -> Option<&[u8]> {
+    // The name of a `typedef struct` follows its closing brace.
+    if let Some(rest) =
+        line.code.strip_prefix(b"#define").or(line.code.strip_prefix(b"}").filter(|_| line.is_outermost))
+    {
+        return first_word(rest);
+    }
+    // `struct name` also starts variables and functions, so it counts only where a body can follow.
+    let named = line.split_after_keyword(&["class", "struct", "enum", "union"]);
+    let defined = named.filter(|(_, rest)| matches!(rest.trim_ascii().first(), None | Some(b'{' | b':')));
+    defined.map(|(name, _)| name).or_else(|| line.after_type())
+}
+
+/// C has one namespace for the whole program, but a repository can hold many programs.
+fn resolve_bare(graph: &Graph, from: usize, name: &str) -> Found {
+    let node = &graph.nodes[from];
+    let beside = graph.one_thing(from, graph.named_in(name, node.key).iter().copied());
+    if beside.as_ref().is_some_and(|found| found.iter().any(|it| !graph.definition(*it).is_prototype)) {
+        return beside;
+    }
+    let free = || graph.candidates(name).filter(|it| graph.is_free(*it) && graph.can_see(from, *it));
+    let headers: Vec<_> = node.outline.imports.iter().filter_map(|import| graph.module_of(from, import)).collect();
+    let key = |symbol: &Symbol| graph.nodes[symbol.node].key;
+    let is_included = |symbol: &Symbol| headers.contains(&key(symbol));
+
+    let bodies = graph.one_thing(from, free().filter(|it| !graph.definition(*it).is_prototype));
+    if let Some(mut found) = bodies.filter(|_| !graph.has_rival(name, ""))
+        && (is_distinctive(name) || free().any(|it| is_included(&it)))
+    {
+        found.extend(free().filter(|it| graph.definition(*it).is_prototype && !graph.is_removed(*it)));
+        return Some(found);
+    }
+    graph.one_thing(from, free().filter(is_included)).or(beside)
+}

@@ -1,0 +1,77 @@
+//! One file for each language, and the list of them. No other code names a language.
+
+mod c;
+mod description;
+mod go;
+mod java;
+mod javascript;
+mod python;
+mod rust;
+
+use std::ops::Deref;
+
+use bstr::ByteSlice;
+use reviewfleet_domain::paths::{extension, folder, folders_above};
+use tree_sitter::Node;
+
+// Each language's file takes these names with `use super::*`.
+use crate::graph::{Found, Graph, Modules, Symbol, is_distinctive, module_key};
+use crate::syntax::{Kind::*, Role::*, *};
+use description::{DEFAULTS, Feature::*};
+pub use description::{Description, Feature};
+
+static ALL: &[Description] = &[rust::RUST, go::GO, python::PYTHON, javascript::JAVASCRIPT, java::JAVA, c::C];
+
+/// A position in the list of languages. Dialects whose files can use each other, such as C and C++, are one language.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Language(usize);
+
+impl Language {
+    pub fn of(path: &str) -> Option<Self> {
+        let extension = extension(path);
+        ALL.iter().position(|language| language.grammar(extension).is_some() && !(language.is_minified)(path)).map(Self)
+    }
+}
+
+impl Deref for Language {
+    type Target = Description;
+
+    fn deref(&self) -> &Description {
+        &ALL[self.0]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_kind_of_node_is_in_a_grammar() {
+        for language in ALL {
+            for kind in language.roles.iter().flat_map(|(_, kinds)| kinds.split(' ')) {
+                let is_known = language.grammars.iter().any(|(_, load)| load().id_for_node_kind(kind, true) != 0);
+                assert!(is_known, "{} has no {kind}", language.name);
+            }
+        }
+    }
+
+    #[test]
+    fn garbled_source_has_a_sound_outline_or_none() {
+        let tokens = "fn func def class struct impl mod use import from export function const let var static typedef \
+            self this super require as a Bé é_1 _ ( ) ( ) { } { } < > [ ] . :: -> => : ; , = := * & # @ ' \" // \n \n \n";
+        let tokens: Vec<_> = tokens.split(' ').collect();
+        let (mut rng, mut parser, mut definitions) = (fastrand::Rng::with_seed(1), Parser::default(), 0);
+        let grammars = ALL.iter().flat_map(|language| language.grammars);
+        for path in grammars.flat_map(|(extensions, _)| vec![format!("a.{}", extensions[0]); 300]) {
+            let parts =
+                (0..rng.usize(..20)).map(|_| [tokens[rng.usize(..tokens.len())], ["", " ", " "][rng.usize(..3)]]);
+            let source: String = parts.flatten().collect();
+            let outline = parser.outline(&path, source.as_bytes()).unwrap_or_default();
+            for it in &outline.definitions {
+                assert!(1 <= it.first && it.first <= it.head.0 && it.head.0 <= it.last, "{path}: {source:?}");
+                definitions += 1;
+            }
+        }
+        assert!(definitions > 0);
+    }
+}
