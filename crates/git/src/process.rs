@@ -240,15 +240,8 @@ pub fn read_up_to(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Git's C-style quoting, which lets a path hold any byte.
+/// Git's C-style quoting. Even a plain path gets quotes, since a colon would otherwise split it in a list of paths.
 pub fn quote(path: &[u8]) -> String {
-    let mut quoted = String::from('"');
-    for &byte in path {
-        if byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\') {
-            quoted.push(byte.into());
-        } else {
-            quoted.push_str(&format!("\\{byte:03o}"));
-        }
-    }
-    quoted + "\""
+    let quoted = gix_quote::ansi_c::quote(path.into()).to_string();
+    if quoted.starts_with('"') { quoted } else { format!("\"{quoted}\"") }
 }
