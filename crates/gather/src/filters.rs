@@ -1,4 +1,4 @@
-//! Refuses a path filter that can match nothing, which would skip every file and ship.
+//! Refuses a path filter that can match nothing, since the review would then skip every file and pass the change.
 
 use std::cell::OnceCell;
 
@@ -7,7 +7,7 @@ use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::globs::{Globs, WILDCARDS};
 use reviewfleet_domain::{Error, Result};
 
-use crate::checkout::{After, Checkout};
+use crate::checkout::Checkout;
 use crate::corrections;
 
 /// The paths that a filter can match: those of the change, and those of the repository if there is one.
@@ -27,10 +27,6 @@ impl Checkout {
             }
         }
         Ok(())
-    }
-
-    fn newest_commit(&self) -> &str {
-        if let After::Commit(head) = &self.after { head } else { &self.base }
     }
 }
 

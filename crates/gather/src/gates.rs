@@ -13,8 +13,8 @@ use reviewfleet_domain::{Result, digest, paths, text};
 use reviewfleet_gates::{Note, Problem, Side, Versions};
 use reviewfleet_review::selection::Selection;
 
-pub const MAX_FILE_BYTES: usize = 32 << 20;
-/// Files held in memory at once.
+const MAX_FILE_BYTES: usize = 32 << 20;
+/// How many files are held in memory at once.
 const BATCH: usize = 64;
 /// A larger image is read by itself, so that a batch of them holds no more than one of the largest does.
 const MAX_BATCHED_IMAGE_BYTES: usize = MAX_FILE_BYTES / BATCH;
@@ -23,30 +23,28 @@ const MAX_BATCHED_IMAGE_BYTES: usize = MAX_FILE_BYTES / BATCH;
 /// size may be cut a byte after it.
 pub type Reader<'a> = &'a dyn Fn(Side, &[String], usize) -> Result<BTreeMap<String, Vec<u8>>>;
 
-pub struct Code<'a> {
-    pub read: Reader<'a>,
-    /// The YAML and JSON files that mention one of these by name.
-    pub referrers: &'a dyn Fn(&[String]) -> Result<Vec<String>>,
-}
+/// Finds the YAML and JSON files that mention one of these files by name.
+type Referrers<'a> = &'a dyn Fn(&[String]) -> Result<Vec<String>>;
 
-pub fn compare(change: &Gathered, policy: &Policy, code: &Code) -> Result<Vec<Comparison>> {
-    let (selection, snapshots) =
-        (Selection::new(change, policy)?, Globs::new("visual.include", &policy.visual.include)?);
+pub fn compare(
+    change: &Gathered,
+    policy: &Policy,
+    selection: &Selection,
+    read: Reader,
+    referrers: Referrers,
+) -> Result<Vec<Comparison>> {
+    let snapshots = Globs::new("visual.include", &policy.visual.include)?;
     // A generated contract still binds its clients. A vendored one is someone else's.
     let vendored: HashSet<&String> =
         change.facts.iter().filter(|facts| facts.mark == "vendored").map(|facts| &facts.path).collect();
     let files = change.files.iter().filter(|file| selection.left_out(file).is_none() && !vendored.contains(&file.path));
 
-    let mut comparisons = Vec::new();
     let may_be_contract = |file: &&FileDiff| file.paths().any(|path| reviewfleet_gates::may_be_contract(path));
-    comparisons.extend(contracts(&files.clone().filter(may_be_contract).collect::<Vec<_>>(), code)?);
-    // Teams exclude their snapshots from the reviewers, and still mean the gate to hold.
-    let images = change
-        .files
-        .iter()
-        .filter(|file| file.paths().any(|path| snapshots.matches(path)) && selection.is_wanted(file));
-    comparisons.extend(images_of(&images.collect::<Vec<_>>(), policy.visual.tolerance, code.read)?);
-    Ok(comparisons)
+    let contracts = contracts(&files.filter(may_be_contract).collect::<Vec<_>>(), read, referrers)?;
+    // Teams exclude their snapshots from the reviewers, and still want the gate to check them.
+    let is_snapshot = |file: &&FileDiff| file.paths().any(|path| snapshots.matches(path)) && selection.is_wanted(file);
+    let images = images_of(change.files.iter().filter(is_snapshot), policy.visual.tolerance, read)?;
+    Ok(contracts.into_iter().chain(images).collect())
 }
 
 /// The images behind the differences of the visual gate.
@@ -65,8 +63,8 @@ pub fn pictures(change: &Gathered, read: Reader) -> Vec<Picture> {
 }
 
 /// For a patch that came without its repository: a gate that applies has no result, since hunks are not whole files.
-pub fn without_repository(change: &Gathered, policy: &Policy) -> Result<Vec<Comparison>> {
-    compare(change, policy, &Code { read: &|_, _, _| Ok(BTreeMap::new()), referrers: &|_| Ok(Vec::new()) })
+pub fn gates_without_repository(change: &Gathered, policy: &Policy) -> Result<Vec<Comparison>> {
+    compare(change, policy, &Selection::new(change, policy)?, &|_, _, _| Ok(BTreeMap::new()), &|_| Ok(Vec::new()))
 }
 
 /// Both sides of a file, or the difference that says why one of them cannot be had.
@@ -99,8 +97,7 @@ fn load<'a>(files: &[&'a FileDiff], axis: &str, read: Reader, max_bytes: usize) 
     Ok(files.iter().copied().map(both).collect())
 }
 
-fn contracts(files: &[&FileDiff], code: &Code) -> Result<Option<Comparison>> {
-    let read = code.read;
+fn contracts(files: &[&FileDiff], read: Reader, referrers: Referrers) -> Result<Option<Comparison>> {
     let (mut contracts, mut items, mut fragments) = (Vec::new(), Vec::new(), Vec::new());
     let mut applies = false;
     for batch in files.chunks(BATCH) {
@@ -117,7 +114,7 @@ fn contracts(files: &[&FileDiff], code: &Code) -> Result<Option<Comparison>> {
             }
         }
     }
-    contracts.extend(documents_using(fragments, files, code)?);
+    contracts.extend(documents_using(fragments, files, read, referrers)?);
     if !applies && contracts.is_empty() && items.is_empty() {
         return Ok(None);
     }
@@ -139,7 +136,12 @@ fn may_be_fragment(file: &Versions) -> bool {
 }
 
 /// Unchanged OpenAPI documents that refer to one of these changed files, directly or through other fragments.
-fn documents_using(mut fragments: Vec<String>, changed: &[&FileDiff], code: &Code) -> Result<Vec<Versions>> {
+fn documents_using(
+    mut fragments: Vec<String>,
+    changed: &[&FileDiff],
+    read: Reader,
+    find: Referrers,
+) -> Result<Vec<Versions>> {
     const MAX_STEPS: usize = 4;
     const MAX_FILES_A_STEP: usize = 500;
     let mut seen: HashSet<String> = changed.iter().map(|file| file.path.clone()).collect();
@@ -148,14 +150,12 @@ fn documents_using(mut fragments: Vec<String>, changed: &[&FileDiff], code: &Cod
         if fragments.is_empty() {
             break;
         }
-        let mut referrers = (code.referrers)(&fragments[..fragments.len().min(MAX_FILES_A_STEP)])?;
+        let mut referrers = find(&fragments[..fragments.len().min(MAX_FILES_A_STEP)])?;
         referrers.retain(|path| seen.insert(path.clone()));
         referrers.truncate(MAX_FILES_A_STEP);
         fragments.clear();
-        for (path, bytes) in (code.read)(Side::After, &referrers, MAX_FILE_BYTES)?
-            .into_iter()
-            .filter(|(_, bytes)| bytes.contains_str("$ref"))
-        {
+        let files = read(Side::After, &referrers, MAX_FILE_BYTES)?;
+        for (path, bytes) in files.into_iter().filter(|(_, bytes)| bytes.contains_str("$ref")) {
             let file = Versions { path, old_path: None, before: Some(bytes.clone()), after: Some(bytes) };
             if reviewfleet_gates::is_contract(&file) { documents.push(file) } else { fragments.push(file.path) }
         }
@@ -163,10 +163,14 @@ fn documents_using(mut fragments: Vec<String>, changed: &[&FileDiff], code: &Cod
     Ok(documents)
 }
 
-fn images_of(files: &[&FileDiff], tolerance: f64, read: Reader) -> Result<Option<Comparison>> {
+fn images_of<'a>(
+    files: impl Iterator<Item = &'a FileDiff>,
+    tolerance: f64,
+    read: Reader,
+) -> Result<Option<Comparison>> {
     const IMAGES: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "bmp"];
-    let is_image = |file: &&&FileDiff| IMAGES.contains(&paths::extension(&file.path).to_lowercase().as_str());
-    let files: Vec<&FileDiff> = files.iter().filter(is_image).copied().collect();
+    let is_image = |file: &&FileDiff| IMAGES.contains(&paths::extension(&file.path).to_lowercase().as_str());
+    let files: Vec<&FileDiff> = files.filter(is_image).collect();
     let mut items = Vec::new();
     for batch in files.chunks(BATCH) {
         for loaded in load_images(batch, read)? {
@@ -180,7 +184,7 @@ fn images_of(files: &[&FileDiff], tolerance: f64, read: Reader) -> Result<Option
     Ok((!files.is_empty()).then(|| Comparison { axis: VISUAL.to_owned(), items }))
 }
 
-/// `content` is whatever else an approval is tied to.
+/// An approval of the difference holds only while the note and `content` stay the same.
 fn difference(axis: &str, note: Note, content: &[u8]) -> Difference {
     Difference {
         key: digest([axis.as_bytes(), note.path.as_bytes(), note.message.as_bytes(), content]),

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use reviewfleet_diff::{Change, Content, FileDiff};
 use reviewfleet_domain::Result;
-use reviewfleet_domain::change::FileFacts;
+use reviewfleet_domain::change::{FileFacts, Gathered};
 use reviewfleet_domain::generated::{self, HEADER_BYTES, PackageFolder};
 use reviewfleet_gates::Side;
 use reviewfleet_git::{Mark, Repository};
+use reviewfleet_review::selection::Selection;
 use reviewfleet_review::shown::notebook;
 
 use crate::gates::Reader;
@@ -39,7 +40,7 @@ pub fn mark_installed(repository: &Repository, base: &str, files: &[FileDiff], f
     Ok(())
 }
 
-/// Marks the files that had a generator's header before the change. One that loses it is a person's from now on.
+/// Marks the files that had a generator's header before the change. A file that loses the header is not marked.
 pub fn mark_by_header(read: Reader, files: &[FileDiff], facts: &mut [FileFacts]) -> Result<()> {
     let had_text = |file: &FileDiff| {
         !matches!(file.change, Change::Added | Change::Copied)
@@ -68,15 +69,17 @@ pub fn mark_by_header(read: Reader, files: &[FileDiff], facts: &mut [FileFacts])
     Ok(())
 }
 
-/// One file at a time, since each may be large.
-pub fn find_notebook_outputs(read: Reader, file: &FileDiff, facts: &mut FileFacts) -> Result<()> {
+/// Notes which lines of each reviewed notebook are outputs. It reads one file at a time, since each may be large.
+pub fn find_notebook_outputs(read: Reader, change: &mut Gathered, selection: &Selection) -> Result<()> {
     let outputs = |side, path: &String| -> Result<_> {
         let bytes = read(side, std::slice::from_ref(path), MAX_NOTEBOOK_BYTES)?.remove(path).unwrap_or_default();
         Ok(notebook::output_lines(&reviewfleet_diff::decode(&bytes).0))
     };
-    if notebook::is_notebook(&file.path) && !file.hunks.is_empty() {
-        facts.old_outputs = outputs(Side::Before, file.path_before())?;
-        facts.new_outputs = outputs(Side::After, &file.path)?;
+    for (file, facts) in change.files.iter().zip(&mut change.facts) {
+        if notebook::is_notebook(&file.path) && !file.hunks.is_empty() && selection.skip(file, facts).is_none() {
+            facts.old_outputs = outputs(Side::Before, file.path_before())?;
+            facts.new_outputs = outputs(Side::After, &file.path)?;
+        }
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ mod trial_edit;
 
 pub use checkout::Checkout;
 pub use filters::KnownPaths;
-pub use gates::without_repository as gates_without_repository;
+pub use gates::gates_without_repository;
 pub use redaction::redact_change;
 pub use rules::{RuleFiles, read_rules};
 pub use trial_edit::trial_edit;

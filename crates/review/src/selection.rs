@@ -28,7 +28,7 @@ impl Skip {
 
 pub struct Selection {
     wanted: Option<Globs>,
-    excluded: Exclusions,
+    pub excluded: Exclusions,
     always_read: Patterns,
     critical: Patterns,
 }

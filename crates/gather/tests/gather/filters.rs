@@ -1,5 +1,6 @@
 //! Path filters that can match nothing.
 
+use reviewfleet_diff::FileDiff;
 use reviewfleet_gather::{Checkout, KnownPaths};
 use reviewfleet_test_support::git_fixture::Fixture;
 
@@ -39,8 +40,12 @@ fn a_filter_must_be_able_to_match_and_the_error_suggests_the_fix() {
         };
         assert!(is_right, "{pattern}: {message:?}");
     }
+}
 
-    let of_patch = KnownPaths::new(&change.files, None);
+#[test]
+fn without_a_repository_a_filter_must_match_the_patch() {
+    let files = [FileDiff { path: "pay/cards.py".into(), ..FileDiff::default() }];
+    let of_patch = KnownPaths::new(&files, None);
     assert_eq!(["*.py", "*.md"].map(|pattern| of_patch.can_match(pattern).unwrap()), [true, false]);
     assert!(of_patch.refusal("*.md").unwrap().message.contains("run this in the patch's repository"));
 }

@@ -31,12 +31,12 @@ fn only_the_rules_above_changed_files_are_read() {
 
 #[test]
 fn links_are_followed_within_the_repository_and_the_others_are_named() {
-    let files = [("docs/guide.md", "One.\rTwo.\r\n"), ("shared/a.mdc", "Shared."), ("private/terms.md", "Terms.")];
+    let files = [("docs/guide.md", "One.\rTwo.\r\n"), ("team-rules/a.mdc", "Shared."), ("private/terms.md", "Terms.")];
     let links = [
         ("pay/AGENTS.md", "../guides/guide.md"),
         ("guides", "docs/"),
-        (".cursor/rules", "../shared"),
-        ("shared/again", "."),
+        (".cursor/rules", "../team-rules"),
+        ("team-rules/again", "."),
         ("AGENTS.md", "../docs/guide.md"),
         ("CLAUDE.md", "/docs/guide.md"),
         ("GEMINI.md", "GEMINI.md"),
