@@ -73,6 +73,8 @@ impl<'a> Lines<'a> {
         let bare = quoted_lines(quote, without_gutter);
         let telling = verbatim.iter().chain(&bare).filter(|line| line.len() >= MIN_TELLING_CHARS);
         let mut readings = [&verbatim[..], &bare[..]].into_iter().chain(telling.map(std::slice::from_ref));
+        // An added line is the likeliest to be meant, and a removed one the least likely.
+        let preference = |kind| (kind == LineKind::Removed, kind == LineKind::Context);
         readings.find_map(|wanted| {
             let span = self.spans(wanted, |row, text| row.contains(text)).min_by_key(|span| {
                 let row = &self.rows[span[0]];
@@ -142,14 +144,6 @@ impl<'a> Lines<'a> {
             kind: first.line.kind,
             excerpt: excerpt.collect(),
         }
-    }
-}
-
-fn preference(kind: LineKind) -> u8 {
-    match kind {
-        LineKind::Added => 0,
-        LineKind::Context => 1,
-        LineKind::Removed => 2,
     }
 }
 

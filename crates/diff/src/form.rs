@@ -59,7 +59,7 @@ impl Encoding {
 
 impl Form {
     /// UTF-8 on both sides, with the line endings left alone.
-    pub fn is_ordinary(&self) -> bool {
+    pub(crate) fn is_ordinary(&self) -> bool {
         *self == Self::default()
     }
 

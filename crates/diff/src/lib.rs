@@ -12,7 +12,7 @@ mod split;
 mod write;
 
 pub use anchor::{Anchor, ExcerptLine, Lines};
-pub use binary::{is_binary, is_data};
+pub use binary::is_data;
 pub use decode::{decode, is_utf16, without_utf16};
 pub use file::{Change, Content, FileDiff, Hunk, Line, LineKind, NumberedLine};
 pub use form::{Encoding, Form, LineEndings};

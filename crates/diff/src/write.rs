@@ -1,6 +1,6 @@
 //! Writes files back as a patch in git's format.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Formatter};
 
 use crate::quoting::quote;
 use crate::{Change, Content, FileDiff, Hunk, LineKind};
@@ -58,10 +58,5 @@ fn write_hunk(out: &mut Formatter, hunk: &Hunk) -> fmt::Result {
     let (old, new) = (range(hunk.old_start, LineKind::Added), range(hunk.new_start, LineKind::Removed));
     let gap = if hunk.heading.is_empty() { "" } else { " " };
     writeln!(out, "@@ -{old} +{new} @@{gap}{}", hunk.heading)?;
-    for line in &hunk.lines {
-        line.kind.sign().fmt(out)?;
-        out.write_str(&line.text)?;
-        out.write_str("\n")?;
-    }
-    Ok(())
+    hunk.lines.iter().try_for_each(|line| writeln!(out, "{}{}", line.kind.sign(), line.text))
 }

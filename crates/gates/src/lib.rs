@@ -84,10 +84,7 @@ impl Note {
     }
 
     fn unreadable(path: &str, side: Side, cause: &str) -> Self {
-        let version = match side {
-            Side::Before => "old",
-            Side::After => "new",
-        };
+        let version = if side == Side::Before { "old" } else { "new" };
         let message = format!("The {version} version cannot be read: {cause}.");
         Self { problem: Problem::Unreadable, path: path.to_owned(), message }
     }

@@ -20,15 +20,11 @@ pub fn decode_for_parsing(bytes: &[u8]) -> Result<String, String> {
 pub fn shorten(name: &str) -> String {
     let mut characters = name.chars().map(|character| if character.is_control() { ' ' } else { character });
     let start: String = characters.by_ref().take(MAX_QUOTED_CHARACTERS).collect();
-    if characters.next().is_some() { format!("{start}…{}", digest(name.as_bytes())) } else { start }
+    if characters.next().is_some() { format!("{start}…{}", short_hash(blake3::hash(name.as_bytes()))) } else { start }
 }
 
 pub fn quote(name: &str) -> String {
     format!("`{}`", shorten(name))
-}
-
-pub fn digest(bytes: &[u8]) -> String {
-    short_hash(blake3::hash(bytes))
 }
 
 pub fn short_hash(hash: blake3::Hash) -> String {

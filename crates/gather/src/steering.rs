@@ -21,7 +21,7 @@ pub fn files_at(repository: &Repository, commit: &str) -> Result<BTreeMap<String
     let files = repository.list_files(commit)?.into_iter();
     let (paths, ids): (Vec<_>, Vec<_>) = files.filter(|(path, _)| steering::governed_by(path).is_some()).unzip();
     if ids.len() > 1 {
-        repository.prefetch(commit, &PATHSPECS)?;
+        repository.prefetch(commit, &PATHSPECS.map(String::from))?;
     }
     let mut texts = BTreeMap::new();
     repository.blobs(true)?.read(&ids, MAX_BYTES, |at, bytes| drop(texts.insert(paths[at].clone(), text(bytes))))?;

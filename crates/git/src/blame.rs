@@ -54,11 +54,8 @@ impl Repository {
                 entry = value.split(' ').next().and_then(|line| Some((key.to_owned(), line.parse().ok()?)));
             } else if let Some((commit, line)) = entry.take_if(|_| key == "filename") {
                 // Git quotes an unusual path, and it is most likely the one that was asked for.
-                blamed.push(Blamed {
-                    commit,
-                    line,
-                    path: if value.starts_with('"') { path } else { value }.to_owned(),
-                });
+                let path = if value.starts_with('"') { path } else { value };
+                blamed.push(Blamed { commit, line, path: path.to_owned() });
             }
         }
         Ok(blamed)

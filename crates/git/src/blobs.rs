@@ -1,6 +1,5 @@
 //! Lists all the files of a commit, and reads them in bulk.
 
-use std::ffi::OsStr;
 use std::io::BufRead;
 
 use bstr::ByteSlice;
@@ -52,11 +51,18 @@ impl Repository {
         Ok(files)
     }
 
-    /// Reading these files would have a partial clone fetch them one at a time. Counting their lines takes one request.
-    pub fn prefetch(&self, commit: &str, pathspecs: &[impl AsRef<OsStr>]) -> Result<(), Error> {
+    /// Has a partial clone fetch these files of a commit in one request. Reading them would fetch one at a time.
+    pub fn prefetch(&self, commit: &str, pathspecs: &[String]) -> Result<(), Error> {
+        self.prefetch_between(self.empty_tree(), commit, pathspecs)
+    }
+
+    /// Counting the changed lines makes git get every changed blob in one request.
+    pub(crate) fn prefetch_between(&self, old: &str, new: &str, pathspecs: &[String]) -> Result<(), Error> {
         if self.is_partial_clone() {
-            let counting = ["-r", "--shortstat", "--no-renames", self.empty_tree(), commit, "--"];
-            self.git("diff-tree").args(counting).args(pathspecs).bytes()?;
+            self.git("diff-tree")
+                .args(["-r", "--shortstat", "--no-renames", old, new, "--"])
+                .args(pathspecs)
+                .bytes()?;
         }
         Ok(())
     }

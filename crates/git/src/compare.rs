@@ -47,25 +47,14 @@ impl Repository {
         let head = self.named(head)?;
         let base = base.map_or_else(|| self.default_branch(), |base| self.named(base))?;
         let merge_base = self.merge_base(&base, &head)?;
-        if self.is_partial_clone() {
-            // The scratch repository cannot fetch. Counting lines makes git get every blob in one request.
-            self.git("diff-tree").args(["-r", "--shortstat", "--no-renames", &merge_base, &head.id, "--"]).bytes()?;
-        }
+        // The scratch repository cannot fetch what a partial clone lacks.
+        self.prefetch_between(&merge_base, &head.id, &[])?;
         let files = diff(&Scratch::new(self)?, &merge_base, &head.id)?;
         let (title, description) = self.messages(&base.id, &head.id)?;
         let (head_time, ancestors) = self.lineage(&head.id)?;
         let branch = self.branch(&head.name);
-        Ok(Comparison {
-            files,
-            base: base.id,
-            merge_base,
-            head: head.id,
-            head_time,
-            ancestors,
-            branch,
-            title,
-            description,
-        })
+        let (base, head) = (base.id, head.id);
+        Ok(Comparison { files, base, merge_base, head, head_time, ancestors, branch, title, description })
     }
 
     fn compare_uncommitted(&self, base: Option<&str>) -> Result<Comparison, Error> {

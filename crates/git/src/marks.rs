@@ -1,7 +1,6 @@
 //! Finds the files that a commit's `.gitattributes` call generated or vendored.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use bstr::ByteSlice;
 use reviewfleet_domain::paths::folders_above;
@@ -19,19 +18,11 @@ const ATTRIBUTES: [(&str, Mark); 3] = [
 ];
 const MAX_ATTRIBUTES_BYTES: usize = 16 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Mark {
     Generated,
     Vendored,
-}
-
-impl fmt::Display for Mark {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(match self {
-            Self::Generated => "generated",
-            Self::Vendored => "vendored",
-        })
-    }
 }
 
 impl Repository {
@@ -51,10 +42,8 @@ impl Repository {
 
         // `check-attr --source` needs git 2.40, and would also read the user's own attribute files.
         let scratch = Scratch::new(self)?;
-        scratch
-            .git("update-index")
-            .args(["-z", "--index-info"])
-            .feed(|input| Ok(input.write_all(index.as_bytes())?))?;
+        let git = scratch.git("update-index").args(["-z", "--index-info"]);
+        git.feed(|input| Ok(input.write_all(index.as_bytes())?))?;
         let git = scratch.git("check-attr").args(["--cached", "-z", "--stdin"]).args(ATTRIBUTES.map(|(name, _)| name));
         let answers =
             git.env("GIT_FLUSH", "0").feed(|input| paths.iter().try_for_each(|p| Ok(write!(input, "{p}\0")?)))?;

@@ -19,21 +19,9 @@ impl Repository {
         });
         let places: Vec<String> = places.collect();
         self.prefetch(commit, &places)?;
-        let flags = [
-            "--files-with-matches",
-            "--null",
-            "--fixed-strings",
-            "--full-name",
-            "--no-color",
-            "--no-recurse-submodules",
-        ];
-        let git = self
-            .git("grep")
-            .args(flags)
-            .args(names.into_iter().flat_map(|name| ["-e", name]))
-            .args([commit, "--"])
-            .args(places);
-        let listing = git.optional_text()?.unwrap_or_default();
+        let git = self.git("grep").args(["--files-with-matches", "--null", "--fixed-strings", "--full-name"]);
+        let git = git.args(["--no-color", "--no-recurse-submodules"]).args(names.iter().flat_map(|name| ["-e", name]));
+        let listing = git.args([commit, "--"]).args(places).optional_text()?.unwrap_or_default();
         Ok(listing.split('\0').filter_map(|entry| entry.split_once(':')).map(|(_, path)| path.to_owned()).collect())
     }
 }

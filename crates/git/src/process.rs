@@ -133,7 +133,7 @@ impl Git {
         let asker = std::env::var_os("SSH_ASKPASS").unwrap_or_else(|| "false".into());
         self.command.env("SSH_ASKPASS", asker).env("SSH_ASKPASS_REQUIRE", "force");
         let watchdog = Watchdog::start(probe, max_silence)?;
-        self.command.process_group(watchdog.group());
+        self.command.process_group(watchdog.group);
         Ok(watchdog)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
 /// The cause of a failure is in git's last words.
@@ -71,7 +71,7 @@ impl Messages {
                 Ok(0) | Err(_) => return,
                 Ok(length) => length,
             };
-            let mut written = self.written();
+            let mut written = self.0.lock();
             written.bytes += length as u64;
             written.latest.extend(&piece[..length]);
             if written.latest.len() > 2 * MAX_KEPT_BYTES {
@@ -85,24 +85,20 @@ impl Messages {
     /// Without the reports of progress.
     pub fn text(&self) -> String {
         let is_progress = |line: &str| line.contains("% (") || line.contains(" objects: ") || line.contains(": Total ");
-        let text = self.written().latest.to_str_lossy().into_owned();
+        let text = self.0.lock().latest.to_str_lossy().into_owned();
         let lines = text.split(['\r', '\n']).map(str::trim);
         let lines = lines.filter(|line| !line.is_empty() && (line.contains("fatal: ") || !is_progress(line)));
         lines.collect::<Vec<_>>().join("\n")
     }
 
     fn bytes(&self) -> u64 {
-        self.written().bytes
+        self.0.lock().bytes
     }
 
     /// The percentage counts objects, so it is 100 only once the last one is here.
     fn has_whole_pack(&self) -> bool {
-        let written = self.written();
+        let written = self.0.lock();
         ["Receiving objects: 100%", "Resolving deltas:"].iter().any(|words| written.latest.contains_str(words))
-    }
-
-    fn written(&self) -> MutexGuard<'_, Written> {
-        self.0.lock()
     }
 }
 

@@ -25,11 +25,8 @@ impl Remote {
         if self.authorization.is_some() {
             // The empty value drops a header that a CI checkout has left. After a redirect, git would send ours on.
             let header = format!("http.{}.extraHeader", self.url);
-            settings.extend([
-                "-c".into(),
-                format!("{header}="),
-                format!("--config-env={header}=REVIEWFLEET_GIT_HEADER"),
-            ]);
+            settings.extend(["-c".into(), format!("{header}=")]);
+            settings.push(format!("--config-env={header}=REVIEWFLEET_GIT_HEADER"));
             settings.extend(["-c".into(), format!("http.{}.followRedirects=false", self.url)]);
         }
         let header = format!("Authorization: {}", self.authorization.as_deref().unwrap_or_default());
@@ -91,7 +88,7 @@ impl Remote {
 }
 
 /// Anything but a plain name could be read as an option or as a refspec of its own.
-pub(crate) fn check_reference(reference: &str) -> Result<()> {
+fn check_reference(reference: &str) -> Result<()> {
     let is_special = |c: char| c.is_control() || " :*?[\\^~".contains(c);
     if reference.is_empty() || reference.starts_with(['-', '+']) || reference.contains(is_special) {
         return Err(unknown(reference));

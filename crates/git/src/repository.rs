@@ -16,7 +16,8 @@ use crate::watchdog::MAX_SILENCE;
 #[derive(Clone, Debug)]
 pub struct Repository {
     root: PathBuf,
-    pub(crate) objects: PathBuf,
+    /// The folder of objects, which all its work trees share.
+    pub objects: PathBuf,
     pub(crate) has_work_tree: bool,
     pub(crate) is_sha256: bool,
     is_offline: bool,
@@ -84,11 +85,6 @@ impl Repository {
             .map(|url| normalize_url(&url))
             .or_else(|| first_line(self.git("rev-list").args(["--max-parents=0", "--first-parent", "HEAD", "--"])))
             .unwrap_or_default()
-    }
-
-    /// The folder that all its work trees share.
-    pub fn objects(&self) -> &Path {
-        &self.objects
     }
 
     pub(crate) fn git(&self, name: &'static str) -> Git {

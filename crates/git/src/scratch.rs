@@ -1,7 +1,6 @@
 //! A temporary repository with no settings, attributes, hooks or refs, which can read the user's objects.
 
 use std::fs;
-use std::path::Path;
 
 use tempfile::TempDir;
 
@@ -29,7 +28,6 @@ impl Scratch {
     pub fn new(repository: &Repository) -> Result<Self, Error> {
         let mut builder = tempfile::Builder::new();
         // It holds uncommitted files before they are redacted.
-        #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.prefix("reviewfleet-").tempdir().map_err(Error::TemporaryFolder)?;
         for name in ["objects", "refs"] {
@@ -37,13 +35,13 @@ impl Scratch {
         }
         let scratch = Self { folder, borrowed_objects: quote(repository.objects.as_os_str().as_encoded_bytes()) };
         scratch.write("HEAD", b"ref: refs/heads/none\n")?;
-        scratch
-            .write("config", [SETTINGS, if repository.is_sha256 { SHA256_SETTINGS } else { "" }].concat().as_bytes())?;
+        let format = if repository.is_sha256 { SHA256_SETTINGS } else { "" };
+        scratch.write("config", [SETTINGS, format].concat().as_bytes())?;
         Ok(scratch)
     }
 
     pub fn write(&self, name: &str, content: &[u8]) -> Result<(), Error> {
-        fs::write(self.path().join(name), content).map_err(Error::TemporaryFolder)
+        fs::write(self.folder.path().join(name), content).map_err(Error::TemporaryFolder)
     }
 
     pub fn git(&self, name: &'static str) -> Git {
@@ -52,16 +50,12 @@ impl Scratch {
 
     /// Without the user's objects. Writing a loose object that they have would renew the date of their copy.
     pub fn git_alone(&self, name: &'static str) -> Git {
-        Git::new(self.path(), name)
+        Git::new(self.folder.path(), name)
             .env("GIT_DIR", ".")
             .env("GIT_ATTR_NOSYSTEM", "1")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_COUNT", "0")
             .env("GIT_CONFIG_PARAMETERS", "")
-    }
-
-    fn path(&self) -> &Path {
-        self.folder.path()
     }
 }

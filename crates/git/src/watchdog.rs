@@ -25,7 +25,8 @@ const LEADER: &str = "trap '' TERM HUP TTIN TTOU; read _; kill -s TERM 0; kill -
 
 /// Dropping it ends the process group.
 pub struct Watchdog {
-    group: i32,
+    /// The process group that git must join.
+    pub group: i32,
     release: Sender<()>,
     exceeded: Arc<OnceLock<Duration>>,
 }
@@ -59,11 +60,6 @@ impl Watchdog {
             let _ = leader.wait();
         });
         Ok(Self { group, release, exceeded })
-    }
-
-    /// The process group that git must join.
-    pub fn group(&self) -> i32 {
-        self.group
     }
 
     /// The limit that git has passed, if that is why it ended.

@@ -4,8 +4,9 @@
 //! that the change's own attributes choose.
 
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -163,16 +164,6 @@ impl WorkFile {
         if is_text || metadata.len() <= MAX_COPIED_DATA_BYTES {
             file.read_to_end(&mut content)?;
         }
-        Ok(Some(Self { mode: if is_executable(&metadata) { EXECUTABLE } else { FILE }, content, is_text }))
+        Ok(Some(Self { mode: if metadata.mode() & 0o100 != 0 { EXECUTABLE } else { FILE }, content, is_text }))
     }
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Metadata) -> bool {
-    false
 }

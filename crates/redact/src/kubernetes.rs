@@ -179,12 +179,8 @@ fn in_flow(line: &str, is_yaml: bool) -> Vec<Secret> {
         for groups in FLOW_VALUE.captures_iter(section.as_bytes()).filter(|groups| is_yaml || groups.get(4).is_none()) {
             let (Some(key), Some(value)) = (groups.get(1), groups.iter().flatten().last()) else { continue };
             let key = str::from_utf8(key.as_bytes()).unwrap_or_default();
-            secrets.extend(judge(
-                Section::Secret,
-                key,
-                line,
-                section.start() + value.start()..section.start() + value.end(),
-            ));
+            let span = section.start() + value.start()..section.start() + value.end();
+            secrets.extend(judge(Section::Secret, key, line, span));
         }
     }
     secrets

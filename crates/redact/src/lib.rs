@@ -104,13 +104,9 @@ pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
             }
             for (index, line) in hunk.numbered().enumerate().filter(|(_, line)| line.kind == LineKind::Added) {
                 if let Some(&Label { kind, certain, public }) = labels.get(&index) {
-                    // A private key's first line is the same in every key.
-                    let tag = tags[index]
-                        ^ if kind == private_keys::KIND {
-                            tags.iter().skip(index + 1).take(8).fold(0, |all, tag| all ^ tag)
-                        } else {
-                            0
-                        };
+                    // A private key's first line is the same in every key, so the next lines count too.
+                    let lines = if kind == private_keys::KIND { 9 } else { 1 };
+                    let tag = tags[index..].iter().take(lines).fold(0, |all, tag| all ^ tag);
                     credentials.push(Credential { path: path.clone(), line: line.new, kind, certain, public, tag });
                 }
             }
@@ -135,11 +131,7 @@ pub fn redact_file<'a>(path: &str, text: &'a str) -> Vec<Cow<'a, str>> {
 
 /// Repeats a pass while it changes something, because a marker can give its neighbour the boundary that it lacked.
 fn settle(mut pass: impl FnMut() -> bool) {
-    for _ in 0..MAX_PASSES {
-        if !pass() {
-            break;
-        }
-    }
+    (0..MAX_PASSES).all(|_| pass());
 }
 
 fn redact_lines(lines: &mut [Cow<str>], path: &str) -> bool {

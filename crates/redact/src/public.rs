@@ -94,11 +94,8 @@ pub fn mark(excerpt: &Excerpt, index: usize, secrets: &mut [Secret]) {
     }
 
     // A public value is no secret for being given a secret's name, or for following `Bearer`.
-    let public_spans: HashSet<_> = secrets
-        .iter()
-        .filter(|secret| secret.label.is_some_and(|label| label.public))
-        .map(|s| s.span.clone())
-        .collect();
+    let public = secrets.iter().filter(|secret| secret.label.is_some_and(|label| label.public));
+    let public_spans: HashSet<_> = public.map(|secret| secret.span.clone()).collect();
     let is_allowed = is_allowed(excerpt.lines, index);
     for Secret { span, label } in secrets {
         if is_allowed && let Some(label) = label {

@@ -80,10 +80,9 @@ fn read(repository: &Repository, sources: &[Source], picks: &[Vec<Pick>]) -> Res
     let mut passages: Vec<_> = picks.iter().map(|picks| vec![Vec::new(); picks.len()]).collect();
     let mut by_source = BTreeMap::<_, Vec<_>>::new();
     for (file, picks) in picks.iter().enumerate() {
-        picks
-            .iter()
-            .enumerate()
-            .for_each(|(index, pick)| by_source.entry(pick.source).or_default().push((file, index)));
+        for (index, pick) in picks.iter().enumerate() {
+            by_source.entry(pick.source).or_default().push((file, index));
+        }
     }
     let (files, wanted): (Vec<_>, Vec<_>) =
         by_source.into_iter().map(|(it, wanted)| (sources[it as usize].file, wanted)).unzip();

@@ -58,14 +58,10 @@ impl<'a> Edges<'a> {
                 uses[user].extend(imported.filter_map(|it| it.changed));
             }
         }
-        let tests_of = |name| {
-            let mentions = graph.mentions.of(graph.language, name).iter().copied();
-            mentions
-                .filter(|it| paths::is_test(graph.sources[*it as usize].path()))
-                .take(MAX_TESTS_COMPARED + 1)
-                .collect()
-        };
-        Self { graph, users, uses, tests: names.into_iter().map(|name| (name, tests_of(name))).collect() }
+        let is_test = |file: &u32| paths::is_test(graph.sources[*file as usize].path());
+        let tests_of = |name| graph.mentions.of(graph.language, name).iter().copied().filter(is_test);
+        let tests = names.into_iter().map(|name| (name, tests_of(name).take(MAX_TESTS_COMPARED + 1).collect()));
+        Self { graph, users, uses, tests: tests.collect() }
     }
 
     pub fn uses(&self, changed: usize) -> Vec<String> {

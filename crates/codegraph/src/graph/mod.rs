@@ -28,6 +28,7 @@ use context::Budget;
 use edges::Edges;
 pub use modules::{Modules, follow_path, module_key};
 use neighbours::Neighbours;
+pub use neighbours::in_turns;
 pub use nodes::{Graph, Symbol};
 use picks::Picker;
 pub use resolve::{Found, is_distinctive};

@@ -76,9 +76,9 @@ impl<'a> Neighbours<'a> {
         let mut taken: HashSet<u32> = changed.iter().filter_map(|file| file.source).collect();
         let max_files = BASE_FILES + changed.len();
         let share = (4 * max_files / changed.len().max(1)).min(max_files);
-        let wishes = changed.iter().map(|file| self.wishes(file, &taken, share)).collect();
+        let wishes = changed.iter().map(|file| self.wishes(file, &taken, share));
         let (mut chosen, mut room) = (Vec::new(), BASE_BYTES + 2 * diff_bytes);
-        for file in in_turns(wishes) {
+        for file in in_turns(wishes.collect::<Vec<_>>()) {
             let size = self.mentions.size(file);
             if chosen.len() < max_files && size <= room && taken.insert(file) {
                 room -= size;
@@ -187,7 +187,7 @@ impl<'a> Neighbours<'a> {
 }
 
 /// The first of every list, then the second of every list, and so on.
-pub fn in_turns<T>(lists: Vec<Vec<T>>) -> impl Iterator<Item = T> {
+pub fn in_turns<T>(lists: impl IntoIterator<Item = impl IntoIterator<Item = T>>) -> impl Iterator<Item = T> {
     let mut all: Vec<_> = lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
     all.sort_by_key(|(turn, _)| *turn);
     all.into_iter().map(|(_, item)| item)

@@ -86,7 +86,7 @@ impl<'a> Picker<'a> {
     fn callers(&mut self, changed: usize) -> Vec<Pick> {
         let graph = self.graph;
         let lists = graph.changed[changed].symbols().map(|(touched, it)| self.callers_of(changed, touched, it));
-        let mut picks: Vec<_> = in_turns(lists.collect()).collect();
+        let mut picks: Vec<_> = in_turns(lists).collect();
         picks.sort_by_key(|(in_test, pick)| (!pick.is_urgent, *in_test));
         picks.into_iter().map(|(_, pick)| pick).collect()
     }
@@ -106,7 +106,7 @@ impl<'a> Picker<'a> {
         users.retain(|user| is_unchanged(user) && (user.1.usage != Usage::Import || touched.how == How::Removed));
         users.sort_by_key(|(node, reference)| (graph.nodes[*node].path, reference.usage, reference.line));
         // Every file gets its first use in before any gets a second.
-        let mut users: Vec<_> = in_turns(users.chunk_by(|a, b| a.0 == b.0).map(<[_]>::to_vec).collect()).collect();
+        let mut users: Vec<_> = in_turns(users.chunk_by(|a, b| a.0 == b.0)).copied().collect();
         let in_test = |(node, reference): &(usize, &Reference)| reference.in_test || graph.nodes[*node].is_test;
         users.sort_by_key(|user| (in_test(user), user.1.usage));
         let (limit, mut tests_left) = match definition.kind {

@@ -54,11 +54,8 @@ pub fn touched(diff: &FileDiff, language: Language, new: Option<&Outline>, old: 
                 Kind::Function if in_head => How::Signature,
                 _ => How::Body,
             };
-            let (index, how) = match is_old.then(|| new_side.nearest_like(definition, line.new)) {
-                None => (index, how),
-                Some(Some(index)) => (index, how),
-                Some(None) => (index, How::Removed),
-            };
+            let successor = if is_old { new_side.nearest_like(definition, line.new) } else { Some(index) };
+            let (index, how) = successor.map_or((index, How::Removed), |index| (index, how));
             found.add(index, how, number, line.new.min(last_shown));
         }
     }

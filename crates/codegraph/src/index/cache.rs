@@ -5,6 +5,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
@@ -68,7 +69,7 @@ impl Shard {
 
 impl Cache {
     pub fn of(tree: &Tree) -> Self {
-        let repository = tree.repository.objects().as_os_str().as_encoded_bytes();
+        let repository = tree.repository.objects.as_os_str().as_encoded_bytes();
         let prefix = digest([VERSION.as_bytes(), env!("CARGO_PKG_VERSION").as_bytes(), repository]);
         Self { folder: tree.cache.as_ref().map(|it| it.join("graph")), prefix, has_grown: AtomicBool::new(false) }
     }
@@ -112,10 +113,7 @@ impl Drop for Cache {
 }
 
 fn replace(folder: &Path, name: &str, content: &[u8]) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
     // Only its owner can read a temporary file.
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(content)?;

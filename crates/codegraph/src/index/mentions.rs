@@ -3,7 +3,7 @@
 //! This is the one step that looks at every source file. A file's record is its size and a 31-bit hash of each of its
 //! words, so the cache holds no text. The same records are used with and without a cache, so that answers are too.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bstr::ByteSlice;
 use reviewfleet_git::{Blobs, Error, Repository};
@@ -47,21 +47,16 @@ impl Sought {
     }
 
     pub fn find(self, repository: &Repository, cache: &Cache, sources: &[Source]) -> Result<Mentions, Error> {
-        let (mut filter, mut languages) = (vec![false; 1 << FILTER_BITS], Vec::new());
-        for (language, hash) in self.0.keys() {
-            filter[slot(*hash)] = true;
-            if !languages.contains(language) {
-                languages.push(*language);
-            }
-        }
+        let mut filter = vec![false; 1 << FILTER_BITS];
+        self.0.keys().for_each(|(_, hash)| filter[slot(*hash)] = true);
+        let languages: BTreeSet<_> = self.0.keys().map(|(language, _)| *language).collect();
         // Each language has its own shards, so that a change in one language never reads another.
-        let mut shards = HashMap::<_, Vec<_>>::new();
+        let mut shards = BTreeMap::<_, Vec<_>>::new();
         for (index, source) in (0..).zip(sources).filter(|(_, it)| languages.contains(&it.language)) {
             shards.entry((source.shard(SHARDS), source.language)).or_default().push(index);
         }
         let is_large = shards.values().map(Vec::len).sum::<usize>() >= MIN_CACHED_FILES;
-        let mut shards: Vec<_> = shards.into_iter().collect();
-        shards.sort_unstable();
+        let shards = Vec::from_iter(shards);
 
         let scans = in_parallel(&shards, is_large, |shards| {
             let mut scan = Scan { sources, sought: &self, filter: &filter, hits: Vec::new(), sizes: Vec::new() };

@@ -12,10 +12,7 @@ pub const C: Description = Description {
         (Name, "identifier type_identifier namespace_identifier this"),
         (Member, "field_identifier"),
         (Comment, "comment"),
-        (
-            Imports(|imports, node| imports.add(unquoted(field(node, "path", imports.source)), "", GLOB)),
-            "preproc_include",
-        ),
+        (Imports(include), "preproc_include"),
         (Define(Function), "function_definition preproc_function_def"),
         (Define(Type), "struct_specifier union_specifier enum_specifier class_specifier"),
         (Define(Type), "type_definition alias_declaration"),
@@ -39,6 +36,10 @@ pub const C: Description = Description {
     standard_namespace: Some("std"),
     ..DEFAULTS
 };
+
+fn include(imports: &mut ImportList, node: Node) {
+    imports.add(unquoted(field(node, "path", imports.source)), "", GLOB);
+}
 
 fn declared_word(line: SourceLine<'_>) -> Option<&[u8]> {
     // The name of a `typedef struct` follows its closing brace.

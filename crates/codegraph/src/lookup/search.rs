@@ -10,6 +10,7 @@ use reviewfleet_domain::text::counted;
 use reviewfleet_git::Error;
 
 use crate::Tree;
+use crate::graph::in_turns;
 use crate::syntax::is_letter;
 use crate::tree::{self, File, MAX_FILE_BYTES, Text};
 
@@ -93,8 +94,7 @@ fn hits(text: &Text, find: impl Fn(&str) -> Option<usize>) -> Option<Hits> {
 
 /// Every file gets its first hit before any gets a second.
 fn spread(matches: &[Hits]) -> Vec<Passage> {
-    let turns = (0..MAX_HITS).flat_map(|turn| (0..matches.len()).map(move |file| (file, turn)));
-    let hits = turns.filter_map(|(file, turn)| Some((file, matches[file].first.get(turn)?)));
+    let hits = in_turns(matches.iter().enumerate().map(|(file, it)| it.first.iter().map(move |hit| (file, hit))));
     let mut bytes = 0;
     let fits = |(_, hit): &(usize, &Passage)| {
         bytes += hit.path.len() + hit.text.len();

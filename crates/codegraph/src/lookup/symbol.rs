@@ -1,6 +1,6 @@
 //! Finds the definitions of a name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use reviewfleet_domain::lookup::{Found, MAX_RESULT_BYTES};
 use reviewfleet_domain::text::counted;
@@ -93,9 +93,7 @@ fn candidates<'a>(
     name: &str,
     qualifier: &str,
 ) -> Result<Candidates<'a>, Error> {
-    let mut languages: Vec<_> = sources.iter().map(|source| source.language).collect();
-    languages.sort_unstable();
-    languages.dedup();
+    let languages: BTreeSet<_> = sources.iter().map(|source| source.language).collect();
     let mut sought = Sought::default();
     for &language in &languages {
         sought.definitions_of(language, name);

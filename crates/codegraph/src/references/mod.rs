@@ -17,7 +17,7 @@ use reviewfleet_domain::{Error, Result, data};
 use crate::Tree;
 use crate::lookup::rank;
 use crate::tree::{self, File, Text};
-use spellings::{Namesakes, Spelling, folder_read, module_of};
+use spellings::{Namesakes, Spelling, module_of};
 
 /// What is larger is data, whose mention of a path breaks nothing.
 const MAX_REFERRER_BYTES: usize = 512 << 10;
@@ -87,7 +87,7 @@ impl Tree {
             let mut hits = Vec::from_iter(own);
             for hit in finder.find_overlapping_iter(bytes) {
                 let (text, meanings) = (&texts[hit.pattern().as_usize()], &meanings[hit.pattern().as_usize()]);
-                let home = folder_read(text, referrer, &bytes[..hit.end()]);
+                let home = relative::folder_read(text, referrer, &bytes[..hit.end()]);
                 let in_home = home.as_deref().and_then(|home| meanings.get(&Some(home)));
                 let meant = meanings.get(&None).into_iter().chain(in_home).flatten().filter(|(at, spelling)| {
                     paths[*at] != referrer && spelling.names(paths[*at], &bytes[..hit.start()], &bytes[hit.end()..])
@@ -107,12 +107,8 @@ fn meanings_of<'a>(paths: &[&'a str], files: &[&'a File]) -> BTreeMap<String, Me
     let mut by_text: BTreeMap<String, Meanings> = BTreeMap::new();
     for (at, path) in paths.iter().enumerate() {
         for spelling in namesakes.spellings_of(path) {
-            by_text
-                .entry(spelling.text.clone())
-                .or_default()
-                .entry(spelling.home(path))
-                .or_default()
-                .push((at, spelling));
+            let meanings = by_text.entry(spelling.text.clone()).or_default();
+            meanings.entry(spelling.home(path)).or_default().push((at, spelling));
         }
     }
     by_text

@@ -14,8 +14,10 @@ const MAX_PATH_BYTES: usize = 300;
 static RELATIVE_PATH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u)["'(\s](\.\.?/[\w./-]+)"#).expect("the pattern is valid"));
 
-/// The folder of a name that follows `before` in the file `referrer`, if it stands alone or ends a relative path.
-pub fn folder_meant(referrer: &str, before: &[u8]) -> Option<String> {
+/// The folder that `text` is relative to, if it stands alone or ends a relative path in the file `referrer`.
+pub fn folder_read(text: &str, referrer: &str, before_and_text: &[u8]) -> Option<String> {
+    // A slash at the start of the text still belongs to the folder's path.
+    let before = &before_and_text[..before_and_text.len() - text.trim_start_matches('/').len()];
     let is_in_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-./".contains(byte);
     let length = before.iter().rev().take(MAX_PATH_BYTES).take_while(is_in_path).count();
     let start = before[before.len() - length..].to_str().ok()?;

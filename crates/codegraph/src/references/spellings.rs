@@ -4,8 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use reviewfleet_domain::paths::{file_name, folder};
 
-use super::relative::folder_meant;
-
 /// A shorter name is part of too much else.
 const MIN_BYTES: usize = 4;
 
@@ -99,12 +97,6 @@ fn own_ending<'a>(path: &'a str, counts: &HashMap<&str, usize>, least: usize) ->
     own.map(|ending| (ending, Reach::Anywhere)).or(is_long_enough.then_some((path, Reach::FromRoot)))
 }
 
-/// The folder against which `text` is read, where it follows `before` in the file `referrer`.
-pub fn folder_read(text: &str, referrer: &str, before_and_text: &[u8]) -> Option<String> {
-    // The slash with which a text starts still belongs to the folder's path.
-    folder_meant(referrer, &before_and_text[..before_and_text.len() - text.trim_start_matches('/').len()])
-}
-
 impl Spelling {
     /// For [`Reach::InFolder`], the folder against which it has to be read.
     pub fn home<'a>(&self, path: &'a str) -> Option<&'a str> {
@@ -143,6 +135,7 @@ mod tests {
     use bstr::ByteSlice;
 
     use super::*;
+    use crate::references::relative::folder_read;
 
     #[test]
     fn a_line_names_a_file_only_if_no_other_can_be_meant() {

@@ -49,10 +49,8 @@ impl<'a> Variables<'a> {
 
 /// The path of the main type in a declaration such as `&mut Arc<shop::Cart>`. Empty if there is none.
 pub fn declared_type(text: &str) -> String {
-    leading_path(text)
-        .map(|(parts, _)| parts.join("/"))
-        .filter(|path| path != "var" && path != "auto")
-        .unwrap_or_default()
+    let path = leading_path(text).map(|(parts, _)| parts.join("/"));
+    path.filter(|path| path != "var" && path != "auto").unwrap_or_default()
 }
 
 /// The path of the type that an expression such as `Cart()` or `Cart::new()` constructs. Empty for any other.
@@ -83,11 +81,8 @@ fn leading_path(text: &str) -> Option<(Vec<&str>, &str)> {
             .split_at(from_path.find(|it| !is_letter(it) && it != '.' && it != ':').unwrap_or(from_path.len()));
         let parts: Vec<_> = path.split(['.', ':']).filter(|part| !part.is_empty()).collect();
         let is_lifetime = before.ends_with('\'') && !rest.starts_with('\'');
-        if !is_lifetime
-            && !parts
-                .iter()
-                .any(|part| WRAPPERS.split(' ').any(|word| word == *part && (*part != "new" || parts.len() == 1)))
-        {
+        let is_wrapper = |part: &&str| WRAPPERS.split(' ').any(|it| it == *part && (it != "new" || parts.len() == 1));
+        if !is_lifetime && !parts.iter().any(is_wrapper) {
             return Some((parts, rest));
         }
     }

@@ -8,8 +8,9 @@ use super::endings::Ending;
 
 pub struct Cursor<'a> {
     lines: Peekable<SplitInclusive<'a, char>>,
-    number: usize,
-    ending: Ending,
+    /// The number of the line that was read last, and how that line ends.
+    pub number: usize,
+    pub ending: Ending,
     /// The numbers of the lines whose bytes were not valid, in order.
     invalid_lines: Vec<usize>,
     pub folds_endings: bool,
@@ -21,19 +22,9 @@ impl<'a> Cursor<'a> {
         Self { lines, number: 0, ending: Ending::Unknown, invalid_lines, folds_endings }
     }
 
-    /// How the line that was read last ends.
-    pub fn ending(&self) -> Ending {
-        self.ending
-    }
-
     /// Whether the line that was read last had bytes that are not valid.
     pub fn is_invalid(&self) -> bool {
         self.invalid_lines.binary_search(&self.number).is_ok()
-    }
-
-    /// The number of the line that was read last.
-    pub fn number(&self) -> usize {
-        self.number
     }
 
     /// Drops every trailing CR, since a CRLF file's lines have two in a patch that was saved with CRLF.

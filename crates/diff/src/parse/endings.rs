@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::Section;
 use crate::{Hunk, Line, LineEndings, LineKind};
 
 /// How a line of the patch ends.
@@ -22,19 +23,13 @@ pub struct Ended {
     pub own_returns: u8,
 }
 
-pub struct Normalized {
-    pub hunks: Vec<Hunk>,
-    /// The endings of the old and the new lines, for a side that has any.
-    pub sides: (Option<LineEndings>, Option<LineEndings>),
-    pub change: Option<(LineEndings, LineEndings)>,
-}
-
 impl Ended {
-    pub fn normalize(self) -> Normalized {
+    /// Gives the section its hunks, in which a line that changed only in its ending counts as unchanged.
+    pub fn normalize_into(self, section: &mut Section) {
         let sides = (self.of_side(LineKind::Added), self.of_side(LineKind::Removed));
+        section.endings = sides;
         let differing = sides.0.zip(sides.1).filter(|&(old, new)| old != new || old == LineEndings::Mixed);
-        let Some((old, new)) = differing else { return Normalized { hunks: self.unfolded(), sides, change: None } };
-
+        let Some((old, new)) = differing else { return self.copy_into(section) };
         let mut hunks = Vec::new();
         let mut has_converted_lines = false;
         for (hunk, endings) in &self.hunks {
@@ -52,11 +47,13 @@ impl Ended {
             }
         }
         // An ordinary edit of a file that already had both endings is no change of them.
-        Normalized { hunks, sides, change: differing.filter(|_| has_converted_lines || old != LineEndings::Mixed) }
+        let change = differing.filter(|_| has_converted_lines || old != LineEndings::Mixed);
+        (section.file.hunks, section.file.form.line_endings) = (hunks, change.or(section.file.form.line_endings));
     }
 
-    pub fn unfolded(self) -> Vec<Hunk> {
-        self.hunks.into_iter().map(|(hunk, _)| hunk).collect()
+    /// Gives the section its hunks as the patch has them.
+    pub fn copy_into(self, section: &mut Section) {
+        section.file.hunks = self.hunks.into_iter().map(|(hunk, _)| hunk).collect();
     }
 
     fn is_crlf(&self, ending: Ending) -> Option<bool> {

@@ -33,7 +33,7 @@ pub fn read(names: &str, cursor: &mut Cursor, from_svn: bool) -> Result<Section,
         && section.old_mode.is_none()
         && cursor.peek().is_none()
     {
-        return Err(ParseError::Truncated { line: cursor.number() });
+        return Err(ParseError::Truncated { line: cursor.number });
     }
 
     let file = &mut section.file;

@@ -1,6 +1,6 @@
 //! Reads hunks. Only the counts in a header say where one ends, since a changed line can look like anything.
 
-use super::endings::{Ended, Ending, Normalized};
+use super::endings::{Ended, Ending};
 use super::{Cursor, ParseError, Section};
 use crate::{Encoding, Hunk, Line, LineKind};
 
@@ -12,11 +12,10 @@ pub fn read(cursor: &mut Cursor, may_be_absent: bool, section: &mut Section) -> 
     if !may_be_absent && !cursor.peek().is_some_and(|line| line.starts_with("@@ ")) {
         return Err(cursor.unexpected("a hunk must follow the file header"));
     }
-    let file = &mut section.file;
     let mut ended = Ended { hunks: Vec::new(), own_returns: u8::MAX };
     while let Some(header) = cursor.next_after("@@ ") {
-        let of_header = cursor.ending();
-        let (hunk, mut endings) = read_one(header, cursor, &mut file.form.encodings)?;
+        let of_header = cursor.ending;
+        let (hunk, mut endings) = read_one(header, cursor, &mut section.file.form.encodings)?;
         while let Some(line) = cursor.peek().filter(|line| line.is_empty() || line.starts_with('\\')) {
             if !line.is_empty() {
                 lacks_newline(&mut endings);
@@ -33,10 +32,9 @@ pub fn read(cursor: &mut Cursor, may_be_absent: bool, section: &mut Section) -> 
         }
     }
     if cursor.folds_endings {
-        let Normalized { hunks, sides, change } = ended.normalize();
-        (file.hunks, section.endings, file.form.line_endings) = (hunks, sides, change.or(file.form.line_endings));
+        ended.normalize_into(section)
     } else {
-        file.hunks = ended.unfolded();
+        ended.copy_into(section)
     }
     Ok(())
 }
@@ -56,7 +54,7 @@ fn read_one(
         parse_header(header).ok_or_else(|| cursor.damaged("the hunk header is malformed"))?;
     let (mut lines, mut endings) = (Vec::new(), Vec::new());
     while old.count > 0 || new.count > 0 {
-        let line = cursor.peek().ok_or(ParseError::Truncated { line: cursor.number() })?;
+        let line = cursor.peek().ok_or(ParseError::Truncated { line: cursor.number })?;
         let mut text = line.chars();
         let kind = match text.next() {
             Some('+') if new.count > 0 => LineKind::Added,
@@ -75,7 +73,7 @@ fn read_one(
         old.count -= u32::from(kind != LineKind::Added);
         new.count -= u32::from(kind != LineKind::Removed);
         lines.push(Line { kind, text: text.as_str().to_owned() });
-        endings.push(cursor.ending());
+        endings.push(cursor.ending);
         if cursor.is_invalid() && kind != LineKind::Added {
             *old_encoding = Encoding::InvalidUtf8;
         }

@@ -119,7 +119,7 @@ impl<'a> Parser<'a> {
     /// Skips a line that belongs to no file, unless that would lose a change.
     fn pass_over(&mut self, line: &'a str) -> Result<(), ParseError> {
         let next = self.cursor.peek();
-        if let Some(error) = unsupported_format(line, next.unwrap_or_default(), self.cursor.number()) {
+        if let Some(error) = unsupported_format(line, next.unwrap_or_default(), self.cursor.number) {
             return Err(error);
         }
         if let Some(path) = line.strip_prefix("Index: ")

@@ -1,7 +1,8 @@
 //! One appearance of a file in a patch, and how two of them become one.
 
 use super::compose::{composed, side_by_side};
-use crate::{Change, Content, FileDiff, Hunk, LineEndings, LineKind, is_binary};
+use crate::binary::is_binary;
+use crate::{Change, Content, FileDiff, Hunk, LineEndings, LineKind};
 
 /// A series has one for each commit that touches the file, and a change of type has two.
 #[derive(Clone, Default)]

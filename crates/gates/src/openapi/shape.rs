@@ -29,7 +29,7 @@ pub struct Types(u8);
 impl Types {
     pub const NONE: Self = Self(0);
     pub const NULL: Self = Self(1);
-    pub const BOOLEAN: Self = Self(2);
+    const BOOLEAN: Self = Self(2);
     pub const INTEGER: Self = Self(4);
     pub const NUMBER: Self = Self(4 | 8);
     pub const STRING: Self = Self(16);
