@@ -11,7 +11,7 @@ const MARGIN: usize = 2;
 const MAX_QUOTED_LINES: usize = 12;
 const MAX_EXCERPT_CHARS: usize = 400;
 /// One line of a longer quote is enough to go by, unless it is as common as `}` or `else`.
-const MIN_TELLING_CHARS: usize = 8;
+const MIN_DISTINCTIVE_CHARS: usize = 8;
 
 /// A place in a diff, with enough of its code to show it and to find it again after the lines move.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ impl Anchor {
         self.excerpt.iter().filter(|line| line.quoted).map(|line| line.text.as_str())
     }
 
-    /// The quoted code, blind to spacing.
+    /// The quoted code without any white space.
     pub fn code(&self) -> String {
         self.quoted().map(squeeze).collect::<Vec<_>>().join("\n")
     }
@@ -71,11 +71,11 @@ impl<'a> Lines<'a> {
     pub fn find(&self, quote: &str, hint: Option<u32>) -> Option<Anchor> {
         let verbatim = quoted_lines(quote, |line| line);
         let bare = quoted_lines(quote, without_gutter);
-        let telling = verbatim.iter().chain(&bare).filter(|line| line.len() >= MIN_TELLING_CHARS);
-        let mut readings = [&verbatim[..], &bare[..]].into_iter().chain(telling.map(std::slice::from_ref));
+        let distinctive = verbatim.iter().chain(&bare).filter(|line| line.len() >= MIN_DISTINCTIVE_CHARS);
+        let mut attempts = [&verbatim[..], &bare[..]].into_iter().chain(distinctive.map(std::slice::from_ref));
         // An added line is the likeliest to be meant, and a removed one the least likely.
         let preference = |kind| (kind == LineKind::Removed, kind == LineKind::Context);
-        readings.find_map(|wanted| {
+        attempts.find_map(|wanted| {
             let span = self.spans(wanted, |row, text| row.contains(text)).min_by_key(|span| {
                 let row = &self.rows[span[0]];
                 let changed = span.iter().map(|&at| preference(self.rows[at].line.kind)).min();

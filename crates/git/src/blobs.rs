@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use crate::objects::Objects;
 use crate::scratch::Scratch;
-use crate::{Error, Repository, is_plain};
+use crate::{Error, Repository, is_normal_path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlobId {
@@ -43,7 +43,7 @@ impl Repository {
             };
             let id = header.rsplit_once_str(" ").and_then(|(_, id)| BlobId::from_hex(id));
             let (id, path) = (id.ok_or_else(|| Error::unexpected_output("ls-tree"))?, path.to_str_lossy());
-            if is_plain(&path) {
+            if is_normal_path(&path) {
                 files.push((path.into_owned(), id));
             }
         }

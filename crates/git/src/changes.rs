@@ -13,7 +13,7 @@ pub const SYMLINK: &str = "120000";
 pub const SUBMODULE: &str = "160000";
 const ABSENT: &str = "000000";
 
-pub struct Changed {
+pub struct ChangedPath {
     pub path: Vec<u8>,
     pub renamed_from: Option<Vec<u8>>,
     pub old: Option<Version>,
@@ -37,7 +37,7 @@ impl Version {
 }
 
 /// What changed from one commit or tree to another, with renames.
-pub fn between(scratch: &Scratch, old: &str, new: &str) -> Result<Vec<Changed>, Error> {
+pub fn between(scratch: &Scratch, old: &str, new: &str) -> Result<Vec<ChangedPath>, Error> {
     // The limit is git's default. It applies only to files that were both edited and given another base name.
     let changes =
         list(scratch.git("diff-tree").args(["-r", "--raw", "-z", "--find-renames", "-l1000", old, new, "--"]))?;
@@ -45,7 +45,7 @@ pub fn between(scratch: &Scratch, old: &str, new: &str) -> Result<Vec<Changed>, 
 }
 
 /// Runs a diff command that has the options `--raw -z`.
-pub fn list(git: Git) -> Result<Vec<Changed>, Error> {
+pub fn list(git: Git) -> Result<Vec<ChangedPath>, Error> {
     let output = git.bytes_up_to(MAX_BYTES)?;
     if output.len() == MAX_BYTES {
         return Err(ParseError::TooManyFiles.into());
@@ -59,11 +59,11 @@ pub fn list(git: Git) -> Result<Vec<Changed>, Error> {
 }
 
 /// Reads `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`, and the one or two paths after it.
-fn entry<'a>(header: &[u8], paths: &mut impl Iterator<Item = &'a [u8]>) -> Option<Changed> {
+fn entry<'a>(header: &[u8], paths: &mut impl Iterator<Item = &'a [u8]>) -> Option<ChangedPath> {
     let words: Vec<_> = header.to_str().ok()?.strip_prefix(':')?.split(' ').collect();
     let [old_mode, new_mode, old_id, new_id, status] = words[..] else { return None };
     let version = |mode: &str, id: &str| (mode != ABSENT).then(|| Version { mode: mode.into(), id: id.into() });
     let renamed_from = if status.starts_with('R') { Some(paths.next()?.to_vec()) } else { None };
     let path = paths.next()?.to_vec();
-    Some(Changed { path, renamed_from, old: version(old_mode, old_id), new: version(new_mode, new_id) })
+    Some(ChangedPath { path, renamed_from, old: version(old_mode, old_id), new: version(new_mode, new_id) })
 }

@@ -1,4 +1,4 @@
-//! Gathers a change: its commits, its words and its diff.
+//! Compares two commits, or a commit and the work tree, and gives the diff and the commit messages.
 
 use reviewfleet_diff::FileDiff;
 

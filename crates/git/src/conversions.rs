@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use bstr::ByteSlice;
 use reviewfleet_diff::{is_utf16, without_utf16};
 
-use crate::changes::Changed;
+use crate::changes::ChangedPath;
 use crate::objects::Objects;
 use crate::patch::SAMPLE_BYTES;
 use crate::scratch::Scratch;
@@ -34,7 +34,7 @@ impl Repository {
     pub(crate) fn conversions<'a>(
         &self,
         scratch: &Scratch,
-        changes: &'a [Changed],
+        changes: &'a [ChangedPath],
     ) -> Result<HashMap<&'a [u8], Conversion>, Error> {
         let (paths, ids): (Vec<_>, Vec<_>) = changes
             .iter()

@@ -34,7 +34,7 @@ pub use blobs::{BlobId, Blobs};
 pub use compare::{Comparison, Range};
 pub use error::Error;
 pub use links::LinkedTree;
-pub use marks::{Mark, is_plain};
+pub use marks::{Mark, is_normal_path};
 pub use mirror::Mirrors;
 pub use remote::Remote;
 pub use repository::Repository;

@@ -9,7 +9,7 @@ use crate::trees::{FOLDER, REGULAR_FILE, entries};
 use crate::{Error, Repository};
 
 const LINK: u32 = 0o120_000;
-/// Ends a circle of links.
+/// A path may pass through this many links, which ends a loop of them.
 const MAX_LINKS: usize = 16;
 const MAX_TARGET_BYTES: usize = 4_096;
 
@@ -20,13 +20,13 @@ pub struct LinkedTree<'a> {
     objects: Objects<'a>,
     root: String,
     id_bytes: usize,
-    /// By the id of their tree.
+    /// The folders that have been read, by the id of their tree.
     listings: HashMap<String, Listing>,
 }
 
 /// A file or a folder that a path leads to.
 pub struct Target {
-    /// With no link in it.
+    /// The path with every link resolved.
     pub path: String,
     pub is_folder: bool,
     id: String,

@@ -10,7 +10,7 @@ use crate::scratch::Scratch;
 use crate::trees::join;
 use crate::{Error, Repository};
 
-/// The first that a file has decides.
+/// If a file has several of these attributes, the first decides its mark.
 const ATTRIBUTES: [(&str, Mark); 3] = [
     ("linguist-generated", Mark::Generated),
     ("gitlab-generated", Mark::Generated),
@@ -28,7 +28,7 @@ pub enum Mark {
 impl Repository {
     /// The marks that `commit` gives to `paths`, which need not exist there.
     pub fn marked(&self, commit: &str, paths: &[String]) -> Result<BTreeMap<String, Mark>, Error> {
-        let paths: BTreeSet<_> = paths.iter().map(String::as_str).filter(|path| is_plain(path)).collect();
+        let paths: BTreeSet<_> = paths.iter().map(String::as_str).filter(|path| is_normal_path(path)).collect();
         let folders: BTreeSet<_> = paths.iter().flat_map(|path| folders_above(path)).collect();
         let candidates: Vec<_> = folders.iter().map(|folder| join(folder, b".gitattributes")).collect();
         let (mut index, mut has_marks) = (String::new(), false);
@@ -59,7 +59,7 @@ impl Repository {
     }
 }
 
-/// Git gives up on the whole batch for one path that leaves the repository.
-pub fn is_plain(path: &str) -> bool {
+/// Whether a path is relative, with no empty part, `.` or `..`. Any other path makes git fail a whole batch.
+pub fn is_normal_path(path: &str) -> bool {
     !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."))
 }

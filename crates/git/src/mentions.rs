@@ -7,7 +7,8 @@ use reviewfleet_domain::paths::{file_name, folder};
 use crate::{Error, Repository};
 
 impl Repository {
-    /// Looks below the folder two above each path, which is where a document that refers to it is kept.
+    /// The YAML and JSON files that mention one of these files. The search starts two folders above each file's own,
+    /// since a document is kept near its fragments.
     pub fn data_files_mentioning(&self, commit: &str, paths: &[String]) -> Result<Vec<String>, Error> {
         let names: BTreeSet<&str> = paths.iter().map(|path| file_name(path)).collect();
         let homes: BTreeSet<&str> = paths.iter().map(|path| folder(folder(folder(path)))).collect();

@@ -9,7 +9,7 @@ use reviewfleet_domain::remote::{is_commit_id, normalize_url};
 use reviewfleet_domain::{Error, ErrorKind, Result, digest, text};
 
 use crate::Repository;
-use crate::mirror_folder::{Ages, MirrorFolder, Owner};
+use crate::mirror_folder::{IdleTimes, MirrorFolder, Owner};
 use crate::remote::{self, Remote};
 use crate::watchdog::MAX_SILENCE;
 
@@ -32,7 +32,7 @@ struct Mirror {
 }
 
 impl Mirrors {
-    /// Those of a command, whose list says only what that command needs.
+    /// Mirrors for a command. Its list is not complete, so a mirror that it omits may still be wanted.
     pub fn new(folder: &Path, urls: &[String]) -> Self {
         let mirror = |url: &String| {
             let name = normalize_url(url).to_lowercase();
@@ -57,7 +57,7 @@ impl Mirrors {
     pub fn delete_unwanted(&self) -> Vec<(PathBuf, io::Result<()>)> {
         let delete = |folder: MirrorFolder| {
             let is_listed = self.listed.values().any(|mirror| mirror.folder == folder);
-            match folder.delete_if(|ages| is_unwanted(ages, self.owner, is_listed)) {
+            match folder.delete_if(|idle_times| is_unwanted(idle_times, self.owner, is_listed)) {
                 Ok(false) => None,
                 outcome => Some((folder.path().to_owned(), outcome.map(drop))),
             }
@@ -71,8 +71,8 @@ impl Mirrors {
 
     /// The mirror, and the commit that each reference now names.
     ///
-    /// A caller's URL only chooses among the operator's. `forge` is another way to the same repository, which is taken
-    /// if it comes with credentials.
+    /// `repository` only selects one of the listed URLs. `forge` is another URL of the same repository, and is used if
+    /// it has credentials.
     pub fn fetch<const N: usize>(
         &self,
         repository: &str,
@@ -102,13 +102,13 @@ impl Mirrors {
 }
 
 /// A command and a coordinator can share a `state_dir`, and neither knows the other's list.
-fn is_unwanted(ages: Ages, owner: Owner, is_listed: bool) -> bool {
+fn is_unwanted(idle_times: IdleTimes, owner: Owner, is_listed: bool) -> bool {
     let is_delisted = owner == Owner::Service && !is_listed;
-    ages.unused >= KEPT_UNUSED || (is_delisted && ages.unused_by_commands >= KEPT_UNUSED)
+    idle_times.unused >= KEPT_UNUSED || (is_delisted && idle_times.unused_by_commands >= KEPT_UNUSED)
 }
 
 impl Mirror {
-    /// A commit never changes, so one that is here already costs no fetch. A name always does.
+    /// Resolves a reference. A commit id that the mirror has needs no fetch, but a name always does, since it can move.
     fn commit(&self, repository: &Repository, remote: &Remote, reference: &str) -> Result<String> {
         // A fetch that was cut off can leave a commit without its history.
         let is_whole = || {
@@ -118,7 +118,7 @@ impl Mirror {
             return Ok(repository.resolve(reference)?);
         }
         let last_stall = self.folder.last_stall();
-        let turn = self.folder.turn_to_write()?;
+        let write_lock = self.folder.lock_for_writing()?;
         // Otherwise each review in the queue would wait out the same silent server in turn.
         if self.folder.last_stall() != last_stall {
             let name = normalize_url(&self.url);
@@ -126,17 +126,17 @@ impl Mirror {
                 format!("git cannot fetch {name}: a fetch has just timed out; check the server and the network");
             return Err(Error::new(ErrorKind::Unavailable, message));
         }
-        // The names repeat, which bounds the number of refs.
+        // Only three digits of the digest are used, which limits the number of refs.
         let local = format!("refs/fetched/{}", &digest([reference])[..3]);
         let began = Instant::now();
         if let Err(error) = remote.fetch(repository, reference, &format!("+{reference}:{local}")) {
             if error.kind == ErrorKind::Unavailable && began.elapsed() >= repository.max_silence {
-                turn.note_stall();
+                write_lock.note_stall();
             }
-            turn.remove_leftovers();
+            write_lock.remove_leftovers();
             return Err(error);
         }
-        turn.repack_if_due();
+        write_lock.repack_if_due();
         repository
             .resolve(if is_commit_id(reference) { reference } else { &local })
             .map_err(|_| remote::unknown(reference))

@@ -14,13 +14,13 @@ use reviewfleet_domain::{Error, Result};
 use crate::Repository;
 use crate::process::Git;
 
-/// It exists once the repository is whole, and its date is that of the last use.
+/// This file exists once the mirror is complete, and its date is that of the last use.
 const READY: &str = "reviewfleet-mirror";
 const USED_BY_COMMAND: &str = "reviewfleet-command";
 const STALLED: &str = "reviewfleet-stalled";
 const WRITING: &str = "reviewfleet-writing";
 const REPACKING: &str = "reviewfleet-repacking";
-/// Each fetch adds one. This is git's own default.
+/// Each fetch adds a pack. Beyond this many, which is git's own default, the mirror is repacked.
 const MAX_PACKS: usize = 50;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Owner {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Ages {
+pub struct IdleTimes {
     pub unused: Duration,
     pub unused_by_commands: Duration,
 }
@@ -40,7 +40,7 @@ pub struct Ages {
 pub struct MirrorFolder(PathBuf);
 
 /// While this lives, no other git of ours writes refs in the mirror.
-pub struct WritingTurn<'a> {
+pub struct WriteLock<'a> {
     folder: &'a Path,
     _lock: File,
 }
@@ -50,7 +50,7 @@ impl MirrorFolder {
         Self(parent.join(format!("{name}.git")))
     }
 
-    /// Those that `new` could have named, so that nothing else in the folder is ever deleted.
+    /// The folders whose names `new` could have made, so that nothing else is ever deleted.
     pub fn all_in(parent: &Path) -> Vec<Self> {
         let is_digest = |name: &str| name.len() >= 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_mirror = |path: &PathBuf| file_name(path).strip_suffix(".git").is_some_and(is_digest);
@@ -66,7 +66,7 @@ impl MirrorFolder {
         let in_use = self.use_lock().and_then(|lock| lock.lock_shared().map(|()| lock)).map_err(unwritable)?;
         if !self.0.join(READY).exists() {
             create_private(&self.0).map_err(unwritable)?;
-            let _turn = self.turn_to_write()?;
+            let _write_lock = self.lock_for_writing()?;
             if !self.0.join(READY).exists() {
                 Git::new(&self.0, "init").args(["--quiet", "--bare", "--template="]).bytes()?;
                 touch(&self.0.join(READY)).map_err(unwritable)?;
@@ -78,11 +78,11 @@ impl MirrorFolder {
     }
 
     /// Waits for the fetch that is running, which has a deadline, and clears up after one that was killed.
-    pub fn turn_to_write(&self) -> Result<WritingTurn<'_>> {
+    pub fn lock_for_writing(&self) -> Result<WriteLock<'_>> {
         let lock = open(&self.0.join(WRITING)).and_then(|lock| lock.lock().map(|()| lock)).map_err(unwritable)?;
-        let turn = WritingTurn { folder: &self.0, _lock: lock };
-        turn.remove_leftovers();
-        Ok(turn)
+        let write_lock = WriteLock { folder: &self.0, _lock: lock };
+        write_lock.remove_leftovers();
+        Ok(write_lock)
     }
 
     pub fn last_stall(&self) -> Option<SystemTime> {
@@ -90,8 +90,8 @@ impl MirrorFolder {
     }
 
     /// Says whether it was deleted. One that is in use is left for another time.
-    pub fn delete_if(&self, is_unwanted: impl Fn(Ages) -> bool) -> io::Result<bool> {
-        let is_due = || self.0.exists() && is_unwanted(self.ages());
+    pub fn delete_if(&self, is_unwanted: impl Fn(IdleTimes) -> bool) -> io::Result<bool> {
+        let is_due = || self.0.exists() && is_unwanted(self.idle_times());
         if !is_due() {
             return Ok(false);
         }
@@ -110,9 +110,9 @@ impl MirrorFolder {
         fs::remove_dir_all(&self.0).map(|()| true)
     }
 
-    fn ages(&self) -> Ages {
+    fn idle_times(&self) -> IdleTimes {
         let age = |name| modified(&self.0.join(name)).map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default());
-        Ages { unused: age(READY), unused_by_commands: age(USED_BY_COMMAND) }
+        IdleTimes { unused: age(READY), unused_by_commands: age(USED_BY_COMMAND) }
     }
 
     /// It lies beside the mirror and is never deleted, so that everyone always locks the same file.
@@ -122,7 +122,7 @@ impl MirrorFolder {
     }
 }
 
-impl WritingTurn<'_> {
+impl WriteLock<'_> {
     pub fn note_stall(&self) {
         let _ = touch(&self.folder.join(STALLED));
     }
@@ -151,7 +151,8 @@ impl WritingTurn<'_> {
         }
     }
 
-    /// No review waits for it. It leaves the refs alone, so any lock on one that a turn finds is stale.
+    /// Repacks in the background. A repack leaves the refs alone, so a ref lock that the next writer finds is always
+    /// stale.
     pub fn repack_if_due(&self) {
         let packs =
             entries(&self.folder.join("objects/pack")).filter(|path| file_name(path).ends_with(".pack")).count();

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use reviewfleet_diff::{Change, Content, Encoding, FileDiff, MAX_BYTES, ParseError, decode, is_data, is_utf16, parse};
 
 use crate::Error;
-use crate::changes::{Changed, FILE, Version};
+use crate::changes::{ChangedPath, FILE, Version};
 use crate::objects::Objects;
 use crate::scratch::Scratch;
 
@@ -37,7 +37,7 @@ impl Side<'_> {
     }
 }
 
-pub fn read(scratch: &Scratch, changes: &[Changed]) -> Result<Vec<FileDiff>, Error> {
+pub fn read(scratch: &Scratch, changes: &[ChangedPath]) -> Result<Vec<FileDiff>, Error> {
     let (old, new) = std::thread::scope(|scope| {
         let old = scope.spawn(|| sample(scratch, changes, |change| change.old.as_ref()));
         let new = sample(scratch, changes, |change| change.new.as_ref());
@@ -110,10 +110,10 @@ fn utf8_copies<'a>(
 }
 
 /// Everything but the content.
-fn describe(changes: &[Changed]) -> Vec<FileDiff> {
+fn describe(changes: &[ChangedPath]) -> Vec<FileDiff> {
     let mut taken: HashSet<String> =
         changes.iter().filter_map(|changed| Some(changed.path.to_str().ok()?.to_owned())).collect();
-    let describe_one = |changed: &Changed| {
+    let describe_one = |changed: &ChangedPath| {
         let mut path = changed.path.to_str_lossy().into_owned();
         // Two names that are not UTF-8 can decode alike, and one file must not stand in for the other.
         if !changed.path.is_utf8() && !taken.insert(path.clone()) {
@@ -142,8 +142,8 @@ fn describe(changes: &[Changed]) -> Vec<FileDiff> {
 /// One side of every change. Content that stays the same is not read, and counts as absent.
 fn sample<'a>(
     scratch: &Scratch,
-    changes: &'a [Changed],
-    side: fn(&Changed) -> Option<&Version>,
+    changes: &'a [ChangedPath],
+    side: fn(&ChangedPath) -> Option<&Version>,
 ) -> Result<Vec<Side<'a>>, Error> {
     let (positions, ids): (Vec<_>, Vec<_>) = changes
         .iter()

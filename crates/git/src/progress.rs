@@ -8,12 +8,12 @@ use bstr::ByteSlice;
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
-/// The cause of a failure is in git's last words.
+/// Only the end of stderr is kept, since that is where git gives the cause of a failure.
 const MAX_KEPT_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
-    /// Git waits for no server.
+    /// Git is not waiting for a server.
     Local,
     /// `progress` changes whenever something arrives.
     Fetching { progress: u64 },
@@ -29,14 +29,16 @@ pub enum Probe {
 }
 
 impl Probe {
-    pub fn look(&mut self) -> Activity {
+    pub fn activity(&mut self) -> Activity {
         match self {
             Self::Fetch { messages, .. } if messages.has_whole_pack() => Activity::Checking,
-            Self::Fetch { messages, packs } => Activity::Fetching { progress: messages.bytes() + arriving(packs) },
+            Self::Fetch { messages, packs } => {
+                Activity::Fetching { progress: messages.bytes() + unfinished_pack_bytes(packs) }
+            }
             Self::LazyFetch { trace, packs } => {
                 trace.catch_up();
                 match trace.started > trace.ended {
-                    true => Activity::Fetching { progress: trace.started + arriving(packs) },
+                    true => Activity::Fetching { progress: trace.started + unfinished_pack_bytes(packs) },
                     false => Activity::Local,
                 }
             }
@@ -45,7 +47,7 @@ impl Probe {
 }
 
 /// The size of the packs that are still being written.
-fn arriving(packs: &Path) -> u64 {
+fn unfinished_pack_bytes(packs: &Path) -> u64 {
     let files = std::fs::read_dir(packs).into_iter().flatten().flatten();
     let unfinished = files.filter(|file| file.file_name().as_encoded_bytes().contains_str("tmp_pack"));
     unfinished.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
@@ -53,10 +55,10 @@ fn arriving(packs: &Path) -> u64 {
 
 /// What a git has written on stderr so far.
 #[derive(Clone, Default)]
-pub struct Messages(Arc<Mutex<Written>>);
+pub struct Messages(Arc<Mutex<Stderr>>);
 
 #[derive(Default)]
-struct Written {
+struct Stderr {
     latest: Vec<u8>,
     bytes: u64,
 }
@@ -82,7 +84,7 @@ impl Messages {
         }
     }
 
-    /// Without the reports of progress.
+    /// What git has written, without its reports of progress.
     pub fn text(&self) -> String {
         let is_progress = |line: &str| line.contains("% (") || line.contains(" objects: ") || line.contains(": Total ");
         let text = self.0.lock().latest.to_str_lossy().into_owned();

@@ -19,7 +19,7 @@ const DEFAULT_BRANCHES: [&str; 12] = [
 ];
 
 /// A commit, with the name that messages call it by.
-pub struct Named {
+pub struct NamedCommit {
     pub name: String,
     pub id: String,
 }
@@ -40,8 +40,8 @@ impl Repository {
         }
     }
 
-    pub(crate) fn named(&self, reference: &str) -> Result<Named, Error> {
-        Ok(Named { name: reference.to_owned(), id: self.resolve(reference)? })
+    pub(crate) fn named(&self, reference: &str) -> Result<NamedCommit, Error> {
+        Ok(NamedCommit { name: reference.to_owned(), id: self.resolve(reference)? })
     }
 
     /// Whether the commit has a file or a folder at this path.
@@ -56,20 +56,20 @@ impl Repository {
         self.default_branch().map(|named| named.id)
     }
 
-    pub(crate) fn default_branch(&self) -> Result<Named, Error> {
+    pub(crate) fn default_branch(&self) -> Result<NamedCommit, Error> {
         let git = self.git("for-each-ref").args(["--format=%(refname) %(objectname)"]);
         let listing = git.args(DEFAULT_BRANCHES).text()?;
         let known = DEFAULT_BRANCHES.iter().find_map(|wanted| {
             let (name, id) =
                 listing.lines().filter_map(|line| line.split_once(' ')).find(|(name, _)| name == wanted)?;
-            Some(Named { name: name.splitn(3, '/').last()?.to_owned(), id: id.to_owned() })
+            Some(NamedCommit { name: name.splitn(3, '/').last()?.to_owned(), id: id.to_owned() })
         });
         // In a bare repository, HEAD is the default branch.
         let declared = if self.has_work_tree { None } else { self.named("HEAD").ok() };
         declared.or(known).ok_or(Error::NoDefaultBranch)
     }
 
-    pub(crate) fn merge_base(&self, base: &Named, head: &Named) -> Result<String, Error> {
+    pub(crate) fn merge_base(&self, base: &NamedCommit, head: &NamedCommit) -> Result<String, Error> {
         if let Some(id) = self.git("merge-base").args([&base.id, &head.id]).optional_text()? {
             return Ok(id);
         }

@@ -59,7 +59,7 @@ impl Repository {
         })
     }
 
-    /// For a folder that may have come from a stranger. A partial clone's settings can name a program to fetch with.
+    /// Forbids fetching, for a folder that is not trusted: a partial clone's settings can name a program to fetch with.
     pub fn offline(self) -> Self {
         Self { is_offline: true, ..self }
     }

@@ -48,7 +48,8 @@ impl Scratch {
         self.git_alone(name).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", &self.borrowed_objects)
     }
 
-    /// Without the user's objects. Writing a loose object that they have would renew the date of their copy.
+    /// Runs git without the user's objects. Otherwise, writing an object that they have would renew the date of their
+    /// copy.
     pub fn git_alone(&self, name: &'static str) -> Git {
         Git::new(self.folder.path(), name)
             .env("GIT_DIR", ".")

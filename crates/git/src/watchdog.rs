@@ -15,13 +15,14 @@ use crate::progress::{Activity, Probe};
 pub const MAX_SILENCE: Duration = Duration::from_secs(60);
 /// Git prints nothing while it checks the history that it has received, which takes minutes for millions of objects.
 const MAX_CHECKING: Duration = Duration::from_secs(30 * 60);
-/// For a server that sends a little now and then, without end.
+/// This ends a fetch from a server that keeps sending a little and never finishes.
 const MAX_FETCH: Duration = Duration::from_secs(6 * 60 * 60);
-const LOOKS_PER_SILENCE: u32 = 60;
+const POLLS_PER_SILENCE: u32 = 60;
 
 /// Leads a process group, and ends it when its input closes. That also happens when this process exits or is killed,
 /// so no git is left waiting. TERM comes first, which lets git remove its lock files.
-const LEADER: &str = "trap '' TERM HUP TTIN TTOU; read _; kill -s TERM 0; kill -s CONT 0; sleep 1; kill -s KILL 0";
+const GROUP_LEADER_SCRIPT: &str =
+    "trap '' TERM HUP TTIN TTOU; read _; kill -s TERM 0; kill -s CONT 0; sleep 1; kill -s KILL 0";
 
 /// Dropping it ends the process group.
 pub struct Watchdog {
@@ -34,7 +35,7 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn start(mut probe: Probe, max_silence: Duration) -> io::Result<Self> {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", LEADER]).process_group(0);
+        command.args(["-c", GROUP_LEADER_SCRIPT]).process_group(0);
         let mut leader = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let group = i32::try_from(leader.id()).map_err(io::Error::other)?;
         let ((release, released), exceeded) = (mpsc::channel(), Arc::new(OnceLock::new()));
@@ -42,9 +43,9 @@ impl Watchdog {
         thread::spawn(move || {
             let mut deadline = Deadline::new(max_silence, Instant::now());
             while verdict.get().is_none() {
-                match released.recv_timeout(max_silence / LOOKS_PER_SILENCE) {
+                match released.recv_timeout(max_silence / POLLS_PER_SILENCE) {
                     Err(RecvTimeoutError::Timeout) => {
-                        if let Some(limit) = deadline.exceeded(probe.look(), Instant::now()) {
+                        if let Some(limit) = deadline.exceeded(probe.activity(), Instant::now()) {
                             verdict.get_or_init(|| limit);
                         }
                     }

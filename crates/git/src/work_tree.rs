@@ -12,7 +12,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use reviewfleet_diff::{MAX_BYTES, MAX_FILES, ParseError, is_data};
 
-use crate::changes::{self, Changed, EXECUTABLE, FILE, SUBMODULE, SYMLINK};
+use crate::changes::{self, ChangedPath, EXECUTABLE, FILE, SUBMODULE, SYMLINK};
 use crate::conversions::Conversion;
 use crate::patch::SAMPLE_BYTES;
 use crate::process::{quote, read_up_to};
@@ -45,7 +45,7 @@ impl Repository {
             for deleted in tracked.iter().filter(|change| change.new.is_none()) {
                 writeln!(input, "D {}", quote(&deleted.path))?;
             }
-            let mut import = Import { root: self.root(), input, text_bytes_left: MAX_BYTES };
+            let mut import = ImportWriter { root: self.root(), input, text_bytes_left: MAX_BYTES };
             for change in &tracked {
                 import.tracked(change, conversions.get(change.path.as_slice()).copied().unwrap_or_default())?;
             }
@@ -62,7 +62,7 @@ impl Repository {
         Ok(SNAPSHOT)
     }
 
-    /// Git knows this tree without having it.
+    /// The id of the empty tree, which git knows even in a repository that does not store it.
     pub(crate) fn empty_tree(&self) -> &'static str {
         if self.is_sha256 {
             "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"
@@ -72,7 +72,7 @@ impl Repository {
     }
 
     /// The files in the index that differ from `base`, or whose dates say that they may.
-    fn tracked_changes(&self, base: &str) -> Result<Vec<Changed>, Error> {
+    fn tracked_changes(&self, base: &str) -> Result<Vec<ChangedPath>, Error> {
         let settings = self.settings_against_filters()?;
         let diff_index = |format: &[&str]| {
             // Looking for edits inside a submodule would run git with that repository's settings.
@@ -96,14 +96,14 @@ impl Repository {
 }
 
 /// Writes the commands of `git fast-import`.
-struct Import<'a> {
+struct ImportWriter<'a> {
     root: &'a Path,
     input: &'a mut dyn Write,
     text_bytes_left: usize,
 }
 
-impl Import<'_> {
-    fn tracked(&mut self, change: &Changed, conversion: Conversion) -> Result<(), Error> {
+impl ImportWriter<'_> {
+    fn tracked(&mut self, change: &ChangedPath, conversion: Conversion) -> Result<(), Error> {
         let Some(new) = &change.new else { return Ok(()) };
         if new.is_stored() {
             writeln!(self.input, "M {} {} {}", new.mode, new.id, quote(&change.path))?;

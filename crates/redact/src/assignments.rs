@@ -28,7 +28,7 @@ static NEUTRAL_SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"(?i)^(?:[_-]?(?:\d+|key|base|value|str|string|hex|b64|base64|prod|production|live|dev))*$")
 });
 
-/// What makes it the name of something about a secret.
+/// Suffixes with which a name is about a secret and does not hold one, as in `token_url`.
 static OTHER_MEANING: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r"(?i)^(?:or|[a-z]*ed|iz|s?$)|id$|hash|digest|sum|sha\d|name|ur[il]|path|file|type|addr|char|alphabet|regex|pattern|version|salt|format",
@@ -79,11 +79,11 @@ pub fn find(line: &str, syntax: Syntax, secrets: &mut Vec<Secret>) {
             name: line.get(name).unwrap_or_default(),
             operator,
             is_password,
-            is_plain: is_exact && !matches!(operator, b"," | b"("),
+            is_direct: is_exact && !matches!(operator, b"," | b"("),
         };
         if let Some((offset, value)) = assignment.secret(rest, syntax) {
             let kind = if is_password { "password" } else { "secret" };
-            let label = (!tokens::is_example(value) && !values::is_counted_out(value)).then_some(Label::guessed(kind));
+            let label = (!tokens::is_example(value) && !values::is_sequence(value)).then_some(Label::guessed(kind));
             secrets.push(Secret { span: from + offset..from + offset + value.len(), label });
             from += offset + value.len();
         }
@@ -98,7 +98,7 @@ struct Assignment<'a> {
     operator: &'a [u8],
     is_password: bool,
     /// The name says that this is the secret itself, and the value is assigned to it, not passed next to it.
-    is_plain: bool,
+    is_direct: bool,
 }
 
 /// A longer value is data of another kind. The limit also keeps a huge line from being read once for each name in it.
@@ -122,16 +122,16 @@ impl Assignment<'_> {
             let is_phrase = self.name.to_ascii_lowercase().starts_with("passphrase")
                 && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b' ')
                 && !value.contains("pass");
-            return self.is_plain && is_phrase && values::is_password(value);
+            return self.is_direct && is_phrase && values::is_password(value);
         }
-        match (self.is_plain, self.is_password) {
+        match (self.is_direct, self.is_password) {
             (true, true) => values::is_password(value) && (self.spells_password() || !values::is_words(value)),
             (true, false) => value.len() >= 10 && values::is_generated(value),
             (false, _) => value.len() >= 16 && values::is_random(value) && values::is_generated(value),
         }
     }
 
-    /// A mere `pass` may be one of a compiler or a renderer.
+    /// Whether the name says "password" in full. `pass` alone may be a pass of a compiler or a renderer.
     fn spells_password(&self) -> bool {
         !self.name.contains("pass") || self.name.contains("passw") || self.name.contains("passp")
     }

@@ -126,7 +126,8 @@ fn is_run_by(programs: &Regex, before: &[u8], above: &[&str]) -> bool {
     false
 }
 
-/// The place leaves little doubt. A short number is a port, since `-p` names that too.
+/// Whether the argument of a password option is a secret. Nearly any is, but a short number is a port, since `-p` also
+/// sets that.
 fn is_argument(value: &str) -> bool {
     let is_port = value.split([':', '.']).all(|part| part.len() <= 5 && part.bytes().all(|byte| byte.is_ascii_digit()));
     let is_variable = value.starts_with(['$', '<', '{', '[']) && !values::is_random(value);
@@ -134,7 +135,7 @@ fn is_argument(value: &str) -> bool {
     values::is_url_password(value) && !is_port && !is_variable && !is_name
 }
 
-/// Documentation puts any word after the name of an option.
+/// A stricter check for options of unknown programs, since documentation can put any word after the name of an option.
 fn is_unlike_prose(value: &str) -> bool {
     is_argument(value)
         && values::is_password(value)

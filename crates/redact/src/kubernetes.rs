@@ -40,11 +40,11 @@ enum Section {
     Unknown,
 }
 
-type Found = BTreeMap<usize, Vec<Secret>>;
+type SecretsByLine = BTreeMap<usize, Vec<Secret>>;
 
 /// The secrets by the position of their line.
-pub fn find(excerpt: &Excerpt) -> Found {
-    let (lines, mut found) = (excerpt.lines, Found::new());
+pub fn find(excerpt: &Excerpt) -> SecretsByLine {
+    let (lines, mut found) = (excerpt.lines, SecretsByLine::new());
     let is_yaml = excerpt.path.contains(".yaml") || excerpt.path.contains(".yml");
     let mut next = 0;
     if is_yaml && let Some(heading) = excerpt.heading {
@@ -158,7 +158,7 @@ fn read(
     outer: usize,
     section: Section,
     quoted_only: bool,
-    found: &mut Found,
+    found: &mut SecretsByLine,
 ) -> usize {
     for (index, line) in excerpt.lines.iter().enumerate().skip(start) {
         let Some(depth) = indent(line) else { continue };
@@ -167,7 +167,7 @@ fn read(
         }
         let (key, span) = Entry::of(line).map_or_else(|| ("", scalar(line, depth)), |entry| (entry.key, entry.value));
         if !quoted_only || line[..span.start].ends_with(['"', '\'']) {
-            found.extend(judge(section, key, line, span).map(|secret| (index, vec![secret])));
+            found.extend(secret_in_value(section, key, line, span).map(|secret| (index, vec![secret])));
         }
     }
     excerpt.lines.len()
@@ -180,14 +180,14 @@ fn in_flow(line: &str, is_yaml: bool) -> Vec<Secret> {
             let (Some(key), Some(value)) = (groups.get(1), groups.iter().flatten().last()) else { continue };
             let key = str::from_utf8(key.as_bytes()).unwrap_or_default();
             let span = section.start() + value.start()..section.start() + value.end();
-            secrets.extend(judge(Section::Secret, key, line, span));
+            secrets.extend(secret_in_value(Section::Secret, key, line, span));
         }
     }
     secrets
 }
 
 /// Every value of a Secret is hidden, but a user's name or a host is not reported.
-fn judge(section: Section, key: &str, line: &str, span: Range<usize>) -> Option<Secret> {
+fn secret_in_value(section: Section, key: &str, line: &str, span: Range<usize>) -> Option<Secret> {
     let value = line.get(span.clone()).filter(|value| *value != REDACTED && !NO_VALUE.is_match(value.as_bytes()))?;
     let bytes = BASE64_STANDARD.decode(value).ok();
     let text = bytes.as_deref().and_then(|bytes| str::from_utf8(bytes).ok()).map(str::trim_end);

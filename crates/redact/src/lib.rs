@@ -19,7 +19,7 @@ use assignments::Syntax;
 
 pub const REDACTED: &str = "[REDACTED]";
 
-/// Real text is done after two. The limit keeps a crafted chain of secrets from costing a pass for each.
+/// Real text needs two passes at most. The limit keeps a crafted chain of secrets from costing a pass for each.
 const MAX_PASSES: usize = 8;
 
 /// A secret that a change adds.
@@ -68,8 +68,8 @@ struct Excerpt<'a> {
 }
 
 impl Excerpt<'_> {
-    /// The lines with secrets, by their position, as they are to be. Lines that are not `wanted` are searched only if
-    /// other lines show them to hold a secret.
+    /// The position, redacted text and label of each line with a secret. A line that is not `wanted` is searched only
+    /// if other lines show it to hold a secret.
     fn redacted(&self, wanted: impl Fn(usize) -> bool) -> Vec<(usize, String, Option<Label>)> {
         let mut known = kubernetes::find(self);
         let redacted = (0..self.lines.len()).filter_map(|index| {
@@ -80,7 +80,7 @@ impl Excerpt<'_> {
     }
 }
 
-/// By the position of their line in a hunk.
+/// The label of each line with a secret, by its position in the hunk.
 type Labels = BTreeMap<usize, Label>;
 
 /// A secret in a line. One with no label is hidden, but not reported.
@@ -98,7 +98,7 @@ pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
             let mut labels = Labels::new();
             let tag = |line: &reviewfleet_diff::Line| xxhash_rust::xxh3::xxh3_64(line.text.trim().as_bytes()) as u16;
             let tags: Vec<u16> = hunk.lines.iter().map(tag).collect();
-            settle(|| redact_hunk(hunk, path, syntax, &mut labels));
+            repeat_until_stable(|| redact_hunk(hunk, path, syntax, &mut labels));
             if labels.is_empty() {
                 continue;
             }
@@ -118,19 +118,19 @@ pub fn redact(files: &mut [FileDiff]) -> Vec<Credential> {
 /// Redacts a file, an excerpt or prose. The number of lines stays the same.
 pub fn redact_text(text: &str) -> String {
     let mut lines: Vec<Cow<str>> = text.split('\n').map(Cow::from).collect();
-    settle(|| redact_lines(&mut lines, ""));
+    repeat_until_stable(|| redact_lines(&mut lines, ""));
     lines.join("\n")
 }
 
 /// The lines of a whole file, redacted by the same rules as a diff of it.
 pub fn redact_file<'a>(path: &str, text: &'a str) -> Vec<Cow<'a, str>> {
     let mut lines: Vec<Cow<str>> = text.lines().map(Cow::from).collect();
-    settle(|| redact_lines(&mut lines, path));
+    repeat_until_stable(|| redact_lines(&mut lines, path));
     lines
 }
 
 /// Repeats a pass while it changes something, because a marker can give its neighbour the boundary that it lacked.
-fn settle(mut pass: impl FnMut() -> bool) {
+fn repeat_until_stable(mut pass: impl FnMut() -> bool) {
     (0..MAX_PASSES).all(|_| pass());
 }
 
@@ -160,7 +160,7 @@ fn redact_hunk(hunk: &mut Hunk, path: &str, syntax: Syntax, labels: &mut Labels)
     for (own_side, other_side, start) in
         [(LineKind::Added, LineKind::Removed, hunk.new_start), (LineKind::Removed, LineKind::Added, hunk.old_start)]
     {
-        let (positions, lines) = without(hunk, other_side);
+        let (positions, lines) = side_without(hunk, other_side);
         let excerpt = Excerpt { path, syntax, heading: (start > 1).then_some(hunk.heading.as_str()), lines: &lines };
         // Unchanged lines are searched once, with the new version.
         let redacted =
@@ -177,7 +177,7 @@ fn redact_hunk(hunk: &mut Hunk, path: &str, syntax: Syntax, labels: &mut Labels)
 }
 
 /// The lines of one version, and their positions in the hunk.
-fn without(hunk: &Hunk, other_side: LineKind) -> (Vec<usize>, Vec<&str>) {
+fn side_without(hunk: &Hunk, other_side: LineKind) -> (Vec<usize>, Vec<&str>) {
     let side = hunk.lines.iter().enumerate().filter(|(_, line)| line.kind != other_side);
     side.map(|(position, line)| (position, line.text.as_str())).unzip()
 }
@@ -186,7 +186,7 @@ fn redact_private_keys(hunk: &mut Hunk, path: &str, labels: &mut Labels) -> bool
     let mut material = BTreeMap::<_, Vec<_>>::new();
     // Each version is read by itself, since the lines of one can interrupt a key in the other.
     for (other_side, start) in [(LineKind::Added, hunk.old_start), (LineKind::Removed, hunk.new_start)] {
-        let (positions, lines) = without(hunk, other_side);
+        let (positions, lines) = side_without(hunk, other_side);
         let is_added = |index: &usize| hunk.lines[positions[*index]].kind == LineKind::Added;
         for key in private_keys::find(&lines, start > 1) {
             if let Some(first_added) = key.material.iter().map(|(index, _)| *index).filter(is_added).min()

@@ -16,7 +16,7 @@ const CUT_HEADING_BYTES: usize = 76;
 /// Stands in for the part of a secret that was cut off.
 const FILLER: &str = "Q7Z2K5W3J6V4Q7Z2K5W3J6V4Q7Z2K5W3J6V4Q7Z2K5W3J6V4Q7Z2K5W3J6V4Q7Z2K5W3J6V4Q7Z2K5W3J6V4";
 
-/// A rule is the position of a format, or this.
+/// Each keyword selects a rule, which is either the position of a format or this value for assignments.
 const ASSIGNMENTS: usize = usize::MAX;
 
 struct Keywords {
@@ -45,7 +45,7 @@ pub fn redact(excerpt: &Excerpt, index: usize, known: Vec<Secret>) -> Option<(St
     if secrets.is_empty() && known.is_empty() {
         return None;
     }
-    // A vendor's example is not reported for the name that it is assigned to either.
+    // A vendor's example key is not reported, even if it is assigned to a secret's name.
     let is_example = |secret: &&Secret| line.get(secret.span.clone()).is_some_and(tokens::is_example);
     let examples: HashSet<_> = secrets.iter().filter(is_example).map(|secret| secret.span.end).collect();
     secrets.extend(known);

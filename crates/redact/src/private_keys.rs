@@ -18,10 +18,10 @@ const LINE_WIDTHS: [usize; 3] = [64, 70, 76];
 const LONG_RUN: usize = 40;
 
 /// The opening and closing lines of PEM, OpenPGP and SSH2 keys, and of the private part of PuTTY's.
-static FENCE: LazyLock<Regex> = LazyLock::new(|| {
+static DELIMITER: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"--- ?(?:BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{3,5}|Private-Lines: \d+|Private-MAC:")
 });
-/// How keys start in base64 when they come with no fence: PKCS #1, PKCS #8, SEC 1 and OpenSSH.
+/// How keys start in base64 when they have no BEGIN line: PKCS #1, PKCS #8, SEC 1 and OpenSSH.
 static BARE_START: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"MII[A-Za-z0-9+/]{3}IBA(?:AK[BC]|DANBgkqhkiG)|MIGHAgEAMBMG|MC4CAQAwBQYDK2V|MHcCAQEEI|b3BlbnNzaC1rZXktdjE")
 });
@@ -36,14 +36,14 @@ static PUBLIC_FILE: LazyLock<Regex> =
 type Material = Vec<(usize, Range<usize>)>;
 
 pub struct Key {
-    /// The line with the opening fence.
+    /// The line with the opening delimiter.
     pub opening: Option<usize>,
     pub material: Material,
-    /// False for base64 with no fence in sight, which could as well be part of a certificate.
+    /// False for base64 with no delimiter in sight, which could as well be part of a certificate.
     pub certain: bool,
 }
 
-/// Whether base64 with no fence in sight is worth a report in this file.
+/// Whether base64 with no delimiter in sight is worth a report in this file.
 pub fn may_hold_one(path: &str) -> bool {
     !PUBLIC_FILE.is_match(path.as_bytes())
 }
@@ -54,24 +54,24 @@ pub fn find(lines: &[&str], is_excerpt: bool) -> Vec<Key> {
     // The first line that no key has claimed.
     let mut free = 0;
     for (index, line) in lines.iter().enumerate() {
-        let mut fences = FENCE.find_iter(line.as_bytes()).peekable();
+        let mut delimiters = DELIMITER.find_iter(line.as_bytes()).peekable();
         let mut is_first = true;
-        while let Some(fence) = fences.next() {
-            let opens = !line[fence.range()].contains("END ") && !line[fence.range()].ends_with("MAC:");
+        while let Some(delimiter) = delimiters.next() {
+            let opens = !line[delimiter.range()].contains("END ") && !line[delimiter.range()].ends_with("MAC:");
             let mut material = Material::new();
             if opens {
-                let end = fences.peek().map_or(line.len(), |next| next.start());
-                material.extend(runs(line, fence.end()..end).map(|span| (index, span)));
-                if fences.peek().is_none() {
+                let end = delimiters.peek().map_or(line.len(), |next| next.start());
+                material.extend(runs(line, delimiter.end()..end).map(|span| (index, span)));
+                if delimiters.peek().is_none() {
                     material.extend(body(lines, index + 1..lines.len(), true));
                 }
             } else if is_first {
                 if index >= free {
                     material.extend(body(lines, (free..index).rev(), is_excerpt && free == 0));
                 }
-                let before = line[..fence.start()].trim_end_matches('-');
+                let before = line[..delimiter.start()].trim_end_matches('-');
                 let short = bare(before).filter(|span| before[span.clone()].ends_with('='));
-                let last_part = runs(line, 0..fence.start()).chain(short).map(|span| (index, span));
+                let last_part = runs(line, 0..delimiter.start()).chain(short).map(|span| (index, span));
                 match keys.last_mut() {
                     Some(Key { material: earlier, .. }) if free == index && material.is_empty() => {
                         earlier.extend(last_part)
@@ -114,7 +114,7 @@ fn claim(keys: &mut Vec<Key>, free: &mut usize, key: Key) {
     }
 }
 
-/// The material on the lines that lead away from a fence. `may_be_cut` if the key can go on past the last of them.
+/// The material on the lines that lead away from a delimiter. `may_be_cut` if the key can go on past the last of them.
 fn body(lines: &[&str], positions: impl Iterator<Item = usize>, may_be_cut: bool) -> Material {
     let mut material = Material::new();
     // A short line, as the last of a key is, looks like a word of code unless more of the key lies beyond it.
@@ -122,7 +122,7 @@ fn body(lines: &[&str], positions: impl Iterator<Item = usize>, may_be_cut: bool
     let mut is_closed = may_be_cut;
     for index in positions {
         let line = lines[index];
-        if line.contains("----") || FENCE.is_match(line.as_bytes()) {
+        if line.contains("----") || DELIMITER.is_match(line.as_bytes()) {
             is_closed = !material.is_empty() || line.contains("END ");
             break;
         }

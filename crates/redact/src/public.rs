@@ -93,7 +93,7 @@ pub fn mark(excerpt: &Excerpt, index: usize, secrets: &mut [Secret]) {
         }
     }
 
-    // A public value is no secret for being given a secret's name, or for following `Bearer`.
+    // A public value stays public even if it is assigned to a secret's name or follows `Bearer`.
     let public = secrets.iter().filter(|secret| secret.label.is_some_and(|label| label.public));
     let public_spans: HashSet<_> = public.map(|secret| secret.span.clone()).collect();
     let is_allowed = is_allowed(excerpt.lines, index);

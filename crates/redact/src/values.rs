@@ -64,7 +64,7 @@ pub fn has_digits_within_words(value: &str) -> bool {
 }
 
 /// Whether someone typed this in place of a key, by counting or by going through the alphabet.
-pub fn is_counted_out(value: &str) -> bool {
+pub fn is_sequence(value: &str) -> bool {
     let value = value.to_ascii_lowercase();
     value.len() >= 16 && ["123456789", "abcdefghi", "a1b2c3d4e5", "1a2b3c4d5e"].iter().any(|run| value.contains(run))
 }
@@ -79,7 +79,7 @@ pub fn has_secret_word(name: &str) -> bool {
 
 /// Whether a program could have made this up: it is random, or has digits among letters that spell nothing.
 pub fn is_generated(value: &str) -> bool {
-    !is_stand_in(value) && (is_random(value) || (has_digit(value) && has_letter(value) && !is_words(value)))
+    !is_placeholder(value) && (is_random(value) || (has_digit(value) && has_letter(value) && !is_words(value)))
 }
 
 /// Whether a person could have chosen this as a password.
@@ -90,14 +90,14 @@ pub fn is_password(value: &str) -> bool {
     let is_translation = !value.is_ascii() && !has_digit(value);
     value.len() >= 6
         && (has_letter(value) || has_digit(value))
-        && !is_stand_in(value)
+        && !is_placeholder(value)
         && !names_something
         && !is_translation
 }
 
-/// The place in a URL leaves little doubt, so short words count too.
+/// Whether the password part of a URL is a secret. It can hardly be anything else, so short words count too.
 pub fn is_url_password(value: &str) -> bool {
-    value.len() >= 4 && (has_letter(value) || has_digit(value)) && !is_stand_in(value)
+    value.len() >= 4 && (has_letter(value) || has_digit(value)) && !is_placeholder(value)
 }
 
 pub fn has_digit(value: &str) -> bool {
@@ -108,7 +108,7 @@ fn has_letter(value: &str) -> bool {
     value.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
-fn is_stand_in(value: &str) -> bool {
+fn is_placeholder(value: &str) -> bool {
     let bytes = value.as_bytes();
     value.contains(REDACTED)
         || is_blanked(value)

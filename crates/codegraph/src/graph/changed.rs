@@ -6,17 +6,18 @@ use std::collections::{BTreeMap, HashSet};
 use reviewfleet_diff::{Change, Content, FileDiff, LineKind};
 use reviewfleet_git::Error;
 
-use super::symbols::{self, How, Touched};
+use super::symbols::{self, Edit, Touched};
 use crate::Tree;
 use crate::index::{self, Cache, Source};
 use crate::languages::Language;
 use crate::syntax::{Definition, Outline, Reference, Usage};
 use crate::tree::{self, File};
 
-/// Only so many files are parsed twice, those that lose most lines first. The others show no removed symbols.
+/// The old version is parsed for at most this many files, those that lose the most lines first. The others show no
+/// removed symbols.
 const MAX_OLD_FILES: usize = 1_000;
 
-pub struct Changed<'a> {
+pub struct ChangedFile<'a> {
     /// Its position among the diff's files.
     pub position: usize,
     pub diff: &'a FileDiff,
@@ -30,7 +31,7 @@ pub struct Changed<'a> {
     added: Vec<u32>,
 }
 
-impl<'a> Changed<'a> {
+impl<'a> ChangedFile<'a> {
     pub fn path(&self) -> &'a str {
         &self.diff.path
     }
@@ -40,13 +41,13 @@ impl<'a> Changed<'a> {
     }
 
     pub fn definition(&self, touched: &Touched) -> Option<&Definition> {
-        let outline = if touched.how == How::Removed { &self.old } else { &self.new };
+        let outline = if touched.edit == Edit::Removed { &self.old } else { &self.new };
         outline.as_ref()?.definitions.get(touched.definition)
     }
 
     /// The definitions whose change can matter to other code.
     pub fn symbols(&self) -> impl Iterator<Item = (&Touched, &Definition)> {
-        self.touched.iter().filter(|it| it.how != How::Comment).filter_map(|it| Some((it, self.definition(it)?)))
+        self.touched.iter().filter(|it| it.edit != Edit::Comment).filter_map(|it| Some((it, self.definition(it)?)))
     }
 
     pub fn is_added(&self, line: u32) -> bool {
@@ -63,7 +64,7 @@ impl<'a> Changed<'a> {
             self.references().filter(|it| it.usage != Usage::Import && self.is_added(it.line)).collect();
         added.sort_by_key(|it| it.usage);
         let mut seen = HashSet::new();
-        added.retain(|it| seen.insert((&it.name, &it.via)));
+        added.retain(|it| seen.insert((&it.name, &it.qualifier)));
         added
     }
 }
@@ -75,13 +76,14 @@ pub fn read<'a>(
     sources: &[Source],
     wanted: &[(usize, &'a FileDiff, Language)],
     merge_base: &str,
-) -> Result<Vec<Changed<'a>>, Error> {
+) -> Result<Vec<ChangedFile<'a>>, Error> {
     let mut changed = Vec::new();
     for &(position, diff, language) in wanted.iter().filter(|(_, diff, _)| diff.content == Content::Text) {
         let source = sources.binary_search_by(|source| source.path().cmp(&diff.path)).ok();
         let source = source.filter(|_| diff.change != Change::Deleted).map(|index| index as u32);
         let added = diff.numbered().filter(|line| line.kind == LineKind::Added).map(|line| line.new).collect();
-        changed.push(Changed { position, diff, language, source, new: None, old: None, touched: Vec::new(), added });
+        let (new, old, touched) = (None, None, Vec::new());
+        changed.push(ChangedFile { position, diff, language, source, new, old, touched, added });
     }
 
     let present: Vec<_> = changed.iter().filter_map(|file| Some(sources[file.source? as usize])).collect();
@@ -98,7 +100,7 @@ pub fn read<'a>(
     Ok(changed)
 }
 
-fn add_old_outlines(tree: &Tree, cache: &Cache, changed: &mut [Changed], merge_base: &str) -> Result<(), Error> {
+fn add_old_outlines(tree: &Tree, cache: &Cache, changed: &mut [ChangedFile], merge_base: &str) -> Result<(), Error> {
     let mut losing: Vec<_> = changed
         .iter_mut()
         .filter(|file| match file.diff.change {

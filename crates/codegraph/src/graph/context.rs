@@ -42,8 +42,8 @@ impl Budget {
         let mut passages = read(repository, sources, picks)?;
         let size = |passages: &[Passage]| passages.iter().map(|passage| passage.text.len()).sum::<usize>();
 
-        // Each relation of each file is a queue, and whichever has had the least goes next. So neither one file nor a
-        // long enclosing function crowds out the others.
+        // Each relation of each file is a queue, and the queue that has had the fewest bytes goes next. That way
+        // neither one file nor a long enclosing function crowds out the others.
         let mut offers = Vec::new();
         for (file, picks) in picks.iter().enumerate() {
             let mut had = [0; 3];

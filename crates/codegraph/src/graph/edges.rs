@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use reviewfleet_domain::paths::{self, folder};
 
-use super::neighbours::{anchors, used_name};
+use super::neighbours::{hint_words, used_name};
 use super::nodes::{Graph, Symbol};
 use super::resolve::is_distinctive;
-use super::symbols::{How, Touched};
+use super::symbols::{Edit, Touched};
 use crate::languages::Feature;
 use crate::syntax::{Definition, Kind, Reference, Usage};
 
@@ -37,7 +37,7 @@ impl<'a> Edges<'a> {
                 if !is_changed && node.changed.is_none() {
                     continue;
                 }
-                let key = (&reference.name, &reference.via, reference.usage);
+                let key = (&reference.name, &reference.qualifier, reference.usage);
                 for &symbol in resolved.entry(key).or_insert_with(|| graph.resolve(index, reference)).iter() {
                     let Some(target) = graph.nodes[symbol.node].changed else { continue };
                     if is_changed {
@@ -50,7 +50,8 @@ impl<'a> Edges<'a> {
             }
             // The import of a folder would link to all of its files, whereas the references show which are used.
             if let Some(user) = node.changed.filter(|_| !graph.language.has(Feature::FoldersAreModules)) {
-                // An item that was found has joined the file that defines it, and not each that passes it on.
+                // An item that was resolved already links to the file that defines it, so files that re-export it are
+                // left out.
                 let imports = node.outline.imports.iter().filter(|import| graph.imported(index, import, 0).is_none());
                 let modules = imports.filter_map(|import| graph.module_of(index, import));
                 let imported = modules.flat_map(|module| graph.nodes_at(module)).map(|it| &graph.nodes[*it]);
@@ -82,7 +83,8 @@ impl<'a> Edges<'a> {
         types.flat_map(of).filter(|(_, reference)| reference.usage == Usage::Call).collect()
     }
 
-    /// Files that there was no room to parse count too, if their mention can hardly mean anything else.
+    /// How many other files use a changed symbol. A file that was not parsed counts if its mention can hardly mean
+    /// anything else.
     pub fn dependants(&self, changed: usize) -> u32 {
         let (graph, file) = (self.graph, &self.graph.changed[changed]);
         let mut files = HashSet::new();
@@ -90,7 +92,8 @@ impl<'a> Edges<'a> {
             let users = self.users(changed, touched);
             files.extend(users.iter().filter_map(|(node, _)| graph.nodes[*node].source));
             let name = used_name(definition);
-            if self.is_only(definition) && users.iter().any(|(node, _)| graph.nodes[*node].changed != Some(changed)) {
+            let is_used_elsewhere = users.iter().any(|(node, _)| graph.nodes[*node].changed != Some(changed));
+            if is_used_elsewhere && self.has_unique_name(definition) {
                 let unparsed = graph.mentions.of(graph.language, name).iter().filter(|it| !graph.parsed.contains(it));
                 let is_distinctive = is_distinctive(name);
                 files.extend(unparsed.filter(|it| is_distinctive || self.is_related(changed, definition, **it)));
@@ -110,10 +113,10 @@ impl<'a> Edges<'a> {
             let tests = self.tests.get(name).map_or(&[][..], Vec::as_slice);
             named_inline.contains(name)
                 || tests.len() > MAX_TESTS_COMPARED
-                || tests.iter().any(|test| self.is_only(definition) || self.is_related(changed, definition, *test))
+                || tests.iter().any(|it| self.has_unique_name(definition) || self.is_related(changed, definition, *it))
                 || self.users(changed, touched).iter().any(|(node, it)| it.in_test || graph.nodes[*node].is_test)
         };
-        let mut symbols: Vec<_> = file.symbols().filter(|(touched, _)| touched.how != How::Removed).collect();
+        let mut symbols: Vec<_> = file.symbols().filter(|(touched, _)| touched.edit != Edit::Removed).collect();
         symbols.retain(|(_, it)| {
             it.kind != Kind::Value && !it.is_test && !it.is_prototype && (!it.is_implicit || it.is_constructor())
         });
@@ -126,7 +129,7 @@ impl<'a> Edges<'a> {
     }
 
     /// Whether no other file seems to define its name, apart from a header.
-    fn is_only(&self, definition: &Definition) -> bool {
+    fn has_unique_name(&self, definition: &Definition) -> bool {
         let definers = self.graph.mentions.definers(self.graph.language, used_name(definition));
         definers.is_some_and(|all| all.len() <= if self.graph.language.has_headers() { 2 } else { 1 })
     }
@@ -135,6 +138,6 @@ impl<'a> Edges<'a> {
         let (graph, path) = (self.graph, self.graph.changed[changed].path());
         let is_mentioned = |word| graph.mentions.of(graph.language, word).binary_search(&other).is_ok();
         folder(graph.sources[other as usize].path()) == folder(path)
-            || anchors(path, graph.language, definition).any(is_mentioned)
+            || hint_words(path, graph.language, definition).any(is_mentioned)
     }
 }

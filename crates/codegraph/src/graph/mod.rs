@@ -23,7 +23,7 @@ use reviewfleet_redact::redact_text;
 use crate::Tree;
 use crate::index::{self, Cache, Source};
 use crate::languages::Language;
-use changed::Changed;
+use changed::ChangedFile;
 use context::Budget;
 use edges::Edges;
 pub use modules::{Modules, follow_path, module_key};
@@ -31,7 +31,7 @@ use neighbours::Neighbours;
 pub use neighbours::in_turns;
 pub use nodes::{Graph, Symbol};
 use picks::Picker;
-pub use resolve::{Found, is_distinctive};
+pub use resolve::{Resolved, is_distinctive};
 
 impl Tree {
     /// Fills in what the code graph says of the files that `wanted` accepts. `facts[i]` is about `files[i]`, whose
@@ -51,7 +51,7 @@ impl Tree {
         let (repository, cache, sources) = (&self.repository, Cache::of(self), Source::among(self.files()?));
         let mut changed = changed::read(self, &cache, &sources, &files, merge_base)?;
         changed.sort_by_key(|file| file.language);
-        let mentions = neighbours::sought(&changed).find(repository, &cache, &sources)?;
+        let mentions = neighbours::name_search(&changed).find(repository, &cache, &sources)?;
         self.missing_sources.store(mentions.missing, Ordering::Relaxed);
         let budget = Budget::new(diff_bytes(&changed), changed.len());
 
@@ -59,8 +59,8 @@ impl Tree {
         for changed in changed.chunk_by(|a, b| a.language == b.language) {
             let language = changed[0].language;
             let gone = changed.iter().filter(|file| matches!(file.diff.change, Change::Deleted | Change::Renamed));
-            let modules =
-                Modules::new(repository, language, self.files()?, &gone.map(Changed::old_path).collect::<Vec<_>>())?;
+            let former: Vec<_> = gone.map(ChangedFile::old_path).collect();
+            let modules = Modules::new(repository, language, self.files()?, &former)?;
             let chosen = Neighbours { sources: &sources, mentions: &mentions, modules: &modules }
                 .choose(changed, diff_bytes(changed));
             let unparsed: Vec<_> = chosen.iter().map(|file| sources[*file as usize]).collect();
@@ -89,6 +89,6 @@ impl Tree {
     }
 }
 
-fn diff_bytes(changed: &[Changed]) -> usize {
+fn diff_bytes(changed: &[ChangedFile]) -> usize {
     changed.iter().flat_map(|file| file.diff.numbered()).map(|line| line.text.len() + 2).sum()
 }

@@ -5,61 +5,61 @@ use std::collections::{BTreeSet, HashSet};
 
 use reviewfleet_domain::paths::{self, file_name, folder};
 
-use super::changed::Changed;
+use super::changed::ChangedFile;
 use super::modules::{Modules, closeness};
-use crate::index::{Mentions, Sought, Source};
+use crate::index::{Mentions, NameSearch, Source};
 use crate::languages::Language;
-use crate::syntax::{Definition, Kind, Reach, Reference, Via};
+use crate::syntax::{Definition, Kind, Qualifier, Reference, Visibility};
 
-/// To these come one file for each changed one, and twice the bytes of the diff.
+/// The limits on what is parsed. They grow by one file for each changed file, and by twice the bytes of the diff.
 const BASE_FILES: usize = 400;
 const BASE_BYTES: usize = 2 << 20;
-/// For each changed file.
+/// These limits apply to each changed file.
 const MAX_SYMBOLS: usize = 40;
 pub const MAX_CALLEES: usize = 30;
-/// For each name.
+/// These limits apply to each name.
 const MAX_USERS: usize = 40;
 const MAX_UNLIKELY_USERS: usize = 2;
 const MAX_DEFINERS: usize = 5;
 /// Of the files that mention a common name, only so many are even ranked.
 const MAX_RANKED: usize = 400;
 
-/// What its users write: a constructor goes by its type.
+/// The name by which other code uses a definition. For a constructor, that is the name of its type.
 pub fn used_name(definition: &Definition) -> &str {
     if definition.is_constructor() { &definition.owner } else { &definition.name }
 }
 
-/// Words of which a user likely has one: the owner, the module and the module above it.
-pub fn anchors<'a>(path: &'a str, language: Language, definition: &'a Definition) -> impl Iterator<Item = &'a str> {
+/// A file that uses the definition probably has one of these words: its owner, its module or the module above.
+pub fn hint_words<'a>(path: &'a str, language: Language, definition: &'a Definition) -> impl Iterator<Item = &'a str> {
     let modules = (language.module_key)(path).rsplit('/').filter(|part| !matches!(*part, "src" | "lib")).take(2);
     [&*definition.owner].into_iter().chain(modules).filter(|word| !word.is_empty())
 }
 
-pub fn sought(changed: &[Changed]) -> Sought {
-    let mut sought = Sought::default();
+pub fn name_search(changed: &[ChangedFile]) -> NameSearch {
+    let mut search = NameSearch::default();
     let defined = changed.iter().flat_map(|file| file.new.iter().flat_map(|outline| &outline.definitions));
-    let referred: HashSet<&str> = changed.iter().flat_map(Changed::references).map(|it| &*it.name).collect();
+    let referred: HashSet<&str> = changed.iter().flat_map(ChangedFile::references).map(|it| &*it.name).collect();
     let shared: HashSet<&str> = defined.map(|it| &*it.name).filter(|name| referred.contains(name)).collect();
     for file in changed {
         for (_, definition) in file.symbols() {
-            for name in [used_name(definition)].into_iter().chain(anchors(file.path(), file.language, definition)) {
-                sought.mentions_of(file.language, name);
+            for name in [used_name(definition)].into_iter().chain(hint_words(file.path(), file.language, definition)) {
+                search.mentions_of(file.language, name);
             }
-            sought.definitions_of(file.language, used_name(definition));
-            sought.definitions_of(file.language, &definition.owner);
+            search.definitions_of(file.language, used_name(definition));
+            search.definitions_of(file.language, &definition.owner);
         }
         let between_changed = file.references().filter(|it| shared.contains(&*it.name));
         for reference in file.callees().into_iter().take(MAX_CALLEES).chain(between_changed) {
-            sought.definitions_of(file.language, &reference.name);
-            sought.definitions_of(file.language, qualifier(reference));
+            search.definitions_of(file.language, &reference.name);
+            search.definitions_of(file.language, qualifying_name(reference));
         }
     }
-    sought
+    search
 }
 
-fn qualifier(reference: &Reference) -> &str {
-    match &reference.via {
-        Via::Path(path) | Via::Typed(path) => file_name(path),
+fn qualifying_name(reference: &Reference) -> &str {
+    match &reference.qualifier {
+        Qualifier::Path(path) | Qualifier::Typed(path) => file_name(path),
         _ => "",
     }
 }
@@ -72,13 +72,13 @@ pub struct Neighbours<'a> {
 
 impl<'a> Neighbours<'a> {
     /// The changed files take turns, so that each gets its likeliest neighbours. They are all of one language.
-    pub fn choose(&self, changed: &'a [Changed<'a>], diff_bytes: usize) -> Vec<u32> {
+    pub fn choose(&self, changed: &'a [ChangedFile<'a>], diff_bytes: usize) -> Vec<u32> {
         let mut taken: HashSet<u32> = changed.iter().filter_map(|file| file.source).collect();
         let max_files = BASE_FILES + changed.len();
         let share = (4 * max_files / changed.len().max(1)).min(max_files);
-        let wishes = changed.iter().map(|file| self.wishes(file, &taken, share));
+        let wanted_files = changed.iter().map(|file| self.wanted_files(file, &taken, share));
         let (mut chosen, mut room) = (Vec::new(), BASE_BYTES + 2 * diff_bytes);
-        for file in in_turns(wishes.collect::<Vec<_>>()) {
+        for file in in_turns(wanted_files.collect::<Vec<_>>()) {
             let size = self.mentions.size(file);
             if chosen.len() < max_files && size <= room && taken.insert(file) {
                 room -= size;
@@ -89,7 +89,7 @@ impl<'a> Neighbours<'a> {
         chosen
     }
 
-    fn wishes(&self, file: &'a Changed<'a>, changed: &HashSet<u32>, limit: usize) -> Vec<u32> {
+    fn wanted_files(&self, file: &'a ChangedFile<'a>, changed: &HashSet<u32>, limit: usize) -> Vec<u32> {
         let imports = file.new.iter().flat_map(|outline| &outline.imports).filter_map(|import| {
             let inner = self.modules.find(file.path(), &format!("{}/{}", import.module, import.item));
             inner.filter(|_| !import.item.is_empty()).or_else(|| self.modules.find(file.path(), &import.module))
@@ -98,7 +98,7 @@ impl<'a> Neighbours<'a> {
         let mut lists = Vec::new();
         let symbols = file
             .symbols()
-            .filter(|(_, it)| !it.is_test && (it.reach == Reach::Anywhere || file.language.has_headers()));
+            .filter(|(_, it)| !it.is_test && (it.visibility == Visibility::Anywhere || file.language.has_headers()));
         for (_, definition) in symbols.take(MAX_SYMBOLS.min(limit)) {
             lists.push(self.users(file, definition, changed));
             lists.push(self.definers(file, &imported, &definition.owner, ""));
@@ -107,27 +107,27 @@ impl<'a> Neighbours<'a> {
         }
         for callee in file.callees().into_iter().take(MAX_CALLEES.min(limit)) {
             let mut imported = imported.clone();
-            if let Via::Path(path) | Via::Typed(path) = &callee.via {
+            if let Qualifier::Path(path) | Qualifier::Typed(path) = &callee.qualifier {
                 imported.extend([path, folder(path)].into_iter().find_map(|path| self.modules.find(file.path(), path)));
             }
-            lists.push(self.definers(file, &imported, &callee.name, qualifier(callee)));
-            lists.push(self.definers(file, &imported, qualifier(callee), ""));
+            lists.push(self.definers(file, &imported, &callee.name, qualifying_name(callee)));
+            lists.push(self.definers(file, &imported, qualifying_name(callee), ""));
         }
         let mut seen = HashSet::new();
         in_turns(lists).filter(|file| !changed.contains(file) && seen.insert(*file)).take(limit).collect()
     }
 
-    fn users(&self, file: &Changed, definition: &Definition, changed: &HashSet<u32>) -> Vec<u32> {
+    fn users(&self, file: &ChangedFile, definition: &Definition, changed: &HashSet<u32>) -> Vec<u32> {
         let (language, name) = (file.language, used_name(definition));
         let is_ambiguous = |name| self.mentions.definers(language, name).is_some_and(|all| all.len() > MAX_DEFINERS);
-        let anchors =
-            anchors(file.path(), language, definition).filter(|it| *it != &*definition.owner || !is_ambiguous(it));
-        let anchors: Vec<_> = anchors.map(|word| self.mentions.of(language, word)).collect();
+        let hint_words =
+            hint_words(file.path(), language, definition).filter(|it| *it != &*definition.owner || !is_ambiguous(it));
+        let hint_words: Vec<_> = hint_words.map(|word| self.mentions.of(language, word)).collect();
         let all = self.mentions.of(language, name);
         let mut users = self.around(all, file.path()).to_vec();
         if users.len() < all.len() {
-            for anchor in &anchors {
-                let (short, long) = if anchor.len() < all.len() { (*anchor, all) } else { (all, *anchor) };
+            for files in &hint_words {
+                let (short, long) = if files.len() < all.len() { (*files, all) } else { (all, *files) };
                 let both = short.iter().take(10 * MAX_RANKED).filter(|user| long.binary_search(user).is_ok());
                 users.extend(both.take(MAX_RANKED));
             }
@@ -136,14 +136,14 @@ impl<'a> Neighbours<'a> {
         }
         users.retain(|user| !changed.contains(user));
 
-        let signs = |user: &u32| anchors.iter().filter(|anchor| anchor.binary_search(user).is_ok()).count();
+        let hints = |user: &u32| hint_words.iter().filter(|files| files.binary_search(user).is_ok()).count();
         users.sort_by_cached_key(|user| {
-            let (path, signs) = (self.path(*user), signs(user));
-            (signs == 0, paths::is_test(path), Reverse(signs), Reverse(closeness(path, file.path())))
+            let (path, hints) = (self.path(*user), hints(user));
+            (hints == 0, paths::is_test(path), Reverse(hints), Reverse(closeness(path, file.path())))
         });
-        // With no sign, a name that many files define is nearly always another one's.
+        // If many files define the name, a mention without a hint word nearly always means another definition.
         if is_ambiguous(name) {
-            users.truncate(users.partition_point(|user| signs(user) > 0) + MAX_UNLIKELY_USERS);
+            users.truncate(users.partition_point(|user| hints(user) > 0) + MAX_UNLIKELY_USERS);
         }
         // The uses of a type or a constant say less than the calls of a function.
         users.truncate(if definition.kind == Kind::Function { MAX_USERS } else { MAX_USERS / 2 });
@@ -151,7 +151,7 @@ impl<'a> Neighbours<'a> {
     }
 
     /// The files that seem to define `name`, and that `file` could mean.
-    fn definers(&self, file: &Changed, imported: &BTreeSet<&str>, name: &str, owner: &str) -> Vec<u32> {
+    fn definers(&self, file: &ChangedFile, imported: &BTreeSet<&str>, name: &str, owner: &str) -> Vec<u32> {
         let all = self.mentions.definers(file.language, name).unwrap_or_default();
         let owners = self.mentions.definers(file.language, owner).unwrap_or_default();
         let mut definers = Vec::new();

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use reviewfleet_domain::paths;
 
-use super::changed::Changed;
+use super::changed::ChangedFile;
 use super::modules::{Modules, is_within};
-use super::symbols::{How, Touched};
+use super::symbols::{Edit, Touched};
 use crate::index::{Mentions, Source};
 use crate::languages::Language;
-use crate::syntax::{Definition, Import, Outline, Reach};
+use crate::syntax::{Definition, Import, Outline};
 
-pub struct Node<'a> {
+pub struct FileNode<'a> {
     pub path: &'a str,
     pub key: &'a str,
     pub outline: &'a Outline,
@@ -35,8 +35,8 @@ pub struct Graph<'a> {
     pub sources: &'a [Source<'a>],
     pub mentions: &'a Mentions,
     pub modules: &'a Modules<'a>,
-    pub changed: &'a [Changed<'a>],
-    pub nodes: Vec<Node<'a>>,
+    pub changed: &'a [ChangedFile<'a>],
+    pub nodes: Vec<FileNode<'a>>,
     pub parsed: HashSet<u32>,
     /// The nodes of each changed file, as it is and as it was.
     versions: Vec<(Option<usize>, Option<usize>)>,
@@ -49,23 +49,24 @@ impl<'a> Graph<'a> {
     pub fn new(
         language: Language,
         (sources, mentions, modules): (&'a [Source<'a>], &'a Mentions, &'a Modules<'a>),
-        changed: &'a [Changed<'a>],
+        changed: &'a [ChangedFile<'a>],
         neighbours: impl Iterator<Item = (u32, &'a Outline)>,
     ) -> Self {
         let (mut nodes, mut symbols) = (Vec::new(), Vec::new());
         let mut add = |path, outline: &'a Outline, source, changed, only: Option<Vec<usize>>| {
-            let all = || (0..outline.definitions.len()).filter(|it| outline.definitions[*it].reach != Reach::Local);
+            let all = || (0..outline.definitions.len()).filter(|it| !outline.definitions[*it].is_local());
             let (node, definitions) = (nodes.len(), only.unwrap_or_else(|| all().collect()));
             symbols.extend(definitions.into_iter().map(|definition| Symbol { node, definition }));
             let imports = outline.imports.iter().map(|import| (import.alias.as_str(), import)).collect();
             let (key, is_test) = ((language.module_key)(path), paths::is_test(path));
             let is_header = language.header_extensions.contains(&paths::extension(path));
-            nodes.push(Node { path, key, outline, imports, source, changed, is_test, is_header });
+            nodes.push(FileNode { path, key, outline, imports, source, changed, is_test, is_header });
             node
         };
         let mut versions = Vec::new();
         for (index, file) in changed.iter().enumerate() {
-            let removed = || file.touched.iter().filter(|it| it.how == How::Removed).map(|it| it.definition).collect();
+            let removed =
+                || file.touched.iter().filter(|it| it.edit == Edit::Removed).map(|it| it.definition).collect();
             versions.push((
                 file.new.as_ref().map(|new| add(file.path(), new, file.source, Some(index), None)),
                 file.old.as_ref().map(|old| add(file.old_path(), old, None, Some(index), Some(removed()))),
@@ -93,7 +94,7 @@ impl<'a> Graph<'a> {
 
     pub fn symbol_of(&self, changed: usize, touched: &Touched) -> Option<Symbol> {
         let (new, old) = self.versions[changed];
-        Some(Symbol { node: if touched.how == How::Removed { old } else { new }?, definition: touched.definition })
+        Some(Symbol { node: if touched.edit == Edit::Removed { old } else { new }?, definition: touched.definition })
     }
 
     pub fn nodes_at(&self, key: &str) -> &[usize] {
@@ -117,7 +118,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Whether a file within this module that was not parsed may define the name too.
-    pub fn has_rival(&self, name: &str, key: &str) -> bool {
+    pub fn has_unparsed_definer(&self, name: &str, key: &str) -> bool {
         let path = |file: &u32| self.sources[*file as usize].path();
         self.mentions.definers(self.language, name).is_none_or(|all| {
             let near =

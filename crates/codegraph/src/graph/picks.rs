@@ -8,7 +8,7 @@ use reviewfleet_domain::change::Relation;
 use super::edges::Edges;
 use super::neighbours::{MAX_CALLEES, in_turns};
 use super::nodes::Graph;
-use super::symbols::{How, Touched, shown};
+use super::symbols::{Edit, Touched, shown};
 use crate::syntax::{Definition, Kind, Reference, Usage};
 
 /// A definition of up to this many lines is shown whole.
@@ -54,7 +54,7 @@ impl<'a> Picker<'a> {
         for list in [self.enclosing(changed), self.callers(changed), self.callees(changed)] {
             let fresh = list.into_iter().filter_map(|mut pick| {
                 let given = given.entry(pick.source).or_default();
-                pick.lines = pick.lines.into_iter().flat_map(|lines| claim(lines, given)).collect();
+                pick.lines = pick.lines.into_iter().flat_map(|lines| take_unshown(lines, given)).collect();
                 (!pick.lines.is_empty()).then_some(pick)
             });
             picks.extend(fresh.take(limit));
@@ -65,10 +65,10 @@ impl<'a> Picker<'a> {
     fn enclosing(&self, changed: usize) -> Vec<Pick> {
         let file = &self.graph.changed[changed];
         let mut picks = Vec::new();
-        for touched in file.touched.iter().filter(|it| it.how != How::Removed) {
+        for touched in file.touched.iter().filter(|it| it.edit != Edit::Removed) {
             let (Some(source), Some(definition)) = (file.source, file.definition(touched)) else { continue };
-            // The rest of a class is its other methods.
-            let share = if definition.kind == Kind::Function && touched.how != How::Comment { 1 } else { 3 };
+            // A type gets a third of the room, since most of its lines are other methods.
+            let share = if definition.kind == Kind::Function && touched.edit != Edit::Comment { 1 } else { 3 };
             for place in &touched.places {
                 let lines = if definition.last - definition.first < WHOLE_ENCLOSING / share {
                     vec![definition.first..=definition.last]
@@ -91,19 +91,19 @@ impl<'a> Picker<'a> {
         picks.into_iter().map(|(_, pick)| pick).collect()
     }
 
-    /// Each with whether it is in a test.
+    /// The uses of one changed definition that are worth showing, each with whether it is in a test.
     fn callers_of(&mut self, changed: usize, touched: &Touched, definition: &Definition) -> Vec<(bool, Pick)> {
         let graph = self.graph;
-        let is_urgent = matches!(touched.how, How::Removed | How::Signature);
+        let is_urgent = matches!(touched.edit, Edit::Removed | Edit::Signature);
         let is_unchanged = |(node, reference): &(usize, &Reference)| {
             let Some(other) = graph.nodes[*node].changed else { return true };
             let is_inside = other == changed
-                && touched.how != How::Removed
+                && touched.edit != Edit::Removed
                 && (definition.first..=definition.last).contains(&reference.line);
             !is_inside && !graph.changed[other].is_added(reference.line)
         };
         let mut users = self.edges.users(changed, touched);
-        users.retain(|user| is_unchanged(user) && (user.1.usage != Usage::Import || touched.how == How::Removed));
+        users.retain(|user| is_unchanged(user) && (user.1.usage != Usage::Import || touched.edit == Edit::Removed));
         users.sort_by_key(|(node, reference)| (graph.nodes[*node].path, reference.usage, reference.line));
         // Every file gets its first use in before any gets a second.
         let mut users: Vec<_> = in_turns(users.chunk_by(|a, b| a.0 == b.0)).copied().collect();
@@ -151,8 +151,8 @@ impl<'a> Picker<'a> {
                     node.outline.definitions[symbol.definition..].iter().take_while(|it| it.first <= definition.last);
                 let constructor = members.find(|it| it.is_constructor() && it.owner == definition.name);
                 let lines = match constructor.filter(|_| is_long) {
-                    Some(constructor) => vec![definition.head.0..=definition.head.0, opening(constructor)],
-                    None => vec![opening(definition)],
+                    Some(constructor) => vec![definition.head.0..=definition.head.0, first_lines(constructor)],
+                    None => vec![first_lines(definition)],
                 };
                 let (relation, symbol) = (Relation::Callee, definition.full_name(graph.language));
                 picks.push(Pick { relation, symbol, near: reference.line, source, lines, is_urgent: false });
@@ -162,8 +162,8 @@ impl<'a> Picker<'a> {
     }
 }
 
-/// The end of a definition's comment, and all of it or its start.
-fn opening(definition: &Definition) -> Lines {
+/// The last lines of a definition's comment, and the definition itself or the start of a long one.
+fn first_lines(definition: &Definition) -> Lines {
     let Definition { first, head, last, .. } = *definition;
     let end = if last - head.0 < WHOLE_CALLEE { last } else { (head.1 + WHOLE_CALLEE / 2).min(head.0 + WHOLE_CALLEE) };
     first.max(head.0.saturating_sub(MAX_COMMENT_LINES))..=end.min(last)
@@ -177,7 +177,7 @@ fn with_head(definition: &Definition, lines: Lines) -> Vec<Lines> {
 }
 
 /// The runs of these lines that are not among the sorted runs in `given`, to which they are added.
-fn claim(lines: Lines, given: &mut Vec<Lines>) -> Vec<Lines> {
+fn take_unshown(lines: Lines, given: &mut Vec<Lines>) -> Vec<Lines> {
     let (mut next, end) = lines.into_inner();
     let mut runs = Vec::new();
     let overlapping = given[given.partition_point(|it| *it.end() < next)..].iter().take_while(|it| *it.start() <= end);

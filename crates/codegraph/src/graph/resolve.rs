@@ -1,4 +1,4 @@
-//! Tells which definition a reference means, and says nothing when in doubt.
+//! Tells which definition a reference means, and gives no answer when in doubt.
 //!
 //! An answer can have several symbols that are one thing: overloads, or a prototype and its function.
 
@@ -7,7 +7,7 @@ use reviewfleet_domain::paths::{file_name, folder};
 use super::modules::is_within;
 use super::nodes::{Graph, Symbol};
 use crate::languages::Feature;
-use crate::syntax::{GLOB, Import, Kind, Reach, Reference, Usage, Via};
+use crate::syntax::{GLOB, Import, Kind, Qualifier, Reference, Usage, Visibility};
 
 /// How many re-exports are followed, and how many glob imports of each file.
 const MAX_HOPS: usize = 3;
@@ -33,25 +33,25 @@ fn is_common(method: &str) -> bool {
     method.len() <= 4 || COMMON_METHODS.split_whitespace().any(|common| common == method)
 }
 
-pub type Found = Option<Vec<Symbol>>;
+pub type Resolved = Option<Vec<Symbol>>;
 
 impl<'a> Graph<'a> {
     pub fn resolve(&self, from: usize, reference: &Reference) -> Vec<Symbol> {
         let name = &*reference.name;
         let guess = |receiver| (reference.usage == Usage::Call).then(|| self.guess(from, receiver, name)).flatten();
         let standard = self.language.standard_namespace;
-        let found = match &reference.via {
+        let found = match &reference.qualifier {
             _ if self.named(name).is_empty() => None,
-            Via::Bare => self.bare(from, name),
-            Via::Import(index) => {
+            Qualifier::Bare => self.bare(from, name),
+            Qualifier::Import(index) => {
                 self.nodes[from].outline.imports.get(*index).and_then(|it| self.imported(from, it, 0))
             }
-            Via::Receiver(receiver) => guess(receiver),
-            // A type that lacks the method may inherit it. One that is not found is someone else's.
-            Via::Typed(path) => {
+            Qualifier::Receiver(receiver) => guess(receiver),
+            // A type that lacks the method may inherit it. A type that is not found belongs to a dependency.
+            Qualifier::Typed(path) => {
                 self.at_path(from, path).and_then(|owner| self.member(from, &owner, name).or_else(|| guess("")))
             }
-            Via::Path(path) => match (self.module_at(from, path), self.at_path(from, path)) {
+            Qualifier::Path(path) => match (self.module_at(from, path), self.at_path(from, path)) {
                 (_, Some(owner)) if self.definition(owner[0]).kind != Kind::Function => {
                     let is_value = self.definition(owner[0]).kind == Kind::Value;
                     self.member(from, &owner, name).or_else(|| guess(if is_value { file_name(path) } else { "" }))
@@ -94,7 +94,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What a path such as `Cart` or `shop/Cart` names.
-    fn at_path(&self, from: usize, path: &str) -> Found {
+    fn at_path(&self, from: usize, path: &str) -> Resolved {
         match (path.rsplit_once('/'), self.nodes[from].imports.get(path)) {
             (None, Some(import)) if !import.item.is_empty() => self.imported(from, import, 0),
             (None, Some(_)) if !self.language.has(Feature::DefaultExports) => None,
@@ -111,25 +111,25 @@ impl<'a> Graph<'a> {
         }
     }
 
-    pub fn imported(&self, from: usize, import: &Import, hops: usize) -> Found {
+    pub fn imported(&self, from: usize, import: &Import, hops: usize) -> Resolved {
         let module = self.modules.find(self.nodes[from].path, &import.module)?;
         self.exported(from, module, &import.item, hops)
     }
 
     /// What a module defines, else what it re-exports, else the only definition of the name below it.
-    fn exported(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Found {
+    fn exported(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Resolved {
         self.visible_in(from, module, name, hops).or_else(|| {
             let is_imported = self.nodes_at(module).iter().any(|node| self.nodes[*node].imports.contains_key(name));
             if is_imported || !self.language.has(Feature::ReExports) {
                 return None;
             }
             let below: Vec<_> = self.named_within(name, module).take(MAX_CANDIDATES + 1).collect();
-            let found = self.one_thing(from, below.iter().copied().filter(|it| self.is_free(*it)))?;
-            (below.len() <= MAX_CANDIDATES && !self.has_rival(name, module)).then_some(found)
+            let found = self.if_unambiguous(from, below.iter().copied().filter(|it| self.has_no_owner(*it)))?;
+            (below.len() <= MAX_CANDIDATES && !self.has_unparsed_definer(name, module)).then_some(found)
         })
     }
 
-    fn visible_in(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Found {
+    fn visible_in(&self, from: usize, module: &'a str, name: &str, hops: usize) -> Resolved {
         let defined = self.defined_in(from, module, name);
         let may_re_export = self.language.has(Feature::ReExports) && hops < MAX_HOPS;
         if !may_re_export || defined.as_ref().is_some_and(|found| !self.is_removed(found[0])) {
@@ -142,12 +142,12 @@ impl<'a> Graph<'a> {
         self.nodes_at(module).iter().find_map(follow).or(defined)
     }
 
-    pub fn defined_in(&self, from: usize, module: &str, name: &str) -> Found {
-        let is_named = |symbol: &Symbol| self.language.has(Feature::ClassesAreModules) || self.is_free(*symbol);
-        self.one_thing(from, self.named_in(name, module).iter().copied().filter(is_named))
+    pub fn defined_in(&self, from: usize, module: &str, name: &str) -> Resolved {
+        let is_named = |symbol: &Symbol| self.language.has(Feature::ClassesAreModules) || self.has_no_owner(*symbol);
+        self.if_unambiguous(from, self.named_in(name, module).iter().copied().filter(is_named))
     }
 
-    fn through_globs(&self, from: usize, name: &str, hops: usize) -> Found {
+    fn through_globs(&self, from: usize, name: &str, hops: usize) -> Resolved {
         self.nodes[from].imports.get(GLOB)?;
         let globs = self.nodes[from].outline.imports.iter().filter(|import| import.alias == GLOB);
         globs.take(MAX_GLOBS).find_map(|import| {
@@ -157,12 +157,12 @@ impl<'a> Graph<'a> {
         })
     }
 
-    fn bare(&self, from: usize, name: &str) -> Found {
+    fn bare(&self, from: usize, name: &str) -> Resolved {
         (self.language.resolve_bare)(self, from, name)
     }
 
     /// What the file's own module defines, or else what one of its wildcard imports brings in.
-    pub fn in_own_module(&self, from: usize, name: &str) -> Found {
+    pub fn in_own_module(&self, from: usize, name: &str) -> Resolved {
         self.defined_in(from, self.nodes[from].key, name).or_else(|| self.through_globs(from, name, 1))
     }
 
@@ -171,7 +171,7 @@ impl<'a> Graph<'a> {
         Some(self.named(name)).filter(|all| all.len() <= MAX_CANDIDATES).into_iter().flatten().copied()
     }
 
-    fn member(&self, from: usize, owner: &[Symbol], name: &str) -> Found {
+    fn member(&self, from: usize, owner: &[Symbol], name: &str) -> Resolved {
         let (owner_name, key) = (&self.definition(owner[0]).name, self.nodes[owner[0].node].key);
         let is_member = |symbol: &Symbol| self.definition(*symbol).owner == *owner_name && self.can_see(from, *symbol);
         let mut found: Vec<_> = self.named_in(name, key).iter().copied().filter(is_member).collect();
@@ -181,12 +181,12 @@ impl<'a> Graph<'a> {
             let is_of_owner = |it: &Symbol| self.at_path(it.node, owner_name).is_some_and(|it| it.contains(&owner[0]));
             found.extend(elsewhere.copied().filter(is_member).take(MAX_CANDIDATES).filter(is_of_owner));
         }
-        self.present_first(found)
+        self.prefer_present(found)
     }
 
-    /// A method of a value whose type is not written down.
-    fn guess(&self, from: usize, receiver: &str, name: &str) -> Found {
-        let methods = || self.candidates(name).filter(|it| !self.is_free(*it) && self.can_see(from, *it));
+    /// Guesses which method is called on a value whose type is not written down.
+    fn guess(&self, from: usize, receiver: &str, name: &str) -> Resolved {
+        let methods = || self.candidates(name).filter(|it| !self.has_no_owner(*it) && self.can_see(from, *it));
         let node = &self.nodes[from];
         let is_near = |symbol: &Symbol| {
             let other = &self.nodes[symbol.node];
@@ -198,16 +198,17 @@ impl<'a> Graph<'a> {
             let owner = self.definition(*symbol).owner.replace('_', "").to_lowercase();
             owner == receiver || (receiver.len() >= 4 && !is_common(name) && owner.ends_with(&receiver))
         };
-        self.one_thing(from, methods().filter(is_named_after).filter(is_near)).or_else(|| {
-            let only = self.one_thing(from, methods()).filter(|_| !is_common(name) && !self.has_rival(name, ""))?;
-            (is_distinctive(name) || is_near(&only[0])).then_some(only)
+        self.if_unambiguous(from, methods().filter(is_named_after).filter(is_near)).or_else(|| {
+            let only = self.if_unambiguous(from, methods())?;
+            let is_likely = is_distinctive(name) || is_near(&only[0]);
+            (is_likely && !is_common(name) && !self.has_unparsed_definer(name, "")).then_some(only)
         })
     }
 
     /// The candidates, if those that `from` can see all belong to one owner in one module.
-    pub fn one_thing(&self, from: usize, candidates: impl Iterator<Item = Symbol>) -> Found {
+    pub fn if_unambiguous(&self, from: usize, candidates: impl Iterator<Item = Symbol>) -> Resolved {
         let found =
-            self.present_first(candidates.filter(|it| self.can_see(from, *it)).take(MAX_CANDIDATES).collect())?;
+            self.prefer_present(candidates.filter(|it| self.can_see(from, *it)).take(MAX_CANDIDATES).collect())?;
         let identity = |symbol: &Symbol| {
             let key = self.nodes[symbol.node].key;
             // A header and its source can be in different folders.
@@ -221,8 +222,8 @@ impl<'a> Graph<'a> {
         found.iter().all(|it| identity(it) == identity(&found[0])).then_some(found.clone())
     }
 
-    /// A removed definition counts only when nothing has taken its place, and a constructor goes by its type.
-    fn present_first(&self, mut found: Vec<Symbol>) -> Found {
+    /// Drops constructors, since their type stands for them, and drops removed definitions unless no others are left.
+    fn prefer_present(&self, mut found: Vec<Symbol>) -> Resolved {
         found.retain(|it| self.definition(*it).name != self.definition(*it).owner);
         if !found.iter().all(|it| self.is_removed(*it)) {
             found.retain(|it| !self.is_removed(*it));
@@ -233,12 +234,12 @@ impl<'a> Graph<'a> {
 
     pub fn can_see(&self, from: usize, symbol: Symbol) -> bool {
         let (user, home, definition) = (&self.nodes[from], &self.nodes[symbol.node], self.definition(symbol));
-        let is_private = definition.reach == Reach::File && !home.is_header;
+        let is_private = definition.visibility == Visibility::File && !home.is_header;
         let is_for_tests = !user.is_test && (definition.is_test || (self.language.is_only_for_tests)(home.path));
         user.path == home.path || !(is_private || is_for_tests)
     }
 
-    pub fn is_free(&self, symbol: Symbol) -> bool {
+    pub fn has_no_owner(&self, symbol: Symbol) -> bool {
         self.definition(symbol).owner.is_empty()
     }
 

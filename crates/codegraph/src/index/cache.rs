@@ -19,13 +19,13 @@ use crate::Tree;
 const VERSION: &str = "2";
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_SHARD_BYTES: u64 = 32 << 20;
-/// What a file counts as at least, which bounds their number.
+/// A smaller file counts as this large, which limits the number of files.
 const MIN_SHARD_BYTES: u64 = 64 << 10;
 const CHECKSUM_BYTES: usize = 8;
 
 pub struct Cache {
     folder: Option<PathBuf>,
-    /// Keeps versions and repositories apart.
+    /// It starts each file name, and keeps versions and repositories apart.
     prefix: String,
     has_grown: AtomicBool,
 }

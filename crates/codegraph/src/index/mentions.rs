@@ -18,15 +18,15 @@ use crate::tree;
 const SHARDS: usize = 32;
 /// Fewer files than this are read faster than their records are stored.
 const MIN_CACHED_FILES: usize = 300;
-/// A shard is written again once one of this many of its files is missing, so that most pushes write nothing.
+/// A shard is rewritten only when it lacks more than one in this many of its files, so most pushes write nothing.
 const FILES_PER_MISSING: usize = 50;
-/// The lowest bit of a hash.
+/// The lowest bit of a hash is set if the file seems to define the word.
 const DECLARED: u32 = 1;
 const FILTER_BITS: u32 = 16;
 
 /// The names to look for.
 #[derive(Default)]
-pub struct Sought(HashMap<(Language, u32), Vec<u32>>);
+pub struct NameSearch(HashMap<(Language, u32), Vec<u32>>);
 
 /// Files are known by their position among the sources. Every list is sorted.
 pub struct Mentions {
@@ -37,7 +37,7 @@ pub struct Mentions {
     pub missing: usize,
 }
 
-impl Sought {
+impl NameSearch {
     pub fn definitions_of(&mut self, language: Language, name: &str) {
         self.0.entry((language, hash(name.as_bytes()) | DECLARED)).or_default();
     }
@@ -59,12 +59,12 @@ impl Sought {
         let shards = Vec::from_iter(shards);
 
         let scans = in_parallel(&shards, is_large, |shards| {
-            let mut scan = Scan { sources, sought: &self, filter: &filter, hits: Vec::new(), sizes: Vec::new() };
-            let (mut blobs, mut recorder) = (repository.blobs(false)?, Recorder::default());
+            let mut scan = Scan { sources, search: &self, filter: &filter, hits: Vec::new(), sizes: Vec::new() };
+            let (mut blobs, mut writer) = (repository.blobs(false)?, RecordWriter::default());
             for ((number, language), files) in shards {
                 let name = format!("words-{}-{number}", language.name);
                 let old = if is_large { cache.load(&name) } else { Shard::default() };
-                if let Some(new) = scan.shard(files, &old, &mut blobs, &mut recorder)?.filter(|_| is_large) {
+                if let Some(new) = scan.shard(files, &old, &mut blobs, &mut writer)?.filter(|_| is_large) {
                     cache.store(&name, new);
                 }
             }
@@ -93,7 +93,7 @@ impl Mentions {
         self.files.get(&(language, hash(name.as_bytes()))).map_or(&[], Vec::as_slice)
     }
 
-    /// `None` if they were not sought.
+    /// The files that seem to define a name. `None` if the search did not ask for them.
     pub fn definers(&self, language: Language, name: &str) -> Option<&[u32]> {
         self.files.get(&(language, hash(name.as_bytes()) | DECLARED)).map(Vec::as_slice)
     }
@@ -105,7 +105,7 @@ impl Mentions {
 
 struct Scan<'a> {
     sources: &'a [Source<'a>],
-    sought: &'a Sought,
+    search: &'a NameSearch,
     /// Rules out nearly every hash faster than a map could.
     filter: &'a [bool],
     hits: Vec<(u32, u32)>,
@@ -119,7 +119,7 @@ impl Scan<'_> {
         files: &[u32],
         old: &Shard,
         blobs: &mut Blobs,
-        recorder: &mut Recorder,
+        writer: &mut RecordWriter,
     ) -> Result<Option<Shard>, Error> {
         let sources = self.sources;
         let records: HashMap<_, _> = old.records().collect();
@@ -138,7 +138,7 @@ impl Scan<'_> {
         let unread: Vec<_> = missing.iter().map(|&file| sources[file as usize].file).collect();
         tree::read(blobs, &unread, MAX_SOURCE_BYTES, |index, bytes| {
             let source = sources[missing[index] as usize];
-            let record = recorder.record(bytes, source.language);
+            let record = writer.record(bytes, source.language);
             self.record(missing[index], record);
             if let Some(key) = source.key() {
                 new.push(&key, record);
@@ -151,7 +151,7 @@ impl Scan<'_> {
         known.sort_unstable_by_key(|(key, _)| **key);
         known.dedup_by_key(|(key, _)| **key);
         known.iter().for_each(|(key, record)| new.push(key, record));
-        // Other branches get half as much room again.
+        // Records that only other branches need are kept until the shard has grown by half.
         let room = new.bytes() * 3 / 2;
         for (key, record) in old.records().filter(|(key, _)| known.binary_search_by_key(key, |it| *it.0).is_err()) {
             if new.bytes() < room {
@@ -165,20 +165,20 @@ impl Scan<'_> {
         let language = self.sources[file as usize].language;
         let mut numbers = record.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes));
         self.sizes.push((file, numbers.next().unwrap_or(0)));
-        let found = numbers.filter(|hash| self.filter[slot(*hash)] && self.sought.0.contains_key(&(language, *hash)));
+        let found = numbers.filter(|hash| self.filter[slot(*hash)] && self.search.0.contains_key(&(language, *hash)));
         self.hits.extend(found.map(|hash| (file, hash)));
     }
 }
 
 #[derive(Default)]
-struct Recorder {
+struct RecordWriter {
     record: Vec<u8>,
     /// The number of a file beside the last hash that it put in each slot. This drops nearly all repeats.
     seen: Vec<(u32, u32)>,
     files: u32,
 }
 
-impl Recorder {
+impl RecordWriter {
     fn record(&mut self, bytes: &[u8], language: Language) -> &[u8] {
         self.record.clear();
         if !syntax::is_source(bytes) {

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::languages::Language;
 use crate::tree::File;
 pub use cache::Cache;
-pub use mentions::{Mentions, Sought};
+pub use mentions::{Mentions, NameSearch};
 pub use outlines::outlines;
 
 const MAX_WORKERS: usize = 4;
@@ -40,7 +40,7 @@ impl<'a> Source<'a> {
         Some([self.file.id()?.as_bytes(), paths::extension(self.path()).as_bytes()].concat())
     }
 
-    /// By folder, since git reads the files of one folder faster together, and a change touches few folders.
+    /// Files are sharded by folder, since git reads one folder faster in one go, and a change touches few folders.
     fn shard(&self, shards: usize) -> usize {
         (xxh3_64(paths::folder(self.path()).as_bytes()) % shards as u64) as usize
     }

@@ -11,7 +11,7 @@ use crate::syntax::{MAX_SOURCE_BYTES, Outline, Parser};
 use crate::tree;
 
 const SHARDS: usize = 128;
-/// The oldest outlines of a shard give way beyond this.
+/// A shard drops its oldest outlines to stay within this size.
 const SHARD_BYTES: usize = 512 << 10;
 const MIN_FILES_FOR_THREADS: usize = 24;
 /// Less source than this is parsed about as fast as its outlines are stored.
@@ -81,7 +81,7 @@ fn store(cache: &Cache, sources: &[Source], parsed: &[(usize, Option<Outline>)])
     }
 }
 
-/// A token that stands outside quotes is a name to the parser. No vendor's is shorter than this.
+/// The parser takes a secret outside quotes for a name. No vendor's token is shorter than 16 bytes.
 fn holds_secret(outline: &Outline) -> bool {
     let long_names: BTreeSet<_> = outline.names().filter(|name| name.len() >= 16).collect();
     let names = Vec::from_iter(long_names).join("\n");

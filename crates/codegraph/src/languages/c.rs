@@ -55,23 +55,23 @@ fn declared_word(line: SourceLine<'_>) -> Option<&[u8]> {
 }
 
 /// C has one namespace for the whole program, but a repository can hold many programs.
-fn resolve_bare(graph: &Graph, from: usize, name: &str) -> Found {
+fn resolve_bare(graph: &Graph, from: usize, name: &str) -> Resolved {
     let node = &graph.nodes[from];
-    let beside = graph.one_thing(from, graph.named_in(name, node.key).iter().copied());
+    let beside = graph.if_unambiguous(from, graph.named_in(name, node.key).iter().copied());
     if beside.as_ref().is_some_and(|found| found.iter().any(|it| !graph.definition(*it).is_prototype)) {
         return beside;
     }
-    let free = || graph.candidates(name).filter(|it| graph.is_free(*it) && graph.can_see(from, *it));
+    let free = || graph.candidates(name).filter(|it| graph.has_no_owner(*it) && graph.can_see(from, *it));
     let headers: Vec<_> = node.outline.imports.iter().filter_map(|import| graph.module_of(from, import)).collect();
     let key = |symbol: &Symbol| graph.nodes[symbol.node].key;
     let is_included = |symbol: &Symbol| headers.contains(&key(symbol));
 
-    let bodies = graph.one_thing(from, free().filter(|it| !graph.definition(*it).is_prototype));
-    if let Some(mut found) = bodies.filter(|_| !graph.has_rival(name, ""))
+    let bodies = graph.if_unambiguous(from, free().filter(|it| !graph.definition(*it).is_prototype));
+    if let Some(mut found) = bodies.filter(|_| !graph.has_unparsed_definer(name, ""))
         && (is_distinctive(name) || free().any(|it| is_included(&it)))
     {
         found.extend(free().filter(|it| graph.definition(*it).is_prototype && !graph.is_removed(*it)));
         return Some(found);
     }
-    graph.one_thing(from, free().filter(is_included)).or(beside)
+    graph.if_unambiguous(from, free().filter(is_included)).or(beside)
 }

@@ -1,6 +1,6 @@
 //! All that the code graph can be told about a language, and what it assumes where it is told nothing.
 
-use crate::graph::{Found, Graph, Modules, module_key};
+use crate::graph::{Graph, Modules, Resolved, module_key};
 use crate::syntax::{Role, SourceLine, made_type};
 
 type GrammarLoader = fn() -> tree_sitter::Language;
@@ -53,7 +53,7 @@ pub struct Description {
     /// The key of an imported module, given the importing file's path and the module's name as imported.
     pub find_module: for<'a> fn(&Modules<'a>, &'a str, &str) -> Option<&'a str>,
     /// The definition that a name without a qualifier means in the file at this position in the graph.
-    pub resolve_bare: fn(&Graph, usize, &str) -> Found,
+    pub resolve_bare: fn(&Graph, usize, &str) -> Resolved,
     /// Set if qualifiers are namespaces, which do not tell the file. It names that of the standard library.
     pub standard_namespace: Option<&'static str>,
 }

@@ -39,7 +39,7 @@ fn imports(imports: &mut ImportList, node: Node) {
 }
 
 /// A package spans the folders of the code and of its tests.
-fn in_own_package(graph: &Graph, from: usize, name: &str) -> Found {
+fn in_own_package(graph: &Graph, from: usize, name: &str) -> Resolved {
     let package = folder(graph.nodes[from].path);
     let mut folders = [package.to_owned(), package.replacen("src/test/", "src/main/", 1)].into_iter();
     folders.find_map(|package| graph.defined_in(from, graph.modules.below(&package, name)?, name))

@@ -15,7 +15,7 @@ use reviewfleet_domain::paths::{extension, folder, folders_above};
 use tree_sitter::Node;
 
 // Each language's file takes these names with `use super::*`.
-use crate::graph::{Found, Graph, Modules, Symbol, is_distinctive, module_key};
+use crate::graph::{Graph, Modules, Resolved, Symbol, is_distinctive, module_key};
 use crate::syntax::{Kind::*, Role::*, *};
 use description::{DEFAULTS, Feature::*};
 pub use description::{Description, Feature};

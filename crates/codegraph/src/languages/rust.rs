@@ -40,7 +40,7 @@ pub const RUST: Description = Description {
 /// An attribute can mark a test. The names in it refer to nothing.
 fn attribute(walk: &mut Walk, node: Node) -> bool {
     let has = |word: &str| words(text(node, walk.source).as_bytes()).any(|(_, it)| it == word.as_bytes());
-    walk.extend_lead(node, has("test") && !has("not") && !has("cfg_attr"));
+    walk.extend_preamble(node, has("test") && !has("not") && !has("cfg_attr"));
     false
 }
 

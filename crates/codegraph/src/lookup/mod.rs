@@ -1,4 +1,4 @@
-//! Answers a reviewer's lookups. A note never repeats the target, which is a model's word.
+//! Answers a reviewer's lookups. A note never repeats the target, since a model wrote it and it is not trusted.
 
 mod search;
 mod symbol;

@@ -8,8 +8,8 @@ use reviewfleet_git::Error;
 
 use super::search;
 use crate::Tree;
-use crate::index::{self, Cache, Sought, Source};
-use crate::syntax::{Definition, MAX_SOURCE_BYTES, Reach, is_letter};
+use crate::index::{self, Cache, NameSearch, Source};
+use crate::syntax::{Definition, MAX_SOURCE_BYTES, is_letter};
 use crate::tree::{self, Text};
 
 const MAX_PARSED_FILES: usize = 60;
@@ -37,9 +37,8 @@ pub fn definitions(tree: &Tree, target: &str) -> Result<Found, Error> {
     if !qualifier.is_empty() && found.iter().any(is_meant) {
         found.retain(is_meant);
     }
-    found.sort_by_key(|(file, it)| {
-        (it.reach == Reach::Local, it.is_test, search::rank(candidates[*file].path()), it.is_prototype)
-    });
+    found
+        .sort_by_key(|(file, it)| (it.is_local(), it.is_test, search::rank(candidates[*file].path()), it.is_prototype));
 
     let shown = &found[..found.len().min(MAX_SHOWN)];
     let files: Vec<_> = shown.iter().map(|(file, _)| candidates[*file].file).collect();
@@ -80,9 +79,9 @@ pub fn definitions(tree: &Tree, target: &str) -> Result<Found, Error> {
 /// The files to parse.
 struct Candidates<'a> {
     sources: Vec<Source<'a>>,
-    /// They include all that seem to define the name, of those that could be looked at.
+    /// Whether they include every searched file that seems to define the name.
     is_complete: bool,
-    /// How many could not.
+    /// How many files could not be searched, because the repository lacks their content.
     missing: usize,
 }
 
@@ -94,13 +93,13 @@ fn candidates<'a>(
     qualifier: &str,
 ) -> Result<Candidates<'a>, Error> {
     let languages: BTreeSet<_> = sources.iter().map(|source| source.language).collect();
-    let mut sought = Sought::default();
+    let mut search = NameSearch::default();
     for &language in &languages {
-        sought.definitions_of(language, name);
-        sought.mentions_of(language, name);
-        sought.mentions_of(language, qualifier);
+        search.definitions_of(language, name);
+        search.mentions_of(language, name);
+        search.mentions_of(language, qualifier);
     }
-    let mentions = sought.find(&tree.repository, cache, sources)?;
+    let mentions = search.find(&tree.repository, cache, sources)?;
 
     let mut ranked = Vec::new();
     for language in languages {

@@ -17,9 +17,9 @@ use reviewfleet_domain::{Error, Result, data};
 use crate::Tree;
 use crate::lookup::rank;
 use crate::tree::{self, File, Text};
-use spellings::{Namesakes, Spelling, module_of};
+use spellings::{SameNames, Spelling, module_of};
 
-/// What is larger is data, whose mention of a path breaks nothing.
+/// A larger file is data, so a stale path in it breaks nothing.
 const MAX_REFERRER_BYTES: usize = 512 << 10;
 const MAX_SHOWN: usize = 6;
 const PASSAGE_BYTES: usize = 600;
@@ -40,8 +40,9 @@ impl Referrers {
     }
 }
 
-/// What one text can stand for: by the folder against which it is read, if that matters, the positions of the files.
-type Meanings<'a> = HashMap<Option<&'a str>, Vec<(usize, Spelling)>>;
+/// The positions of the files that one text can name. The key is the folder that the text must be relative to, if that
+/// matters.
+type FilesByFolder<'a> = HashMap<Option<&'a str>, Vec<(usize, Spelling)>>;
 
 impl Tree {
     /// Adds the references to the old paths of `wanted` to their facts, in one pass over the repository.
@@ -67,7 +68,8 @@ impl Tree {
     fn referrers(&self, changed: &[&FileDiff]) -> Result<Vec<Referrers>> {
         let paths: Vec<&str> = changed.iter().map(|file| file.path_before().as_str()).collect();
         let mut files: Vec<&File> = self.files()?.iter().collect();
-        let (texts, meanings): (Vec<String>, Vec<Meanings>) = meanings_of(&paths, &files).into_iter().unzip();
+        let (texts, meanings): (Vec<String>, Vec<FilesByFolder>) =
+            files_by_spelling(&paths, &files).into_iter().unzip();
         let too_many = |_| Error::input("too many files have moved; review the change in parts");
         let finder = AhoCorasick::new(&texts).map_err(too_many)?;
         let moved: HashMap<&str, usize> = changed.iter().map(|file| file.path.as_str()).zip(0..).collect();
@@ -102,11 +104,11 @@ impl Tree {
     }
 }
 
-fn meanings_of<'a>(paths: &[&'a str], files: &[&'a File]) -> BTreeMap<String, Meanings<'a>> {
-    let namesakes = Namesakes::new(paths, files.iter().map(|file| file.path.as_str()));
-    let mut by_text: BTreeMap<String, Meanings> = BTreeMap::new();
+fn files_by_spelling<'a>(paths: &[&'a str], files: &[&'a File]) -> BTreeMap<String, FilesByFolder<'a>> {
+    let same_names = SameNames::new(paths, files.iter().map(|file| file.path.as_str()));
+    let mut by_text: BTreeMap<String, FilesByFolder> = BTreeMap::new();
     for (at, path) in paths.iter().enumerate() {
-        for spelling in namesakes.spellings_of(path) {
+        for spelling in same_names.spellings_of(path) {
             let meanings = by_text.entry(spelling.text.clone()).or_default();
             meanings.entry(spelling.home(path)).or_default().push((at, spelling));
         }
@@ -114,14 +116,15 @@ fn meanings_of<'a>(paths: &[&'a str], files: &[&'a File]) -> BTreeMap<String, Me
     by_text
 }
 
-/// A changelog or a recording rightly names what is gone.
+/// Changelogs and test fixtures are skipped, since they rightly name files that are gone.
 fn may_refer(path: &str) -> bool {
     let name = file_name(path).to_ascii_uppercase();
     !["CHANGELOG", "CHANGES", "HISTORY", "NEWS"].iter().any(|word| name.split('.').next() == Some(word))
         && !data::is_among_fixtures(path)
 }
 
-/// Where a package is a folder, a file that moves within it keeps its users, and none of them names it.
+/// Whether moving the file breaks this caller. Where a package is a folder, a move within it breaks only callers that
+/// name the file.
 fn is_broken_by_move(related: &Related, file: &FileDiff, old_path: &str) -> bool {
     let names_it = related.passage.text.contains(file_name(module_of(old_path)));
     let keeps_module = module_of(old_path) == module_of(&file.path);

@@ -27,9 +27,9 @@ pub fn folder_read(text: &str, referrer: &str, before_and_text: &[u8]) -> Option
 
 /// Where a moved file has a relative path that leads to one of `targets` only from its old folder.
 pub fn first_broken(text: &[u8], (old_path, new_path): (&str, &str), targets: &HashSet<&str>) -> Option<usize> {
-    let leads_on =
+    let is_target =
         |from: &str, relative: &str| follow_path(folder(from), relative).is_some_and(|it| targets.contains(&*it));
     let paths = RELATIVE_PATH.captures_iter(text).filter_map(|found| found.get(1));
     let mut paths = paths.filter_map(|found| Some((found.start(), found.as_bytes().to_str().ok()?)));
-    paths.find(|(_, relative)| leads_on(old_path, relative) && !leads_on(new_path, relative)).map(|(at, _)| at)
+    paths.find(|(_, relative)| is_target(old_path, relative) && !is_target(new_path, relative)).map(|(at, _)| at)
 }

@@ -1,19 +1,19 @@
-//! The ways in which one file can name another, such that no file of today is meant.
+//! The texts that name a moved or deleted file, and that cannot mean any file which still exists.
 
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_domain::paths::{file_name, folder};
 
-/// A shorter name is part of too much else.
+/// A shorter text would match inside too many unrelated words.
 const MIN_BYTES: usize = 4;
 
 pub struct Spelling {
     pub text: String,
-    pub reach: Reach,
+    pub placement: Placement,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Placement {
     /// It may end a longer path.
     Anywhere,
     /// A longer path that ends with it is another file's.
@@ -36,31 +36,31 @@ fn without_extension(path: &str) -> &str {
     }
 }
 
-/// From the last part to the whole path.
+/// Every ending of a path, from its last part to the whole path.
 fn endings(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(at, _)| &path[at + 1..]).chain([path])
 }
 
-/// How many files, and how many modules, end in each way. Only those that share a name with a sought file count.
-pub struct Namesakes<'a> {
+/// How many files, and how many modules, have each ending. Only those that share a name with a moved file count.
+pub struct SameNames<'a> {
     of_paths: HashMap<&'a str, usize>,
     of_modules: HashMap<&'a str, usize>,
     /// The modules that another file still provides.
     kept: HashSet<&'a str>,
 }
 
-impl<'a> Namesakes<'a> {
-    pub fn new(sought: &[&'a str], present: impl Iterator<Item = &'a str>) -> Self {
-        let sought: HashSet<&str> = sought.iter().copied().collect();
-        let names: HashSet<&str> = sought.iter().map(|path| file_name(module_of(path))).collect();
-        let others = present.filter(|path| !sought.contains(path) && names.contains(file_name(module_of(path))));
+impl<'a> SameNames<'a> {
+    pub fn new(moved: &[&'a str], present: impl Iterator<Item = &'a str>) -> Self {
+        let moved: HashSet<&str> = moved.iter().copied().collect();
+        let names: HashSet<&str> = moved.iter().map(|path| file_name(module_of(path))).collect();
+        let others = present.filter(|path| !moved.contains(path) && names.contains(file_name(module_of(path))));
         let others: Vec<&str> = others.collect();
         let count = |all: HashSet<&'a str>| {
             let mut counts = HashMap::new();
             all.into_iter().flat_map(endings).for_each(|ending| *counts.entry(ending).or_default() += 1);
             counts
         };
-        let all = || sought.iter().chain(&others).copied();
+        let all = || moved.iter().chain(&others).copied();
         Self {
             of_paths: count(all().collect()),
             of_modules: count(all().map(module_of).collect()),
@@ -71,16 +71,17 @@ impl<'a> Namesakes<'a> {
     pub fn spellings_of(&self, path: &str) -> Vec<Spelling> {
         let module = module_of(path);
         let (name, stem, is_main) = (file_name(path), file_name(module), module == folder(path));
-        let in_folder = |text| Spelling { text, reach: Reach::InFolder };
+        let in_folder = |text| Spelling { text, placement: Placement::InFolder };
         // A bare word such as `deploy` is no evidence, nor is a name that every folder has.
-        let is_telling = name.contains('.') || name.ends_with("file");
-        let own = own_ending(path, &self.of_paths, if is_telling && !is_main { 1 } else { 2 });
-        let mut spellings = Vec::from_iter(own.map(|(text, reach)| Spelling { text: text.to_owned(), reach }));
-        spellings.extend(is_telling.then(|| in_folder(name.to_owned())));
+        let is_distinctive = name.contains('.') || name.ends_with("file");
+        let own = own_ending(path, &self.of_paths, if is_distinctive && !is_main { 1 } else { 2 });
+        let mut spellings = Vec::from_iter(own.map(|(text, placement)| Spelling { text: text.to_owned(), placement }));
+        spellings.extend(is_distinctive.then(|| in_folder(name.to_owned())));
         // Where only the extension has changed, an import without one still works.
         if !self.kept.contains(module) {
-            if let Some((text, reach)) = own_ending(module, &self.of_modules, 2) {
-                spellings.extend(["/", ".", "::"].map(|between| Spelling { text: text.replace('/', between), reach }));
+            if let Some((text, placement)) = own_ending(module, &self.of_modules, 2) {
+                spellings
+                    .extend(["/", ".", "::"].map(|between| Spelling { text: text.replace('/', between), placement }));
             }
             let required = ['\'', '"'].map(|quote| format!("require_relative {quote}{stem}{quote}"));
             spellings.extend([format!("/{stem}"), format!("mod {stem};")].into_iter().chain(required).map(in_folder));
@@ -91,30 +92,30 @@ impl<'a> Namesakes<'a> {
 }
 
 /// The shortest ending of at least `least` parts that only this path has, or else the whole path.
-fn own_ending<'a>(path: &'a str, counts: &HashMap<&str, usize>, least: usize) -> Option<(&'a str, Reach)> {
+fn own_ending<'a>(path: &'a str, counts: &HashMap<&str, usize>, least: usize) -> Option<(&'a str, Placement)> {
     let own = endings(path).skip(least - 1).find(|ending| counts.get(ending) == Some(&1));
     let is_long_enough = least == 1 || !folder(path).is_empty();
-    own.map(|ending| (ending, Reach::Anywhere)).or(is_long_enough.then_some((path, Reach::FromRoot)))
+    own.map(|ending| (ending, Placement::Anywhere)).or(is_long_enough.then_some((path, Placement::FromRoot)))
 }
 
 impl Spelling {
-    /// For [`Reach::InFolder`], the folder against which it has to be read.
+    /// For [`Placement::InFolder`], the folder against which it has to be read.
     pub fn home<'a>(&self, path: &'a str) -> Option<&'a str> {
         let named = if self.text == file_name(path) { path } else { module_of(path) };
-        (self.reach == Reach::InFolder).then(|| folder(named))
+        (self.placement == Placement::InFolder).then(|| folder(named))
     }
 
     /// Whether it names the file at `path`, where it stands between `before` and `after` and is read against its home.
     pub fn names(&self, path: &str, before: &[u8], after: &[u8]) -> bool {
         let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-        let starts = match (self.reach, before.last()) {
-            (Reach::InFolder, _) | (_, None) => true,
+        let starts = match (self.placement, before.last()) {
+            (Placement::InFolder, _) | (_, None) => true,
             // Before a dotted module come its packages, and before a file's name a dot makes it another name.
-            (Reach::Anywhere, Some(b'.')) => !path.ends_with(&self.text),
-            (Reach::Anywhere, Some(byte)) => !is_in_word(byte),
-            (Reach::FromRoot, Some(byte)) => !is_in_word(byte) && !b"/.".contains(byte),
+            (Placement::Anywhere, Some(b'.')) => !path.ends_with(&self.text),
+            (Placement::Anywhere, Some(byte)) => !is_in_word(byte),
+            (Placement::FromRoot, Some(byte)) => !is_in_word(byte) && !b"/.".contains(byte),
         };
-        // A slash goes on into a folder of that name, and in a path a dot goes on into another extension.
+        // A slash after the text makes it a folder, and in a path a dot can start a different extension.
         let is_path = self.text.contains('/') || path.ends_with(&self.text);
         let goes_on = match after {
             [b'.', next, ..] if is_path => {
@@ -164,9 +165,9 @@ mod tests {
             ("Dockerfile", &[], "Makefile", "docker build -f Dockerfile .", true),
             ("bin/setup", &[], "README.md", "Run setup first.", false),
         ];
-        for (path, namesakes, referrer, line, expected) in cases {
+        for (path, same_names, referrer, line, expected) in cases {
             let line = line.as_bytes();
-            let spellings = Namesakes::new(&[path], namesakes.iter().copied()).spellings_of(path);
+            let spellings = SameNames::new(&[path], same_names.iter().copied()).spellings_of(path);
             let is_named = spellings.iter().any(|spelling| {
                 line.find_iter(&spelling.text).any(|at| {
                     let end = at + spelling.text.len();

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::variables::declared_type;
 use super::walk::{Scope, Walk};
-use super::{Definition, Kind, Reach, children, field, first_line, is_letter, is_name, last_line, text, words};
+use super::{Definition, Kind, Visibility, children, field, first_line, is_letter, is_name, last_line, text, words};
 use crate::languages::Feature;
 
 const MAX_PATTERN_BYTES: usize = 500;
@@ -110,7 +110,7 @@ impl<'a> Walk<'a> {
                 parts.find(|it| !matches!(*it, "" | "prototype" | "exports" | "module")).unwrap_or_default().into()
             }
         };
-        let (first, is_marked_test) = self.take_lead(node);
+        let (first, is_marked_test) = self.take_preamble(node);
         let is_test = outer.is_test || is_marked_test;
         let is_function = kind == Kind::Function;
         self.scopes.push(Scope {
@@ -139,10 +139,10 @@ impl<'a> Walk<'a> {
         self.outline.definitions.push(Definition {
             name: name.into(),
             kind,
-            reach: match (outer.in_function, (self.language.is_private)(whole, &owner)) {
-                (true, _) => Reach::Local,
-                (false, true) => Reach::File,
-                (false, false) => Reach::Anywhere,
+            visibility: match (outer.in_function, (self.language.is_private)(whole, &owner)) {
+                (true, _) => Visibility::Local,
+                (false, true) => Visibility::File,
+                (false, false) => Visibility::Anywhere,
             },
             first,
             head: (line, head_end.max(line)),

@@ -19,7 +19,7 @@ use crate::languages::Language;
 use grammar::Grammar;
 pub use grammar::Role;
 pub use imports::{ImportList, unquoted};
-pub use outline::{Definition, GLOB, Import, Kind, Outline, Reach, Reference, Usage, Via};
+pub use outline::{Definition, GLOB, Import, Kind, Outline, Qualifier, Reference, Usage, Visibility};
 pub use variables::{leading_name, made_type};
 pub use walk::Walk;
 pub use words::{SourceLine, declared_word, first_word, words};

@@ -9,10 +9,10 @@ pub const GLOB: &str = "*";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
-    /// An outer one comes before those within it.
+    /// An outer definition comes before those within it.
     pub definitions: Vec<Definition>,
     pub imports: Vec<Import>,
-    /// Without those to local variables.
+    /// References to local variables are left out.
     pub references: Vec<Reference>,
 }
 
@@ -22,7 +22,7 @@ pub struct Definition {
     /// The type that it is a member of, if any.
     pub owner: Box<str>,
     pub kind: Kind,
-    pub reach: Reach,
+    pub visibility: Visibility,
     /// Where its comments and attributes start.
     pub first: u32,
     /// The line of its name, and the last of its signature.
@@ -42,7 +42,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Reach {
+pub enum Visibility {
     /// Inside a function.
     Local,
     File,
@@ -61,14 +61,14 @@ pub struct Import {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Reference {
     pub name: Box<str>,
-    pub via: Via,
+    pub qualifier: Qualifier,
     pub line: u32,
     pub usage: Usage,
     pub in_test: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Via {
+pub enum Qualifier {
     Bare,
     /// The import at this position, whose item is the reference's name whatever its alias is.
     Import(usize),
@@ -80,7 +80,7 @@ pub enum Via {
     Receiver(Box<str>),
 }
 
-/// The most telling first.
+/// The usage that says most about a symbol comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Usage {
     Call,
@@ -94,6 +94,10 @@ impl Definition {
         [&self.owner, separator, &self.name].concat()
     }
 
+    pub fn is_local(&self) -> bool {
+        self.visibility == Visibility::Local
+    }
+
     pub fn is_constructor(&self) -> bool {
         !self.owner.is_empty() && (self.name == self.owner || matches!(&*self.name, "__init__" | "constructor"))
     }
@@ -104,19 +108,19 @@ impl Outline {
     pub fn definitions_by_line(&self) -> Vec<Option<usize>> {
         let end = self.definitions.iter().map(|definition| definition.last).max().unwrap_or(0);
         let mut by_line = vec![None; end as usize + 1];
-        for (index, definition) in self.definitions.iter().enumerate().filter(|(_, it)| it.reach != Reach::Local) {
+        for (index, definition) in self.definitions.iter().enumerate().filter(|(_, it)| !it.is_local()) {
             by_line.get_mut(definition.first as usize..=definition.last as usize).unwrap_or_default().fill(Some(index));
         }
         by_line
     }
 
-    /// Every text in it.
+    /// Every name and path that the outline holds.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let definitions = self.definitions.iter().flat_map(|it| [&*it.name, &*it.owner]);
         let imports = self.imports.iter().flat_map(|it| [&*it.module, &*it.item, &*it.alias]);
-        let references = self.references.iter().flat_map(|it| match &it.via {
-            Via::Bare | Via::Import(_) => [&*it.name, ""],
-            Via::Path(text) | Via::Typed(text) | Via::Receiver(text) => [&*it.name, text],
+        let references = self.references.iter().flat_map(|it| match &it.qualifier {
+            Qualifier::Bare | Qualifier::Import(_) => [&*it.name, ""],
+            Qualifier::Path(text) | Qualifier::Typed(text) | Qualifier::Receiver(text) => [&*it.name, text],
         });
         definitions.chain(imports).chain(references).filter(|name| !name.is_empty())
     }

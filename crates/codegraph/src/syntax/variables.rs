@@ -10,7 +10,7 @@ const MAX_TYPE_BYTES: usize = 200;
 
 #[derive(Default)]
 pub struct Variables<'a> {
-    /// Those of the outermost function around the walk: the byte from which each is in scope, and its type.
+    /// The variables of the outermost function being read, with the byte at which each comes into scope, and its type.
     locals: HashMap<&'a str, (usize, String)>,
     /// The types of fields and globals. Empty where two of one name disagree.
     fields: HashMap<&'a str, String>,

@@ -9,7 +9,7 @@ use tree_sitter::Node;
 
 use super::grammar::{Grammar, Role};
 use super::variables::{Variables, declared_type};
-use super::{ImportList, Outline, Reference, Usage, Via, field, first_line, imports, is_name, last_line, text};
+use super::{ImportList, Outline, Qualifier, Reference, Usage, field, first_line, imports, is_name, last_line, text};
 use crate::languages::{Feature, Language};
 
 const MAX_CHAIN: usize = 12;
@@ -20,14 +20,14 @@ pub struct Walk<'a> {
     grammar: &'a Grammar,
     pub outline: Outline,
     pub variables: Variables<'a>,
-    /// Where names start that declare something, and so refer to nothing.
+    /// The offsets of the names that declare something, and so are not references.
     pub declared: HashSet<usize>,
     pub scopes: Vec<Scope>,
     top: Scope,
     /// The latest names that were joined by dots. The first is empty if they follow some other expression.
     chain: Vec<&'a str>,
     chain_end: usize,
-    lead: Option<Lead>,
+    preamble: Option<Preamble>,
     error_bytes: usize,
 }
 
@@ -41,14 +41,14 @@ pub struct Scope {
     pub modules: usize,
 }
 
-/// Comments and attributes on consecutive lines.
-struct Lead {
+/// The comments and attributes on the consecutive lines above a definition.
+struct Preamble {
     first: u32,
     last: u32,
     marks_test: bool,
 }
 
-/// The outline, and how many bytes the grammar could not place.
+/// Returns the outline, and how many bytes the grammar could not parse.
 pub fn outline(root: Node, source: &str, language: Language, grammar: &Grammar) -> (Outline, usize) {
     let mut walk = Walk {
         source,
@@ -61,7 +61,7 @@ pub fn outline(root: Node, source: &str, language: Language, grammar: &Grammar) 
         top: Scope::default(),
         chain: Vec::new(),
         chain_end: 0,
-        lead: None,
+        preamble: None,
         error_bytes: 0,
     };
     let mut cursor = root.walk();
@@ -90,14 +90,14 @@ impl<'a> Walk<'a> {
         matches!(self.grammar.role(node), Role::Closure)
     }
 
-    /// The first line of a node with what leads up to it, and whether that marks a test.
-    pub fn take_lead(&mut self, node: Node) -> (u32, bool) {
+    /// The first line of a node including its preamble, and whether the preamble marks a test.
+    pub fn take_preamble(&mut self, node: Node) -> (u32, bool) {
         let line = first_line(node);
-        let lead = self.lead.take().filter(|lead| lead.last + 1 >= line);
-        lead.map_or((line, false), |lead| (lead.first.min(line), lead.marks_test))
+        let preamble = self.preamble.take().filter(|preamble| preamble.last + 1 >= line);
+        preamble.map_or((line, false), |preamble| (preamble.first.min(line), preamble.marks_test))
     }
 
-    /// Whether its children are to be visited.
+    /// Reads one node, and returns whether its children are to be visited.
     fn visit(&mut self, node: Node) -> bool {
         match self.grammar.role(node) {
             Role::Other if node.is_error() => {
@@ -111,15 +111,15 @@ impl<'a> Walk<'a> {
             Role::Name => self.name(node, true),
             Role::Member => self.name(node, false),
             Role::Comment => {
-                self.extend_lead(node, false);
+                self.extend_preamble(node, false);
                 return false;
             }
             Role::Skipped => return false,
-            Role::Attribute => self.extend_lead(node, false),
+            Role::Attribute => self.extend_preamble(node, false),
             Role::Imports(read) => return !self.import(node, read),
             Role::Define(kind) => self.definition(node, kind),
             Role::Implementation => {
-                let (owner, is_test) = (declared_type(field(node, "type", self.source)), self.take_lead(node).1);
+                let (owner, is_test) = (declared_type(field(node, "type", self.source)), self.take_preamble(node).1);
                 self.scopes.push(Scope {
                     node: node.id(),
                     owner: owner.rsplit('/').next().unwrap_or_default().to_owned(),
@@ -130,7 +130,7 @@ impl<'a> Walk<'a> {
             }
             Role::Module => {
                 self.declared.extend(node.child_by_field_name("name").map(|name| name.start_byte()));
-                let (is_test, modules) = (self.take_lead(node).1 || self.scope().is_test, self.scope().modules + 1);
+                let (is_test, modules) = (self.take_preamble(node).1 || self.scope().is_test, self.scope().modules + 1);
                 self.scopes.push(Scope { node: node.id(), is_test, modules, ..self.scope().clone() });
             }
             Role::Closure => {
@@ -156,11 +156,11 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub fn extend_lead(&mut self, node: Node, marks_test: bool) {
+    pub fn extend_preamble(&mut self, node: Node, marks_test: bool) {
         let before = self.source.get(..node.start_byte()).unwrap_or_default().trim_end_matches([' ', '\t']);
         if before.is_empty() || before.ends_with('\n') {
-            let (first, marked) = self.take_lead(node);
-            self.lead = Some(Lead { first, last: last_line(node), marks_test: marks_test || marked });
+            let (first, marked) = self.take_preamble(node);
+            self.preamble = Some(Preamble { first, last: last_line(node), marks_test: marks_test || marked });
         }
     }
 
@@ -172,7 +172,7 @@ impl<'a> Walk<'a> {
         for mut import in imports.list {
             import.module = imports::from_file(&import.module, self.scope().modules);
             if !import.item.is_empty() {
-                self.refer(&import.item, Via::Import(self.outline.imports.len()), node, Usage::Import);
+                self.refer(&import.item, Qualifier::Import(self.outline.imports.len()), node, Usage::Import);
             }
             self.outline.imports.push(import);
         }
@@ -201,40 +201,40 @@ impl<'a> Walk<'a> {
         if !self.declared.remove(&start)
             && (is_member || may_stand_alone)
             && is_name(name)
-            && let Some(via) = self.via(name, start, is_call)
+            && let Some(qualifier) = self.qualifier(name, start, is_call)
         {
-            self.refer(name, via, node, if is_call { Usage::Call } else { Usage::Mention });
+            self.refer(name, qualifier, node, if is_call { Usage::Call } else { Usage::Mention });
         }
         self.chain.push(name);
     }
 
-    /// `None` for a variable, and for a field of a value.
-    fn via(&self, name: &str, at: usize, is_call: bool) -> Option<Via> {
+    /// What qualifies the name at this offset. `None` if it is a variable or the field of a value.
+    fn qualifier(&self, name: &str, at: usize, is_call: bool) -> Option<Qualifier> {
         let is_own = |name: &str| matches!(name, "self" | "this" | "Self" | "cls") && !self.scope().owner.is_empty();
         let local = |name: &str| self.variables.local(name, at);
         match self.chain[..] {
             [] => {
                 let is_variable =
                     local(name).is_some() && !(is_call && self.language.has(Feature::MethodsApartFromVariables));
-                (!is_variable && !is_own(name)).then_some(Via::Bare)
+                (!is_variable && !is_own(name)).then_some(Qualifier::Bare)
             }
             [first] if is_own(first) => {
                 let may_be_definition = is_call || first == "Self" || self.language.has(Feature::MethodsAreValues);
-                may_be_definition.then(|| Via::Typed(self.scope().owner.as_str().into()))
+                may_be_definition.then(|| Qualifier::Typed(self.scope().owner.as_str().into()))
             }
             [first] if local(first).is_some_and(|it| !it.is_empty()) => {
-                is_call.then(|| local(first)).flatten().map(|it| Via::Typed(it.into()))
+                is_call.then(|| local(first)).flatten().map(|it| Qualifier::Typed(it.into()))
             }
             [first, ..] if first.is_empty() || is_own(first) || local(first).is_some() => {
-                is_call.then(|| Via::Receiver(self.chain.last().copied().unwrap_or_default().into()))
+                is_call.then(|| Qualifier::Receiver(self.chain.last().copied().unwrap_or_default().into()))
             }
-            _ => Some(Via::Path(imports::from_file(&self.chain.join("/"), self.scope().modules).into())),
+            _ => Some(Qualifier::Path(imports::from_file(&self.chain.join("/"), self.scope().modules).into())),
         }
     }
 
-    fn refer(&mut self, name: &str, via: Via, node: Node, usage: Usage) {
+    fn refer(&mut self, name: &str, qualifier: Qualifier, node: Node, usage: Usage) {
         let (line, in_test) = (first_line(node), self.scope().is_test);
-        self.outline.references.push(Reference { name: name.into(), via, line, usage, in_test });
+        self.outline.references.push(Reference { name: name.into(), qualifier, line, usage, in_test });
     }
 
     /// Imports and fields hold for the whole file, also above the place where they are written.
@@ -243,21 +243,22 @@ impl<'a> Walk<'a> {
         let items = imports.iter().enumerate().filter(|(_, import)| !import.item.is_empty());
         let by_alias: HashMap<_, _> = items.map(|(index, import)| (import.alias.as_str(), index)).collect();
         for reference in references.iter_mut() {
-            match &reference.via {
-                Via::Bare => {
+            match &reference.qualifier {
+                Qualifier::Bare => {
                     if let Some(&index) = by_alias.get(&*reference.name) {
-                        (reference.name, reference.via) = (imports[index].item.as_str().into(), Via::Import(index));
+                        (reference.name, reference.qualifier) =
+                            (imports[index].item.as_str().into(), Qualifier::Import(index));
                     }
                 }
                 // A module and a field often share a name.
-                Via::Path(_) if self.language.has(Feature::QualifiersAreStatic) => {}
-                Via::Path(name) if imports.iter().any(|import| import.alias == **name) => {}
-                Via::Path(name) | Via::Receiver(name) => {
+                Qualifier::Path(_) if self.language.has(Feature::QualifiersAreStatic) => {}
+                Qualifier::Path(name) if imports.iter().any(|import| import.alias == **name) => {}
+                Qualifier::Path(name) | Qualifier::Receiver(name) => {
                     if let Some(type_path) = self.variables.field(name) {
-                        reference.via = Via::Typed(type_path.into());
+                        reference.qualifier = Qualifier::Typed(type_path.into());
                     }
                 }
-                Via::Import(_) | Via::Typed(_) => {}
+                Qualifier::Import(_) | Qualifier::Typed(_) => {}
             }
         }
         definitions.shrink_to_fit();

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use reviewfleet_diff::{FileDiff, without_utf16};
 use reviewfleet_domain::policy::Exclusions;
-use reviewfleet_git::{BlobId, Blobs, Error, Repository, is_plain};
+use reviewfleet_git::{BlobId, Blobs, Error, Repository, is_normal_path};
 
 use patch::Patched;
 pub use text::{MAX_FILE_BYTES, Text, Unreadable, is_binary};
@@ -24,7 +24,7 @@ pub struct Tree {
     excluded: Exclusions,
     files: OnceLock<Vec<File>>,
     pub(crate) missing_sources: AtomicUsize,
-    /// The remote of a partial clone has kept a lookup waiting in vain.
+    /// Whether a lookup has already timed out on the remote of a partial clone.
     pub(crate) has_stalled: AtomicBool,
 }
 
@@ -103,7 +103,7 @@ impl Tree {
         Ok(self.files.get_or_init(|| files))
     }
 
-    /// What the hunks made of a changed file, if they fitted.
+    /// The content of a changed file after its hunks were applied, if they fitted.
     pub fn patched_file(&self, path: &str) -> Option<Vec<u8>> {
         if let Some(Patched::Known(bytes)) = self.patched.get(path) { Some(bytes.to_vec()) } else { None }
     }
@@ -120,7 +120,7 @@ impl Tree {
             _ if self.excluded.matches(path) => Err(Unreadable::Excluded),
             Some(Patched::Known(bytes)) => Text::new(path, bytes),
             Some(Patched::Unknown) => Err(Unreadable::Unknown),
-            None if is_plain(path) => {
+            None if is_normal_path(path) => {
                 let files =
                     self.repository_for_lookups().read_files(&self.commit, &[path.to_owned()], MAX_FILE_BYTES)?;
                 files.get(path).map_or(Err(Unreadable::Absent), |bytes| Text::new(path, bytes))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use reviewfleet_diff::{Change, Content, FileDiff, Hunk, LineKind, without_utf16};
-use reviewfleet_git::{Error, Repository, is_plain};
+use reviewfleet_git::{Error, Repository, is_normal_path};
 
 use super::MAX_FILE_BYTES;
 
@@ -28,7 +28,7 @@ pub fn apply(repository: &Repository, base: &str, files: &[FileDiff]) -> Result<
 
     // Another file can take the place of one that left, so these come second.
     let mut by_source = BTreeMap::<&str, Vec<&FileDiff>>::new();
-    for file in files.iter().filter(|file| file.change != Change::Deleted && is_plain(&file.path)) {
+    for file in files.iter().filter(|file| file.change != Change::Deleted && is_normal_path(&file.path)) {
         if file.change == Change::Added {
             patched.insert(file.path.clone(), patch(b"", file));
         } else {

@@ -11,6 +11,7 @@ use reviewfleet_git::Comparison;
 use reviewfleet_redact::REDACTED;
 use reviewfleet_test_support::git_fixture::{Fixture, noise, numbered_lines};
 use reviewfleet_test_support::random::{ALPHANUMERIC, random};
+use tempfile::TempDir;
 
 const CALLER: &str = "from cards import charge\n\n\ndef buy(cart):\n    return charge(cart)\n";
 
@@ -171,8 +172,8 @@ fn neither_a_passage_nor_the_cache_holds_a_secret() {
     assert!(key.iter().chain([&token]).all(|secret| !said.contains(secret) && !stored.contains_str(secret)));
 }
 
-#[test]
-fn the_cache_is_private_and_changes_no_answer() {
+/// A repository that is large enough to be cached, its facts without a cache, and an empty cache.
+fn cacheable() -> (Fixture, Vec<FileFacts>, TempDir) {
     let fixture = Fixture::new();
     (0..400).for_each(|it| fixture.write(&format!("other/{it}.py"), format!("def charge(): return {it}\n")));
     let large = [CALLER, &numbered_lines("a_setting", 3_000)].concat();
@@ -181,8 +182,28 @@ fn the_cache_is_private_and_changes_no_answer() {
     fixture.commit("Edit", &[("cards.py", &library("amount, currency"))]);
     let (expected, cache) = (facts(&fixture, None), tempfile::tempdir().unwrap());
     assert_eq!(places(&expected[0]), ["Caller shop.py:4-5"]);
-    let check = |case| assert_eq!(facts(&fixture, Some(cache.path())), expected, "{case}");
-    std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| check("cold, several at once")))));
+    (fixture, expected, cache)
+}
+
+#[test]
+fn several_reviews_can_fill_the_cache_at_once() {
+    let (fixture, expected, cache) = cacheable();
+    let check = || assert_eq!(facts(&fixture, Some(cache.path())), expected);
+    std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(check))));
+}
+
+#[test]
+fn only_its_owner_can_read_the_cache() {
+    let (fixture, _, cache) = cacheable();
+    facts(&fixture, Some(cache.path()));
+    let modes = cache_files(cache.path()).into_iter().map(|file| file.metadata().unwrap().permissions().mode() & 0o077);
+    assert_eq!(modes.max(), Some(0));
+}
+
+#[test]
+fn a_damaged_cache_changes_no_answer() {
+    let (fixture, expected, cache) = cacheable();
+    facts(&fixture, Some(cache.path()));
     type Damage = fn(&mut Vec<u8>);
     let damages: [(_, Damage); 3] = [
         ("cut", |it| it.truncate(it.len() / 2)),
@@ -191,19 +212,27 @@ fn the_cache_is_private_and_changes_no_answer() {
     ];
     for (case, damage) in damages {
         for file in cache_files(cache.path()) {
-            assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o077, 0);
             let mut bytes = fs::read(&file).unwrap();
             damage(&mut bytes);
             fs::write(file, bytes).unwrap();
         }
-        check(case);
+        assert_eq!(facts(&fixture, Some(cache.path())), expected, "{case}");
     }
-    assert_eq!(facts(&fixture, Some(&fixture.path("shop.py"))), expected, "a cache that is no folder");
+}
 
-    // Once it is warm, a file that is not shown is not read at all.
+#[test]
+fn a_cache_that_is_not_a_folder_changes_no_answer() {
+    let (fixture, expected, _) = cacheable();
+    assert_eq!(facts(&fixture, Some(&fixture.path("shop.py"))), expected);
+}
+
+#[test]
+fn with_a_warm_cache_a_file_that_is_not_shown_is_not_read() {
+    let (fixture, expected, cache) = cacheable();
+    facts(&fixture, Some(cache.path()));
     let id = fixture.git(&["rev-parse", "HEAD:other/399.py"]);
     fs::remove_file(fixture.path(&format!(".git/objects/{}/{}", &id[..2], &id[2..]))).unwrap();
-    check("warm");
+    assert_eq!(facts(&fixture, Some(cache.path())), expected);
 }
 
 #[test]

@@ -147,12 +147,17 @@ fn a_diff_is_applied_in_memory_or_leaves_its_file_unknown() {
 }
 
 #[test]
-fn a_failure_of_git_is_not_an_empty_answer() {
+fn a_lost_blob_is_an_error_and_not_an_empty_answer() {
     let fixture = Fixture::new();
     fixture.commit("Start", &[("a.py", "def total(): pass\n")]);
     let id = fixture.git(&["rev-parse", "HEAD:a.py"]);
     std::fs::remove_file(fixture.path(&format!(".git/objects/{}/{}", &id[..2], &id[2..]))).unwrap();
     assert!(tree(&fixture).look_up(&Lookup { kind: Read, target: "a.py".into() }).is_err());
+}
+
+#[test]
+fn an_unknown_commit_is_an_error_and_not_an_empty_answer() {
+    let fixture = Fixture::on_topic(&[("a.py", "def total(): pass\n")]);
     let unknown = Tree::at(fixture.open(), &"1".repeat(40), None);
     for (kind, target) in [(Read, "a.py"), (Search, "total"), (Symbol, "total")] {
         assert!(unknown.look_up(&Lookup { kind, target: target.into() }).is_err(), "{kind:?}");

@@ -9,10 +9,11 @@ use crate::{Hunk, Line, LineKind, NumberedLine};
 pub fn composed(earlier: &[Hunk], later: &[Hunk]) -> Option<Vec<Hunk>> {
     use LineKind::{Added, Context, Removed};
 
-    let mut out = Output { hunks: Vec::new(), old: 1, between: 1, new: 1 };
+    let mut out = ComposedHunks { hunks: Vec::new(), old: 1, between: 1, new: 1 };
     let added = earlier.iter().flat_map(Hunk::numbered).filter(|line| line.kind == Added);
     let added: BTreeSet<&str> = added.map(|line| line.text).collect();
-    // A heading is the start of a line, which must not be shown if the series takes it back.
+    // A heading quotes a line. If an earlier commit added that line, the series may remove it again, so it is not
+    // shown.
     let is_added = |heading: &str| added.range(heading..).next().is_some_and(|line| line.starts_with(heading));
     let mut earlier = earlier.iter().flat_map(|hunk| rows(hunk, &hunk.heading)).peekable();
     let mut later =
@@ -45,14 +46,14 @@ fn rows<'a>(hunk: &'a Hunk, heading: &'a str) -> impl Iterator<Item = (NumberedL
 }
 
 /// The hunks so far, and the number of the next line in each of the three versions.
-struct Output {
+struct ComposedHunks {
     hunks: Vec<Hunk>,
     old: u32,
     between: u32,
     new: u32,
 }
 
-impl Output {
+impl ComposedHunks {
     /// Lines that neither patch shows end a hunk.
     fn skip_to(&mut self, between: u32, heading: &str) -> Option<()> {
         let gap = between.checked_sub(self.between)?;

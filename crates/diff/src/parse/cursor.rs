@@ -13,13 +13,13 @@ pub struct Cursor<'a> {
     pub ending: Ending,
     /// The numbers of the lines whose bytes were not valid, in order.
     invalid_lines: Vec<usize>,
-    pub folds_endings: bool,
+    pub ignores_endings: bool,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str, invalid_lines: Vec<usize>, folds_endings: bool) -> Self {
+    pub fn new(text: &'a str, invalid_lines: Vec<usize>, ignores_endings: bool) -> Self {
         let lines = text.split_inclusive('\n').peekable();
-        Self { lines, number: 0, ending: Ending::Unknown, invalid_lines, folds_endings }
+        Self { lines, number: 0, ending: Ending::Unknown, invalid_lines, ignores_endings }
     }
 
     /// Whether the line that was read last had bytes that are not valid.

@@ -17,13 +17,13 @@ pub enum Ending {
 }
 
 /// The hunks of one file, with the ending of each line.
-pub struct Ended {
+pub struct HunksWithEndings {
     pub hunks: Vec<(Hunk, Vec<Ending>)>,
     /// The CRs that every line has, hunk headers included, because the patch itself was saved with CRLF.
     pub own_returns: u8,
 }
 
-impl Ended {
+impl HunksWithEndings {
     /// Gives the section its hunks, in which a line that changed only in its ending counts as unchanged.
     pub fn normalize_into(self, section: &mut Section) {
         let sides = (self.of_side(LineKind::Added), self.of_side(LineKind::Removed));
@@ -34,7 +34,8 @@ impl Ended {
         let mut has_converted_lines = false;
         for (hunk, endings) in &self.hunks {
             if old == LineEndings::Cr || new == LineEndings::Cr {
-                // To git such a file is one line. Beside an edit it stays one, since findings go by git's numbers.
+                // Git sees a file with CR endings as one line. If it was also edited, it stays one line, since findings
+                // use git's line numbers.
                 has_converted_lines = true;
                 if !parts(hunk, LineKind::Added).eq(parts(hunk, LineKind::Removed)) {
                     hunks.push(hunk.clone());

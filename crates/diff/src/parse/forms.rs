@@ -1,6 +1,6 @@
 //! Tests of line endings and encodings.
 
-use super::{parse, parse_unfolded};
+use super::{parse, parse_keeping_endings};
 use crate::{FileDiff, LineKind, to_patch};
 
 fn edit(hunks: &[u8]) -> Vec<u8> {
@@ -53,6 +53,6 @@ fn the_form_counts_in_the_hash() {
 
 #[test]
 fn a_forges_view_keeps_the_converted_lines() {
-    let files = parse_unfolded(&edit(b"@@ -1 +1 @@\n-a\n+a\r\n")).unwrap();
+    let files = parse_keeping_endings(&edit(b"@@ -1 +1 @@\n-a\n+a\r\n")).unwrap();
     assert_eq!(changed_lines(&files[0]), "-1:a +1:a");
 }

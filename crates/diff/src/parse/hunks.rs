@@ -1,6 +1,6 @@
 //! Reads hunks. Only the counts in a header say where one ends, since a changed line can look like anything.
 
-use super::endings::{Ended, Ending};
+use super::endings::{Ending, HunksWithEndings};
 use super::{Cursor, ParseError, Section};
 use crate::{Encoding, Hunk, Line, LineKind};
 
@@ -12,7 +12,7 @@ pub fn read(cursor: &mut Cursor, may_be_absent: bool, section: &mut Section) -> 
     if !may_be_absent && !cursor.peek().is_some_and(|line| line.starts_with("@@ ")) {
         return Err(cursor.unexpected("a hunk must follow the file header"));
     }
-    let mut ended = Ended { hunks: Vec::new(), own_returns: u8::MAX };
+    let mut ended = HunksWithEndings { hunks: Vec::new(), own_returns: u8::MAX };
     while let Some(header) = cursor.next_after("@@ ") {
         let of_header = cursor.ending;
         let (hunk, mut endings) = read_one(header, cursor, &mut section.file.form.encodings)?;
@@ -31,7 +31,7 @@ pub fn read(cursor: &mut Cursor, may_be_absent: bool, section: &mut Section) -> 
             ended.hunks.push((hunk, endings));
         }
     }
-    if cursor.folds_endings {
+    if cursor.ignores_endings {
         ended.normalize_into(section)
     } else {
         ended.copy_into(section)

@@ -55,17 +55,17 @@ pub fn parse(patch: &[u8]) -> Result<Vec<FileDiff>, ParseError> {
 }
 
 /// Keeps the lines that changed only in their endings, since a forge places comments by the diff that it shows.
-pub fn parse_unfolded(patch: &[u8]) -> Result<Vec<FileDiff>, ParseError> {
+pub fn parse_keeping_endings(patch: &[u8]) -> Result<Vec<FileDiff>, ParseError> {
     read(patch, false)
 }
 
-fn read(patch: &[u8], folds_endings: bool) -> Result<Vec<FileDiff>, ParseError> {
+fn read(patch: &[u8], ignores_endings: bool) -> Result<Vec<FileDiff>, ParseError> {
     if patch.len() > MAX_BYTES {
         return Err(ParseError::TooLarge);
     }
     let (text, encoding) = decode(patch);
     let invalid_lines = if encoding == Encoding::InvalidUtf8 { invalid_lines(patch) } else { Vec::new() };
-    let cursor = Cursor::new(&text, invalid_lines, folds_endings);
+    let cursor = Cursor::new(&text, invalid_lines, ignores_endings);
     let series = Parser { cursor, files: Series::default(), in_prose: true, announced: None, boundary: None }.run()?;
     if series.is_empty() && !text.trim().is_empty() { Err(ParseError::NotADiff) } else { series.finish() }
 }

@@ -4,7 +4,7 @@ use super::compose::{composed, side_by_side};
 use crate::binary::is_binary;
 use crate::{Change, Content, FileDiff, Hunk, LineEndings, LineKind};
 
-/// A series has one for each commit that touches the file, and a change of type has two.
+/// A series of patches has one section for each commit that touches the file. A change of file type has two.
 #[derive(Clone, Default)]
 pub struct Section {
     pub file: FileDiff,
@@ -14,11 +14,11 @@ pub struct Section {
     pub ids: Option<(String, String)>,
     /// The endings of the old and the new lines that it shows.
     pub endings: (Option<LineEndings>, Option<LineEndings>),
-    pub making: Making,
+    pub composition: Composition,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Making {
+pub enum Composition {
     #[default]
     AsWritten,
     Composed,
@@ -41,7 +41,7 @@ impl Section {
         use Change::{Added, Copied, Deleted, Modified, Renamed};
 
         let (first, second) = (self.file, later.file);
-        let fits = self.making.max(later.making) != Making::SideBySide;
+        let fits = self.composition.max(later.composition) != Composition::SideBySide;
         let hunks = fits.then(|| composed(&first.hunks, &second.hunks)).flatten();
         let origin = first.old_path.unwrap_or_else(|| first.path.clone());
         let (change, path, old_path) = match (first.change, second.change) {
@@ -71,7 +71,7 @@ impl Section {
         }
         let content = if second.content == Content::Text { first.content } else { second.content };
         Some(Self {
-            making: if hunks.is_some() { Making::Composed } else { Making::SideBySide },
+            composition: if hunks.is_some() { Composition::Composed } else { Composition::SideBySide },
             old_mode: self.old_mode.or(later.old_mode).filter(|_| change != Added),
             new_mode: later.new_mode.or(self.new_mode).filter(|_| change != Deleted),
             ids: match (self.ids, later.ids) {
@@ -100,7 +100,7 @@ impl Section {
             Change::Deleted => file.form.encodings.1 = file.form.encodings.0,
             _ => {}
         }
-        if self.making == Making::Composed {
+        if self.composition == Composition::Composed {
             file.hunks = file.hunks.iter().flat_map(Hunk::rediffed).collect();
             let has_same_id = self.ids.map(|(old, new)| is_same_id(&old, &new));
             let has_same_content = match file.content {

@@ -1,4 +1,4 @@
-//! Follows each file through the commits of a patch, and gives what they leave behind.
+//! Follows each file through the commits of a patch, and gives their combined effect on it.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -34,7 +34,7 @@ impl Client for Gitea {
         if reply.status > 500 {
             return Err(reply.error());
         }
-        let mut files = reviewfleet_diff::parse_unfolded(reply.bytes().unwrap_or_default()).unwrap_or_default();
+        let mut files = reviewfleet_diff::parse_keeping_endings(reply.bytes().unwrap_or_default()).unwrap_or_default();
         files.retain(|file| paths.contains(file.path.as_str()));
         Ok(files)
     }

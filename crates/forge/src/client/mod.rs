@@ -127,7 +127,7 @@ async fn listed_diffs(http: &Http, url: url::Url, paths: &HashSet<&str>, fields:
     let listed = http.pages(url, |entries| {
         for entry in entries.iter().filter(|entry| missing.remove(text(&entry[path]).as_str())) {
             let patch = format!("--- a\n+++ a\n{}\n", text(&entry[hunks]).trim_end_matches('\n'));
-            let parsed = reviewfleet_diff::parse_unfolded(patch.as_bytes()).unwrap_or_default().pop();
+            let parsed = reviewfleet_diff::parse_keeping_endings(patch.as_bytes()).unwrap_or_default().pop();
             let old_path = entry[old_path].as_str().map(str::to_owned);
             files.extend(parsed.map(|file| FileDiff { path: text(&entry[path]), old_path, ..file }));
         }

@@ -121,7 +121,7 @@ impl<'a> Level<'a> {
         Ok(parts.is_set(self.word("readOnly", "writeOnly")))
     }
 
-    /// Says that something which may be sent is not taken.
+    /// The sentence for something that the writer may send and the reader does not accept.
     pub fn unexpected(self, thing: &str) -> String {
         format!("{} {thing}", self.word("no longer accepts", "may now be"))
     }

@@ -65,7 +65,7 @@ impl Outcome {
     }
 
     /// One unreadable part does not hide the breaks in the others.
-    fn carry_on(&mut self, part: Result<()>) -> Result<()> {
+    fn record_unreadable(&mut self, part: Result<()>) -> Result<()> {
         match part {
             Err(failure @ Failure::Unreadable(..)) if self.failures.len() < MAX_NOTES => {
                 self.failures.insert(failure);

@@ -23,7 +23,7 @@ pub fn compare<'a>(old: Contract<'a>, new: Contract<'a>, outcome: &mut Outcome) 
     }
     for (path, item) in paths(old.1) {
         let part = rules.path(path, item, by_template.get(&template(path)).map_or(&[], Vec::as_slice));
-        rules.outcome.carry_on(part)?;
+        rules.outcome.record_unreadable(part)?;
     }
     rules.schemas.compare_queued(rules.outcome)
 }
@@ -69,7 +69,7 @@ impl<'a> Rules<'a, '_> {
             };
             for rule in [Self::parameters, Self::body, Self::responses, Self::security] {
                 let part = rule(self, &name, &old, new);
-                self.outcome.carry_on(part)?;
+                self.outcome.record_unreadable(part)?;
             }
         }
         Ok(())

@@ -17,23 +17,23 @@ const STEPS_PER_PAIR: usize = 32;
 /// Where a value is: in a body, a parameter or a shared schema, and then along a path such as `.lines[].price`.
 #[derive(Clone)]
 struct ValueLocation {
-    anchor: Rc<str>,
+    root: Rc<str>,
     path: String,
 }
 
 impl ValueLocation {
-    fn new(anchor: String) -> Self {
-        Self { anchor: anchor.into(), path: String::new() }
+    fn new(root: String) -> Self {
+        Self { root: root.into(), path: String::new() }
     }
 
     fn then(&self, step: &str) -> Self {
-        Self { anchor: self.anchor.clone(), path: shorten(&format!("{}{step}", self.path)) }
+        Self { root: self.root.clone(), path: shorten(&format!("{}{step}", self.path)) }
     }
 
     fn report(&self, outcome: &mut Outcome, what: &str) -> Result<()> {
         match self.path.trim_start_matches('.') {
-            "" => outcome.add(&self.anchor, what),
-            path => outcome.add(&format!("{}: `{path}`", self.anchor), what),
+            "" => outcome.add(&self.root, what),
+            path => outcome.add(&format!("{}: `{path}`", self.root), what),
         }
     }
 }
@@ -55,7 +55,7 @@ pub struct Schemas<'a> {
     before: &'a Documents<'a>,
     after: &'a Documents<'a>,
     queue: VecDeque<Pair<'a>>,
-    /// An anchor implies its direction.
+    /// The pairs that were already compared. They need no direction, since the name of their location implies it.
     visited: HashSet<Visit>,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Schemas<'a> {
     pub fn compare_queued(&mut self, outcome: &mut Outcome) -> Result<()> {
         while let Some(pair) = self.queue.pop_front() {
             let part = self.compare(&pair, outcome);
-            outcome.carry_on(part)?;
+            outcome.record_unreadable(part)?;
         }
         Ok(())
     }
@@ -91,7 +91,7 @@ impl<'a> Schemas<'a> {
     fn push(&mut self, pair: Pair<'a>) -> Result<()> {
         self.after.budget.spend(STEPS_PER_PAIR + pair.old.len() + pair.new.len())?;
         let ids = [&pair.old, &pair.new].map(|nodes| nodes.iter().map(|node| node.id()).collect());
-        if self.visited.insert(Visit::Schemas(pair.place.anchor.clone(), ids)) {
+        if self.visited.insert(Visit::Schemas(pair.place.root.clone(), ids)) {
             self.queue.push_back(pair);
         }
         Ok(())
@@ -100,7 +100,7 @@ impl<'a> Schemas<'a> {
     fn compare(&mut self, pair: &Pair<'a>, outcome: &mut Outcome) -> Result<()> {
         let level = Level { before: self.before, after: self.after, direction: pair.direction };
         let (old, new) = (variants::expand(self.before, &pair.old)?, variants::expand(self.after, &pair.new)?);
-        self.check_reach(&old, &new)?;
+        self.check_unreachable_references(&old, &new)?;
         let (sent, taken) = pair.direction.sent_and_taken(&old, &new);
         let [sent_types, taken_types] =
             [sent, taken].map(|shapes| shapes.iter().map(|shape| shape.types).fold(Types::NONE, Types::or));
@@ -126,7 +126,7 @@ impl<'a> Schemas<'a> {
     }
 
     /// A reference that cannot be followed is taken to be unchanged if both sides have it.
-    fn check_reach(&self, old: &[Shape], new: &[Shape]) -> Result<()> {
+    fn check_unreachable_references(&self, old: &[Shape], new: &[Shape]) -> Result<()> {
         let [old, new] =
             [old, new].map(|shapes| shapes.iter().flat_map(|shape| &shape.out_of_reach).collect::<HashSet<_>>());
         let lost = new.difference(&old).min().map(|reference| self.after.out_of_reach(reference));
@@ -147,7 +147,7 @@ impl<'a> Schemas<'a> {
             (Some(name), Some(new_name)) if name == new_name => {
                 let shared = ValueLocation::new(format!("{kind} schema {}", quote(name)));
                 let shapes = [old, new].map(|shape| (shape.identity.clone(), shape.types));
-                if !self.visited.insert(Visit::SharedShapes(shared.anchor.clone(), shapes)) {
+                if !self.visited.insert(Visit::SharedShapes(shared.root.clone(), shapes)) {
                     return Ok(());
                 }
                 (shared.clone(), shared)

@@ -15,7 +15,7 @@ struct Credential<'a> {
 }
 
 pub fn changes(old: &Operation, new: &Operation) -> Result<Vec<String>> {
-    let (offered, accepted) = (ways_in(old)?, ways_in(new)?);
+    let (offered, accepted) = (alternatives(old)?, alternatives(new)?);
     let size =
         |ways: &[Vec<Credential>]| ways.iter().flatten().map(|one| 1 + one.scopes.len()).sum::<usize>() + ways.len();
     new.documents.budget.spend(size(&offered).saturating_mul(size(&accepted)))?;
@@ -37,7 +37,7 @@ pub fn changes(old: &Operation, new: &Operation) -> Result<Vec<String>> {
 }
 
 /// Alternatives, each of which needs all its credentials. An open operation has one that is empty.
-fn ways_in<'a>(operation: &Operation<'a>) -> Result<Vec<Vec<Credential<'a>>>> {
+fn alternatives<'a>(operation: &Operation<'a>) -> Result<Vec<Vec<Credential<'a>>>> {
     let owner = operation.owner_of("security");
     operation.documents.budget.spend_on_value(&owner.value["security"], 3)?;
     let mut ways = Vec::new();

@@ -50,7 +50,7 @@ fn open_choice<'a>(documents: &Documents<'a>, parts: &Parts<'a>) -> Result<Vec<N
     Ok(Vec::new())
 }
 
-/// Folds a choice of null into the others, and a choice among constants into an enum, as these mean the same.
+/// Merges a choice of null into the other choices, and a choice among constants into an enum, as these mean the same.
 fn simplify(shapes: Vec<Shape>) -> Vec<Shape> {
     let null = shapes.iter().fold(Types::NONE, |null, shape| null.or(shape.types.and(Types::NULL)));
     let (others, mut empty): (Vec<_>, Vec<_>) = shapes.into_iter().partition(|shape| !Types::NULL.covers(shape.types));
@@ -133,7 +133,7 @@ pub fn pair<'a>(
     Ok(rankings.into_iter().map(choose).collect())
 }
 
-/// The least is the best.
+/// How well two shapes match. A smaller value is a better match.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Fit {
     breaks: usize,

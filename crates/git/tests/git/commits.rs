@@ -106,6 +106,11 @@ fn branches_lose_their_remote() {
     for (head, branch) in cases {
         assert_eq!(clone.open().compare(&range("origin/main", head)).unwrap().branch.as_deref(), branch, "{head}");
     }
+}
+
+#[test]
+fn a_detached_head_has_no_branch() {
+    let clone = Fixture::on_topic(&[]);
     clone.git(&["switch", "--detach"]);
     assert_eq!(clone.committed().branch, None);
 }
@@ -161,6 +166,10 @@ fn errors_name_the_remedy() {
         let message = repo.open().compare(&range).unwrap_err().to_string();
         assert!(message.contains(remedy), "{range:?}: {message}");
     }
+}
+
+#[test]
+fn a_folder_that_is_absent_or_outside_a_repository_is_refused() {
     let outside = tempfile::tempdir().unwrap();
     assert!(Repository::discover(outside.path()).unwrap_err().is_no_repository());
     assert!(matches!(Repository::discover(&outside.path().join("absent")), Err(Error::NoFolder(_))));

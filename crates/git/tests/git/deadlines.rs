@@ -1,7 +1,7 @@
 //! A git server that is silent is given up, and one that is only slow is not.
 
 use reviewfleet_domain::ErrorKind;
-use reviewfleet_git::{Error, Remote};
+use reviewfleet_git::{Error, Remote, Repository};
 use reviewfleet_test_support::git_fixture::{Fixture, noise, range, strings};
 use reviewfleet_test_support::git_server::{GitServer, LARGE_BYTES, MAX_SILENCE, Pace};
 
@@ -40,20 +40,35 @@ fn a_slow_fetch_that_makes_progress_is_not_cut_off() {
     assert_eq!(here.git(&["cat-file", "-s", &format!("{head}:large")]), LARGE_BYTES.to_string());
 }
 
-#[test]
-fn a_partial_clone_waits_for_a_slow_server_and_not_for_a_silent_one() {
+/// Runs `check` on a partial clone whose server has changed to this pace.
+fn in_partial_clone(pace: Pace, check: impl FnOnce(Repository, &GitServer)) {
     let origin = with_a_large_file();
     let server = GitServer::start(&origin, Pace::Fast);
     let clone = Fixture::made_by(&["clone", "--bare", "--filter=blob:none", &server.url()]);
-    let repository = clone.open().with_max_silence(MAX_SILENCE);
-    let read = || repository.read_files("topic", &strings(&["large"]), LARGE_BYTES);
+    server.set_pace(pace);
+    check(clone.open().with_max_silence(MAX_SILENCE), &server);
+}
 
-    server.set_pace(Pace::SilentAfter(0));
-    assert!(matches!(repository.compare(&range("main", "topic")), Err(Error::Stalled(_))));
-    server.await_hang_up();
-    server.set_pace(Pace::SilentAfter(LARGE_BYTES / 2));
-    assert!(matches!(read(), Err(Error::Stalled(_))));
-    server.await_hang_up();
-    server.set_pace(Pace::Slow);
-    assert_eq!(read().unwrap()["large"].len(), LARGE_BYTES);
+#[test]
+fn a_partial_clone_gives_up_on_a_silent_server() {
+    in_partial_clone(Pace::SilentAfter(0), |repository, server| {
+        assert!(matches!(repository.compare(&range("main", "topic")), Err(Error::Stalled(_))));
+        server.await_hang_up();
+    });
+}
+
+#[test]
+fn a_partial_clone_gives_up_on_a_server_that_stops_halfway() {
+    in_partial_clone(Pace::SilentAfter(LARGE_BYTES / 2), |repository, server| {
+        assert!(matches!(repository.read_files("topic", &strings(&["large"]), LARGE_BYTES), Err(Error::Stalled(_))));
+        server.await_hang_up();
+    });
+}
+
+#[test]
+fn a_partial_clone_waits_for_a_slow_server() {
+    in_partial_clone(Pace::Slow, |repository, _| {
+        let files = repository.read_files("topic", &strings(&["large"]), LARGE_BYTES).unwrap();
+        assert_eq!(files["large"].len(), LARGE_BYTES);
+    });
 }

@@ -95,33 +95,49 @@ fn a_mirror_is_repacked_once_fetches_have_left_many_packs() {
     assert!(files_in(&mirror.join("objects/pack")).len() < 10);
 }
 
+/// Deletes what `mirrors` does not want, and tells whether the folder is still there.
+fn survives(mirrors: &Mirrors, folder: &Path) -> bool {
+    mirrors.delete_unwanted().into_iter().for_each(|(_, outcome)| outcome.unwrap());
+    folder.exists()
+}
+
+/// It tries again and again, since a child that another test is starting holds a copy of each lock for a moment.
+fn is_deleted(mirrors: &Mirrors, folder: &Path) -> bool {
+    (0..100_000).any(|_| !survives(mirrors, folder))
+}
+
 #[test]
-fn a_mirror_goes_when_it_is_unused_or_delisted_and_nobody_reads_it() {
-    let state = TempDir::new().unwrap();
-    let origins = [(); 3].map(|()| Fixture::on_topic(&[]));
-    let [listed, delisted, typed] = origins.each_ref().map(Fixture::url);
-    let earlier = Mirrors::new(state.path(), &[listed.clone(), delisted.clone()]).of_service();
-    let service = Mirrors::new(state.path(), std::slice::from_ref(&listed)).of_service();
-    let command = Mirrors::new(state.path(), std::slice::from_ref(&typed));
-    let folders = [use_once(&service, &listed), use_once(&earlier, &delisted), use_once(&command, &typed)];
-    fs::create_dir(state.path().join("notes.git")).unwrap();
-    let left_by = |mirrors: &Mirrors| {
-        mirrors.delete_unwanted().into_iter().for_each(|(_, outcome)| outcome.unwrap());
-        folders.each_ref().map(|folder| folder.exists())
-    };
-    // A child that another test is starting holds a copy of each lock until it runs its program.
-    let comes_to = |mirrors, expected| (0..100_000).any(|_| left_by(mirrors) == expected);
-
-    assert_eq!(left_by(&command), [true; 3], "a command does not know the operator's list");
-    let reader = earlier.fetch(&delisted, None, ["main"]).unwrap().0;
-    assert_eq!(left_by(&service), [true; 3]);
+fn a_service_deletes_a_delisted_mirror_once_nobody_reads_it() {
+    let (origin, state) = (Fixture::on_topic(&[]), TempDir::new().unwrap());
+    let earlier = Mirrors::new(state.path(), &[origin.url()]).of_service();
+    let service = Mirrors::new(state.path(), &[]).of_service();
+    let reader = earlier.fetch(&origin.url(), None, ["main"]).unwrap().0;
+    let folder = reader.root().to_owned();
+    assert!(survives(&service, &folder));
     drop(reader);
-    assert!(comes_to(&service, [true, false, true]));
+    assert!(is_deleted(&service, &folder));
+}
 
-    backdate(&folders[0], 13);
-    backdate(&folders[2], 15);
-    assert!(comes_to(&command, [true, false, false]));
-    backdate(&folders[0], 15);
-    assert!(comes_to(&service, [false; 3]));
-    assert!(use_once(&service, &listed).exists() && state.path().join("notes.git").exists());
+#[test]
+fn a_command_and_a_service_keep_each_others_mirrors() {
+    let (origins, state) = ([(); 2].map(|()| Fixture::on_topic(&[])), TempDir::new().unwrap());
+    let service = Mirrors::new(state.path(), &[origins[0].url()]).of_service();
+    let command = Mirrors::new(state.path(), &[origins[1].url()]);
+    let folders = [use_once(&service, &origins[0].url()), use_once(&command, &origins[1].url())];
+    assert!(survives(&command, &folders[0]) && survives(&service, &folders[1]));
+}
+
+#[test]
+fn a_mirror_goes_after_two_weeks_without_use_and_can_be_made_again() {
+    let (origin, state) = (Fixture::on_topic(&[]), TempDir::new().unwrap());
+    fs::create_dir(state.path().join("notes.git")).unwrap();
+    let command = Mirrors::new(state.path(), &[origin.url()]);
+    for mirrors in [command.clone().of_service(), command] {
+        let folder = use_once(&mirrors, &origin.url());
+        backdate(&folder, 13);
+        assert!(survives(&mirrors, &folder));
+        backdate(&folder, 15);
+        assert!(is_deleted(&mirrors, &folder));
+    }
+    assert!(state.path().join("notes.git").exists());
 }

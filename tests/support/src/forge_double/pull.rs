@@ -91,7 +91,7 @@ impl Pull {
     pub(super) fn changed(&self) -> Vec<Changed> {
         let patch = self.diff();
         let hunks = patch.split("\ndiff --git ").map(|file| file.find("\n@@ ").map_or("", |at| &file[at + 1..]));
-        let diffs = reviewfleet_diff::parse_unfolded(patch.as_bytes()).unwrap();
+        let diffs = reviewfleet_diff::parse_keeping_endings(patch.as_bytes()).unwrap();
         diffs.into_iter().zip(hunks).map(|(diff, hunks)| Changed { diff, hunks: hunks.trim_end().into() }).collect()
     }
 
