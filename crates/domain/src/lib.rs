@@ -15,6 +15,7 @@ pub mod job;
 pub mod json;
 pub mod lint;
 pub mod lookup;
+mod loopback;
 pub mod mistake;
 pub mod models;
 pub mod outcome;
@@ -34,3 +35,4 @@ mod words;
 
 pub use digest::{digest, digest_of};
 pub use error::{Error, ErrorKind, Result};
+pub use loopback::is_loopback;

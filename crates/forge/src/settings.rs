@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use jsonwebtoken::EncodingKey;
 use reviewfleet_domain::{Error, Result};
+use schemars::JsonSchema;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
 
@@ -16,7 +18,7 @@ const PUBLIC: [(&str, Kind, &str); 3] = [
     ("codeberg", Kind::Gitea, "https://codeberg.org"),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Kind {
@@ -27,17 +29,24 @@ pub enum Kind {
 }
 
 /// One `[forges.NAME]` table.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ForgeSettings {
+    /// `forgejo` means `gitea`. Optional for the three public hosts.
     pub kind: Option<Kind>,
-    /// The web root, which may have a port and a path.
+    /// The web root, with any port and path. Optional if NAME is `github`, `gitlab` or `codeberg`.
     pub url: Option<String>,
+    /// The API's root. Default: `api.HOST` on github.com and ghe.com, else `/api/v3` (GitHub), `/api/v4` (GitLab) or
+    /// `/api/v1` (Gitea) below `url`
     pub api_url: Option<String>,
-    pub token: Option<String>,
+    /// An access token.
+    #[schemars(with = "Option<String>", extend("writeOnly" = true))]
+    pub token: Option<SecretString>,
+    /// A GitHub App, in place of a token.
     pub app_id: Option<String>,
-    /// In PEM.
-    pub app_private_key: Option<String>,
+    /// The text of its `.pem` file.
+    #[schemars(with = "Option<String>", extend("writeOnly" = true))]
+    pub app_private_key: Option<SecretString>,
 }
 
 /// A forge whose settings have been checked.
@@ -46,16 +55,16 @@ pub(crate) struct Site {
     pub web: Url,
     pub api: Url,
     pub credential: Option<Credential>,
-    /// Where the credential comes from, or would, for remedies.
+    /// The setting or variable that supplies the credential, for error messages.
     pub source: String,
 }
 
 pub(crate) enum Credential {
-    Token(String),
+    Token(SecretString),
     App { id: String, key: EncodingKey },
 }
 
-/// The operator's forges first, then those that the environment or nobody needs to name.
+/// The operator's forges come first, then those that the environment names, then the public ones.
 pub(crate) fn sites(
     named: &BTreeMap<String, ForgeSettings>,
     variable: impl Fn(&str) -> Option<String>,
@@ -69,7 +78,7 @@ pub(crate) fn sites(
         sites.push(site);
     }
     let public = PUBLIC.map(|(name, ..)| configured(name, &ForgeSettings::default()));
-    for site in from_environment(&|name| given(variable(name).as_deref()))?.into_iter().map(Ok).chain(public) {
+    for site in from_environment(&|name| non_blank(variable(name).as_deref()))?.into_iter().map(Ok).chain(public) {
         let site = site?;
         match sites.iter_mut().find(|known| known.web == site.web) {
             None => sites.push(site),
@@ -84,18 +93,20 @@ pub(crate) fn sites(
 
 fn configured(name: &str, settings: &ForgeSettings) -> Result<Site> {
     let key = |field: &str| format!("forges.{name}.{field}");
-    // A kind alone implies no url: forgetting it must not send a company's token to the public forge.
+    // The kind does not imply a URL, or a forgotten `url` would send a company's token to the public forge.
     let public_url = PUBLIC.iter().find(|(public, ..)| *public == name).map(|(.., url)| (*url).to_owned());
-    let url = given(settings.url.as_deref()).or(public_url.filter(|_| given(settings.api_url.as_deref()).is_none()));
+    let url =
+        non_blank(settings.url.as_deref()).or(public_url.filter(|_| non_blank(settings.api_url.as_deref()).is_none()));
     let url = url.ok_or_else(|| Error::config(format!("set {} to the forge's web address", key("url"))))?;
-    let web = root(&url, &key("url"))?;
+    let web = root_url(&url, &key("url"))?;
     let public_kind = PUBLIC.iter().find(|(.., url)| web.as_str().trim_end_matches('/') == *url).map(|known| known.1);
     let kind = settings.kind.or(public_kind);
     let kind = kind.ok_or_else(|| Error::config(format!("set {} to github, gitlab, gitea or forgejo", key("kind"))))?;
-    let api = given(settings.api_url.as_deref()).map(|url| root(&url, &key("api_url"))).transpose()?;
+    let api = non_blank(settings.api_url.as_deref()).map(|url| root_url(&url, &key("api_url"))).transpose()?;
 
-    let secrets = [&settings.token, &settings.app_id, &settings.app_private_key].map(|text| given(text.as_deref()));
-    let (credential, source) = match secrets {
+    let secret = |value: &Option<SecretString>| non_blank(value.as_ref().map(ExposeSecret::expose_secret));
+    let parts = [secret(&settings.token), non_blank(settings.app_id.as_deref()), secret(&settings.app_private_key)];
+    let (credential, source) = match parts {
         [text, None, None] => (text.map(|text| token(text, &key("token"))).transpose()?, key("token")),
         [None, Some(id), Some(pem)] if kind == Kind::Github => {
             // A key that has passed through a one-line variable has its line breaks spelled out.
@@ -129,8 +140,8 @@ fn from_environment(variable: &dyn Fn(&str) -> Option<String>) -> Result<Vec<Sit
     let mut sites = Vec::new();
     for ((_, public_kind, public_url), tokens, ci_kind, [in_ci, server, api]) in families {
         let (kind, web, api) = match variable(server).filter(|_| is_set(in_ci)) {
-            Some(url) => (ci_kind, root(&url, server)?, variable(api).map(|url| root(&url, api)).transpose()?),
-            None => (public_kind, root(public_url, server)?, None),
+            Some(url) => (ci_kind, root_url(&url, server)?, variable(api).map(|url| root_url(&url, api)).transpose()?),
+            None => (public_kind, root_url(public_url, server)?, None),
         };
         let found = tokens.iter().find_map(|name| Some((*name, variable(name)?)));
         let source = found.as_ref().map_or(tokens[0], |(name, _)| name).to_owned();
@@ -140,7 +151,7 @@ fn from_environment(variable: &dyn Fn(&str) -> Option<String>) -> Result<Vec<Sit
     Ok(sites)
 }
 
-fn given(text: Option<&str>) -> Option<String> {
+fn non_blank(text: Option<&str>) -> Option<String> {
     text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
@@ -148,10 +159,10 @@ fn token(text: String, source: &str) -> Result<Credential> {
     if !text.chars().all(|c| c.is_ascii_graphic()) {
         return Err(Error::config(format!("{source} holds a space or a character that no token has; copy it again")));
     }
-    Ok(Credential::Token(text))
+    Ok(Credential::Token(text.into()))
 }
 
-fn root(text: &str, source: &str) -> Result<Url> {
+fn root_url(text: &str, source: &str) -> Result<Url> {
     let is_plain = |url: &Url| {
         let extras = [url.password(), url.query(), url.fragment()];
         matches!(url.scheme(), "http" | "https") && url.username().is_empty() && extras.iter().all(Option::is_none)
@@ -190,7 +201,7 @@ mod tests {
         let sites =
             sites(&serde_json::from_value(named).unwrap(), |name| variables.get(name).map(|&text| text.into()))?;
         let line = |site: &Site| match &site.credential {
-            Some(Credential::Token(token)) => Some(format!("{token} {} {}", site.kind, site.api)),
+            Some(Credential::Token(token)) => Some(format!("{} {} {}", token.expose_secret(), site.kind, site.api)),
             _ => None,
         };
         Ok(sites.iter().filter_map(line).collect())

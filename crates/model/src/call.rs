@@ -31,7 +31,7 @@ pub struct Request<'a> {
     pub max_cost: Option<f64>,
 }
 
-/// A stretch of a prompt.
+/// A part of a prompt.
 pub(crate) struct Part<'a> {
     pub text: &'a str,
     /// Whether the prompt up to its end is worth caching.

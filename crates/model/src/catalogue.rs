@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use reviewfleet_domain::models::{LongPrompt, Prices};
 use serde::Deserialize;
 
 use crate::Effort;
@@ -10,22 +11,22 @@ use crate::Effort;
 #[derive(Deserialize)]
 struct Catalogue {
     date: String,
-    models: BTreeMap<String, Listing>,
+    models: BTreeMap<String, KnownModel>,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Listing {
+pub struct KnownModel {
     pub vendor: Vendor,
     pub context_window: u32,
     /// The most that the model can write in one answer, thinking included.
     pub max_output_tokens: u32,
-    pub prices: ListPrices,
+    pub prices: Prices,
     pub long_prompt: Option<LongPrompt>,
     /// What the prices are multiplied by where inference stays in one region.
     pub regional_factor: f64,
     /// The same for the dearest kind of deployment on Azure.
     pub azure_factor: f64,
-    /// Those that are not known to be refused. Empty for a model that takes none.
+    /// The efforts that it is not known to refuse. Empty for a model that takes none.
     pub efforts: Vec<Effort>,
     pub structured_output: bool,
     /// Whether it takes OpenAI's explicit cache breakpoints.
@@ -39,23 +40,6 @@ pub enum Vendor {
     OpenAi,
 }
 
-/// Dollars per million tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-pub struct ListPrices {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: f64,
-    pub cache_write: f64,
-}
-
-/// The whole of a request costs more once its input passes a size.
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub struct LongPrompt {
-    pub above_tokens: u64,
-    pub input_factor: f64,
-    pub output_factor: f64,
-}
-
 static CATALOGUE: LazyLock<Catalogue> =
     LazyLock::new(|| toml::from_str(include_str!("../catalogue.toml")).expect("the built-in catalogue parses"));
 
@@ -65,7 +49,7 @@ pub fn date() -> &'static str {
 }
 
 /// Also finds a model under the names that clouds and gateways give it, and under those of its dated snapshots.
-pub fn find(name: &str) -> Option<&'static Listing> {
+pub fn find(name: &str) -> Option<&'static KnownModel> {
     let name = name.rsplit('/').next()?;
     let name = name.split_once("anthropic.").or(name.split_once("openai.")).map_or(name, |(_, model)| model);
     let name = name.split('@').next()?.trim_end_matches(":0").trim_end_matches("-v1");
@@ -73,17 +57,14 @@ pub fn find(name: &str) -> Option<&'static Listing> {
         rest.starts_with("-20") && rest.len() >= 9 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
     };
     let is_named = |listed: &str| name.strip_prefix(listed).is_some_and(|rest| rest.is_empty() || is_date(rest));
-    CATALOGUE.models.iter().find(|(listed, _)| is_named(listed)).map(|(_, listing)| listing)
+    CATALOGUE.models.iter().find(|(listed, _)| is_named(listed)).map(|(_, known)| known)
 }
 
-/// The highest price of each kind, for a model whose own are unknown.
-pub fn dearest_prices() -> ListPrices {
-    CATALOGUE.models.values().fold(ListPrices::default(), |dearest, Listing { prices, .. }| ListPrices {
-        input: dearest.input.max(prices.input),
-        output: dearest.output.max(prices.output),
-        cache_read: dearest.cache_read.max(prices.cache_read),
-        cache_write: dearest.cache_write.max(prices.cache_write),
-    })
+/// For a model whose own prices are unknown: the highest of each kind, with no discount for reading the cache.
+pub fn assumed_prices() -> Prices {
+    let highest = |price: fn(Prices) -> f64| CATALOGUE.models.values().map(|it| price(it.prices)).fold(0.0, f64::max);
+    let (input, output, cache_write) = (highest(|p| p.input), highest(|p| p.output), highest(|p| p.cache_write));
+    Prices { input, output, cache_read: input, cache_write, long_prompt: None, assumed: true }
 }
 
 #[cfg(test)]
@@ -109,12 +90,12 @@ mod tests {
     }
 
     #[test]
-    fn every_listing_can_bound_a_call() {
-        for (name, listing) in &CATALOGUE.models {
-            let ListPrices { input, output, cache_read, cache_write } = listing.prices;
+    fn every_entry_can_bound_a_call() {
+        for (name, known) in &CATALOGUE.models {
+            let Prices { input, output, cache_read, cache_write, .. } = known.prices;
             assert!(0.0 < cache_read && cache_read <= input && input <= cache_write && input <= output, "{name}");
-            assert!(listing.regional_factor >= 1.0 && listing.azure_factor >= 1.0, "{name}");
-            assert!(listing.max_output_tokens < listing.context_window, "{name}");
+            assert!(known.regional_factor >= 1.0 && known.azure_factor >= 1.0, "{name}");
+            assert!(known.max_output_tokens < known.context_window, "{name}");
         }
     }
 }

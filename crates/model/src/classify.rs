@@ -76,7 +76,7 @@ const USUAL_STATUS: &[(&str, u16)] = &[
 
 /// An error as a provider reported it.
 #[derive(Debug, Default)]
-pub(crate) struct Complaint {
+pub(crate) struct ProviderError {
     pub status: Option<u16>,
     pub codes: Vec<String>,
     /// The provider's own words, which may hold the key.
@@ -84,7 +84,7 @@ pub(crate) struct Complaint {
     pub should_retry: Option<bool>,
 }
 
-impl Complaint {
+impl ProviderError {
     /// Reads `{"error": {…}}`, `{"error": "…"}`, Google's list of those, or the bare fields that AWS and older
     /// versions of vLLM send.
     pub(crate) fn from_json(body: &Value) -> Self {
@@ -100,7 +100,7 @@ impl Complaint {
     }
 
     /// Whether it refuses a request because of something that one of these words names.
-    pub(crate) fn objects_to(&self, words: &[&str]) -> bool {
+    pub(crate) fn is_refusal_of(&self, words: &[&str]) -> bool {
         let message = self.message.to_lowercase();
         matches!(self.status, Some(400 | 422))
             && matches!(self.kind(), Config | Rejected)

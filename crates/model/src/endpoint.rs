@@ -1,153 +1,139 @@
-//! The operator's settings for one model, and the provider that they select.
+//! How one model is reached: its settings, completed by the variables that its vendor's SDK reads.
 
-use std::fmt;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::catalogue::Listing;
-use crate::command::Program;
-use crate::http::printable;
-use crate::{Failure, Model, anthropic, cloud, openai};
+use crate::catalogue::{self, KnownModel};
+use crate::http::is_local;
+use crate::provider::PROVIDERS;
+use crate::settings::{Problem, parse_time};
+use crate::{Failure, Model, ModelSettings, Provider, openai};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Provider {
-    OpenAi,
-    Azure,
-    Anthropic,
-    Bedrock,
-    Vertex,
-    Command,
-}
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
-/// How long a model may think.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Effort {
-    None,
-    Minimal,
-    Low,
-    Medium,
-    High,
-    XHigh,
-    Max,
-}
-
-#[derive(Clone)]
+/// It has no `Debug`, since its URL, headers and command may hold secrets.
+#[derive(Clone, smart_default::SmartDefault)]
 pub struct Endpoint {
-    pub provider: Provider,
-    /// The model, or Azure's deployment.
+    #[default(PROVIDERS[0])]
+    pub provider: &'static Provider,
     pub name: String,
-    /// What the catalogue knows of the model.
-    pub listing: Option<&'static Listing>,
-    /// As in each vendor's SDK: with `/v1` for OpenAI, without it for Anthropic. `None` is the vendor's own API.
+    pub known: Option<&'static KnownModel>,
     pub base_url: Option<String>,
-    /// Needed only by the vendors' own hosts. Without one, a cloud's own credentials are used.
-    pub api_key: Option<String>,
+    pub api_key: Option<SecretString>,
     /// Sent to Anthropic as a bearer token, where there is no key.
-    pub auth_token: Option<String>,
-    /// Sent with every request. A later one replaces an earlier one of the same name, and any of ours.
+    pub auth_token: Option<SecretString>,
+    /// A later one replaces an earlier one of the same name, and any of ours.
     pub headers: Vec<(String, String)>,
-    /// Selects Azure's deployments URL.
-    pub api_version: Option<String>,
     pub region: Option<String>,
-    /// Google Cloud's.
     pub project: Option<String>,
-    /// For the whole call, to the last byte of the answer.
+    #[default(DEFAULT_TIMEOUT)]
     pub timeout: Duration,
-    /// For the silence between two pieces of an answer.
+    #[default(DEFAULT_TIMEOUT / 2)]
     pub idle_timeout: Duration,
-    pub effort: Option<Effort>,
-    /// `None` is `max_completion_tokens` for OpenAI's models and hosts, and `max_tokens` elsewhere.
-    pub max_tokens_field: Option<String>,
-    /// Limits the length of arrays and strings, so that a tiny local model cannot loop.
-    pub bounded_schema: bool,
-    /// The program and its arguments.
-    pub command: Vec<String>,
-    /// The names of the environment variables that the program may see.
-    pub command_env: Vec<String>,
+    /// For the keys that are used just as they were set.
+    pub settings: ModelSettings,
 }
 
 impl Endpoint {
-    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-
     /// The model at its provider's usual address, with nothing else set.
-    pub fn new(provider: Provider, name: &str) -> Self {
-        Self {
-            provider,
-            name: name.to_owned(),
-            listing: crate::catalogue::find(name),
-            base_url: None,
-            api_key: None,
-            auth_token: None,
-            headers: Vec::new(),
-            api_version: None,
-            region: None,
-            project: None,
-            timeout: Self::DEFAULT_TIMEOUT,
-            idle_timeout: Self::DEFAULT_TIMEOUT / 2,
-            effort: None,
-            max_tokens_field: None,
-            bounded_schema: false,
-            command: Vec::new(),
-            command_env: Vec::new(),
+    pub fn new(provider: &'static Provider, name: &str) -> Self {
+        Self { provider, name: name.to_owned(), known: catalogue::find(name), ..Self::default() }
+    }
+
+    pub(crate) fn resolve(
+        provider: &'static Provider,
+        own: ModelSettings,
+        variables: &BTreeMap<String, String>,
+    ) -> Result<Self, Problem> {
+        let name = own.name.as_deref().filter(|name| !name.trim().is_empty()).or((provider.default_model)(&own));
+        let mut endpoint = Self::new(provider, name.ok_or("`model.name` is missing; set it to the model's name")?);
+        for (name, _, apply) in provider.variables {
+            variables.get(*name).inspect(|value| apply(&mut endpoint, value.trim()));
+        }
+        // The environment's credentials are sent only to the address that they are meant for, or to a local proxy.
+        if let Some(url) = &own.base_url {
+            let meant = endpoint.base_url.as_deref().map(|meant| meant.trim_end_matches('/'));
+            let is_local_proxy = own.provider.is_none() && is_local(url);
+            if meant != Some(url.trim_end_matches('/')) && !is_local_proxy {
+                (endpoint.api_key, endpoint.auth_token, endpoint.headers) = (None, None, Vec::new());
+            }
+        }
+        if let Some(model) = &own.base_model {
+            let unknown = || format!("`model.base_model` is `{model}`, which is not in the catalogue; leave it out");
+            endpoint.known = Some(catalogue::find(model).ok_or_else(unknown)?);
+        }
+        endpoint.settings = own.clone();
+        endpoint.refuse_unused_keys()?;
+
+        let time = |key: &str, text: Option<String>| {
+            text.as_deref().map(parse_time).transpose().map_err(|why| format!("`model.{key}` is invalid: {why}"))
+        };
+        let timeout = time("timeout", own.timeout)?.unwrap_or(DEFAULT_TIMEOUT);
+        Ok(Self {
+            base_url: own.base_url.or(endpoint.base_url),
+            api_key: own.api_key.or(endpoint.api_key),
+            headers: endpoint.headers.into_iter().chain(own.headers).collect(),
+            region: own.region.or(endpoint.region),
+            project: own.project.or(endpoint.project),
+            timeout,
+            idle_timeout: time("idle_timeout", own.idle_timeout)?.unwrap_or(timeout / 2),
+            ..endpoint
+        })
+    }
+
+    fn refuse_unused_keys(&self) -> Result<(), Problem> {
+        let Self { provider, name, known, settings: own, .. } = self;
+        if let Some((effort, known)) = own.effort.zip(*known).filter(|(effort, it)| !it.efforts.contains(effort)) {
+            let efforts = known.efforts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            let remedy = if efforts.is_empty() { "leave it out".into() } else { format!("choose from {efforts}") };
+            return Err(format!("`model.effort` is `{effort}`, which `{name}` does not take; {remedy}"));
+        }
+        let set = [
+            ("headers", !own.headers.is_empty()),
+            ("region", own.region.is_some()),
+            ("project", own.project.is_some()),
+        ];
+        match set.iter().find(|(key, is_set)| *is_set && provider.unused_keys.contains(key)) {
+            Some((key, _)) => {
+                Err(format!("`model.{key}` has no meaning for the provider {}; leave it out", provider.name))
+            }
+            None => Ok(()),
         }
     }
 
     pub(crate) fn key(&self) -> Option<&str> {
-        trimmed(&self.api_key)
+        trimmed_secret(&self.api_key)
     }
 
     pub(crate) fn token(&self) -> Option<&str> {
-        trimmed(&self.auth_token)
+        trimmed_secret(&self.auth_token)
     }
 
-    /// What the list prices are multiplied by at this address. Where it may be either, it is the higher.
-    pub fn surcharge(&self) -> f64 {
-        let Some(listing) = self.listing else { return 1.0 };
-        let region = self.region.as_deref();
-        let base = self.base_url.as_deref().and_then(|text| Url::parse(text).ok());
-        let is_regional = match self.provider {
-            // The kind of a deployment does not show in its address.
-            _ if openai::is_azure(self.provider, base.as_ref()) && region != Some("global") => {
-                return listing.azure_factor.max(listing.regional_factor);
-            }
-            Provider::OpenAi => base.as_ref().is_some_and(openai::is_regional),
-            Provider::Bedrock => !self.name.rsplit('/').next().is_some_and(|id| id.starts_with("global.")),
-            Provider::Vertex => region != Some("global"),
-            Provider::Anthropic => region.is_some_and(|region| region != "global"),
-            Provider::Azure | Provider::Command => false,
-        };
-        if is_regional { listing.regional_factor } else { 1.0 }
+    pub(crate) fn url(&self) -> Option<Url> {
+        Url::parse(self.base_url.as_deref()?).ok()
+    }
+
+    /// What the list prices are multiplied by at this address. Where two factors are possible, it is the higher.
+    pub(crate) fn surcharge(&self) -> f64 {
+        let Some(known) = self.known else { return 1.0 };
+        // Azure's address does not show the kind of a deployment.
+        if openai::is_azure(self.provider, self.url().as_ref()) && self.region.as_deref() != Some("global") {
+            return known.azure_factor.max(known.regional_factor);
+        }
+        if (self.provider.is_regional)(self) { known.regional_factor } else { 1.0 }
     }
 }
 
-/// Without the newline that a secret file usually ends in.
-fn trimmed(secret: &Option<String>) -> Option<&str> {
-    secret.as_deref().map(str::trim).filter(|secret| !secret.is_empty())
+/// Exposes a secret, without the newline that a secret file usually ends in.
+pub fn trimmed_secret(secret: &Option<SecretString>) -> Option<&str> {
+    secret.as_ref().map(|secret| secret.expose_secret().trim()).filter(|secret| !secret.is_empty())
 }
 
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let base_url = self.base_url.as_deref().map(|text| match Url::parse(text) {
-            Ok(url) if url.has_host() => printable(&url),
-            _ => "[invalid]".to_owned(),
-        });
-        f.debug_struct("Endpoint")
-            .field("provider", &self.provider)
-            .field("name", &self.name)
-            .field("base_url", &base_url)
-            .field("program", &self.command.first())
-            .finish_non_exhaustive()
-    }
-}
-
-/// Checks the settings and returns their provider. It does no I/O: that waits for the first call.
+/// Checks the settings and returns their model. It does no I/O: that waits for the first call.
 pub fn connect(endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
     if endpoint.timeout.is_zero() {
         return Err(Failure::config("model.timeout is zero; give it a length such as 10m"));
@@ -155,38 +141,31 @@ pub fn connect(endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
     if endpoint.idle_timeout.is_zero() {
         return Err(Failure::config("model.idle_timeout is zero; give it a length such as 5m"));
     }
-    Ok(match endpoint.provider {
-        Provider::OpenAi | Provider::Azure => openai::connect(endpoint)?,
-        Provider::Anthropic => Arc::new(anthropic::connect(endpoint)?),
-        Provider::Bedrock => Arc::new(cloud::bedrock::connect(endpoint)?),
-        Provider::Vertex => Arc::new(cloud::vertex::connect(endpoint)?),
-        Provider::Command => Arc::new(Program::new(endpoint)?),
-    })
+    (endpoint.provider.connect)(endpoint)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Provider::*;
     use super::*;
 
     #[test]
     fn inference_that_may_stay_in_a_region_costs_more() {
         for (provider, name, base_url, region, expected) in [
-            (Anthropic, "claude-sonnet-5-6", None, None, 1.0),
-            (Anthropic, "claude-sonnet-5-6", None, Some("us"), 1.1),
-            (Bedrock, "global.anthropic.claude-sonnet-5-6", None, Some("eu-west-1"), 1.0),
-            (Bedrock, "eu.anthropic.claude-sonnet-5-6", None, Some("eu-west-1"), 1.1),
-            (Bedrock, "anthropic.claude-sonnet-5-6", None, Some("eu-west-1"), 1.1),
-            (Vertex, "claude-sonnet-5-6", None, Some("global"), 1.0),
-            (Vertex, "claude-sonnet-5-6", None, Some("eu"), 1.1),
-            (OpenAi, "gpt-6.2-sol", Some("https://api.openai.com/v1"), None, 1.0),
-            (OpenAi, "gpt-6.2-sol", Some("https://eu.api.openai.com/v1"), None, 1.1),
-            (OpenAi, "gpt-6.2-sol", Some("https://r.openai.azure.com/openai/v1"), None, 1.2),
-            (Azure, "gpt-6.2-sol", None, Some("global"), 1.0),
+            ("anthropic", "claude-sonnet-5-6", None, None, 1.0),
+            ("anthropic", "claude-sonnet-5-6", None, Some("us"), 1.1),
+            ("bedrock", "global.anthropic.claude-sonnet-5-6", None, Some("eu-west-1"), 1.0),
+            ("bedrock", "eu.anthropic.claude-sonnet-5-6", None, Some("eu-west-1"), 1.1),
+            ("bedrock", "anthropic.claude-sonnet-5-6", None, Some("eu-west-1"), 1.1),
+            ("vertex", "claude-sonnet-5-6", None, Some("global"), 1.0),
+            ("vertex", "claude-sonnet-5-6", None, Some("eu"), 1.1),
+            ("openai", "gpt-6.2-sol", Some("https://api.openai.com/v1"), None, 1.0),
+            ("openai", "gpt-6.2-sol", Some("https://eu.api.openai.com/v1"), None, 1.1),
+            ("openai", "gpt-6.2-sol", Some("https://r.openai.azure.com/openai/v1"), None, 1.2),
+            ("azure", "gpt-6.2-sol", None, Some("global"), 1.0),
         ] {
             let (base_url, region) = (base_url.map(String::from), region.map(String::from));
-            let endpoint = Endpoint { base_url, region, ..Endpoint::new(provider, name) };
-            assert_eq!(endpoint.surcharge(), expected, "{endpoint:?} in {:?}", endpoint.region);
+            let endpoint = Endpoint { base_url, region, ..Endpoint::new(Provider::named(provider).unwrap(), name) };
+            assert_eq!(endpoint.surcharge(), expected, "{name} at {provider} in {:?}", endpoint.region);
         }
     }
 }

@@ -28,7 +28,7 @@ impl Failure {
         Self::interrupted(format!("the model did not finish within {timeout:?}; raise model.timeout if it is slow"))
     }
 
-    pub(crate) fn went_silent(idle_timeout: Duration) -> Self {
+    pub(crate) fn stalled(idle_timeout: Duration) -> Self {
         Self::interrupted(format!(
             "the model's answer stood still for {idle_timeout:?}; raise model.idle_timeout if it thinks for longer"
         ))
@@ -44,7 +44,7 @@ impl Failure {
         Self::interrupted("the model's answer ended before it was finished")
     }
 
-    /// Not transient, since asking again would pay for the same flood.
+    /// It is not retried, since the next answer would likely be as long and cost as much.
     pub(crate) fn too_large(limit: usize) -> Self {
         let message = format!("the model's answer passed {} MiB and was abandoned", limit >> 20);
         Self::new(FailureKind::Rejected, Charge::Unknown, message)
@@ -58,9 +58,9 @@ pub(crate) fn code_word(text: &str) -> String {
 
 /// Values that a server or a program may echo, and that no message may hold.
 #[derive(Clone)]
-pub(crate) struct Secrets(Vec<String>);
+pub(crate) struct SecretFilter(Vec<String>);
 
-impl Secrets {
+impl SecretFilter {
     pub(crate) fn new(values: impl IntoIterator<Item = String>) -> Self {
         let mut values: Vec<String> = values.into_iter().filter(|value| !value.is_empty()).collect();
         // Longest first, in case one holds another.

@@ -1,4 +1,4 @@
-//! Model providers, and the catalogue of the models that reviewfleet knows.
+//! Model providers, their settings, and the catalogue of the models that reviewfleet knows.
 //!
 //! A provider sends one request and says what became of it. Retries, the journal and the budget are the worker's.
 
@@ -13,11 +13,12 @@ mod failure;
 mod http;
 mod ollama;
 mod openai;
+mod provider;
 mod schema;
+mod settings;
 mod truncation;
 
 pub use call::{Begun, Charge, Completion, Failure, FailureKind, Finish, Model, Request, Usage};
-pub use cloud::is_inference_profile;
-pub use command::Placeholder;
-pub use endpoint::{Effort, Endpoint, Provider, connect};
-pub use http::is_local;
+pub use endpoint::{Endpoint, connect, trimmed_secret};
+pub use provider::{Provider, vendor_variables};
+pub use settings::{Effort, ModelSettings, ResolvedModel, model_specs, parse_headers, parse_time, resolve_models};

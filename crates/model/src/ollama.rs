@@ -1,4 +1,4 @@
-//! Ollama's own chat API. Its copy of OpenAI's drops part of a long prompt without a word, and cannot be told not to.
+//! Ollama's own chat API. Its copy of OpenAI's silently drops part of a long prompt, and cannot be told not to.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use crate::classify::Complaint;
-use crate::http::{Answer, Dialect, Feature, Features, HttpModel, Server, extended};
+use crate::classify::ProviderError;
+use crate::http::{Answer, Feature, Features, HttpModel, Server, WireFormat, extended};
 use crate::openai::Chat;
 use crate::{Begun, Completion, Effort, Endpoint, Failure, FailureKind, Finish, Model, Request, Usage, schema};
 
-/// All that Ollama shows at its root.
-const GREETING: &[u8] = b"Ollama is running";
+/// The whole page at Ollama's root URL.
+const ROOT_PAGE: &[u8] = b"Ollama is running";
 
 /// A server that was named as a copy of OpenAI's API. The first call asks whether it is Ollama.
 pub(crate) struct MaybeOllama {
@@ -24,15 +24,16 @@ pub(crate) struct MaybeOllama {
 
 impl MaybeOllama {
     pub(crate) fn new(copy_of_openai: HttpModel<Chat>, server: Server, endpoint: &Endpoint) -> Self {
-        let Endpoint { name, effort, bounded_schema, .. } = endpoint.clone();
+        let (name, effort, bounded_schema) =
+            (endpoint.name.clone(), endpoint.settings.effort, endpoint.settings.bounded_schema);
         let ollama = Ollama { name, effort, bounded_schema, window: AtomicU32::new(0) };
         Self { copy_of_openai, ollama: HttpModel::new(server, ollama, Features::new()), is_ollama: OnceCell::new() }
     }
 
-    async fn ask_what_it_is(&self) -> Result<bool, Failure> {
+    async fn detect_ollama(&self) -> Result<bool, Failure> {
         let server = &self.ollama.server;
-        match server.page(root_of(server.base()), GREETING.len()).await {
-            Ok(page) => Ok(page == GREETING),
+        match server.page(root_of(server.base()), ROOT_PAGE.len()).await {
+            Ok(page) => Ok(page == ROOT_PAGE),
             // It may be Ollama that has yet to start, so the next call asks again.
             Err(failure) if failure.kind == FailureKind::Unreachable => Err(failure),
             Err(_) => Ok(false),
@@ -43,7 +44,7 @@ impl MaybeOllama {
 #[async_trait]
 impl Model for MaybeOllama {
     async fn complete(&self, request: &Request<'_>, begun: Begun<'_>) -> Result<Completion, Failure> {
-        match self.is_ollama.get_or_try_init(|| self.ask_what_it_is()).await? {
+        match self.is_ollama.get_or_try_init(|| self.detect_ollama()).await? {
             true => self.ollama.complete(request, begun).await,
             false => self.copy_of_openai.complete(request, begun).await,
         }
@@ -78,7 +79,7 @@ impl Ollama {
     }
 }
 
-impl Dialect for Ollama {
+impl WireFormat for Ollama {
     type Answer = OllamaAnswer;
 
     fn url(&self, base: &Url) -> Url {
@@ -107,7 +108,7 @@ impl Dialect for Ollama {
         body
     }
 
-    fn objection(&self, _complaint: &Complaint, _refused: &Features) -> Option<Feature> {
+    fn refused_feature(&self, _complaint: &ProviderError, _refused: &Features) -> Option<Feature> {
         None
     }
 }

@@ -25,13 +25,13 @@ pub(crate) fn outgoing(schema: &Value, bounded: bool) -> Value {
 }
 
 /// Asks for the schema in a prompt. It must hold the word "JSON", without which some servers refuse their JSON mode.
-pub(crate) fn in_words(schema: &Value) -> String {
+pub(crate) fn as_instruction(schema: &Value) -> String {
     format!("Answer with one JSON object that fits this JSON Schema, and nothing else:\n{schema}\n")
 }
 
 /// With the schema at its end, if that cannot be sent apart.
 pub(crate) fn system_prompt(request: &Request<'_>, schema: Option<&Value>) -> String {
-    let words = schema.map(|schema| format!("\n\n{}", in_words(schema)));
+    let words = schema.map(|schema| format!("\n\n{}", as_instruction(schema)));
     format!("{}{}", request.system, words.unwrap_or_default())
 }
 

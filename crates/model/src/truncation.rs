@@ -1,4 +1,4 @@
-//! Noticing that a server dropped part of the prompt, as Ollama does without a word when its window is too small.
+//! Noticing that a server dropped part of the prompt, as Ollama does silently when its window is too small.
 
 use crate::Request;
 

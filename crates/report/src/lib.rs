@@ -6,24 +6,22 @@
 
 mod ci;
 mod escape;
-mod eval;
 mod facts;
 pub mod html;
 mod list;
 pub mod markdown;
 mod memory;
-mod page;
+pub mod page;
 mod schema;
 mod shelves;
 mod snippet;
-mod style;
+pub mod style;
 mod text;
-mod units;
+pub mod units;
 mod usage;
 
 pub use ci::{gitlab, rdjson, sarif};
 pub use escape::{inert, json};
-pub use eval::evaluation;
 pub use list::list;
 pub use memory::memory;
 pub use schema::{policy_schema, report_schema};

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use config::Value;
+use reviewfleet_model::parse_time;
 
 use crate::commands::eval::Eval;
 use crate::services::Role;
+use crate::settings::Sources;
 
 const EXIT_CODES: &str = "Exit codes:
   0  complete, and nothing fails it
@@ -71,7 +73,7 @@ pub enum Command {
         #[arg(long)]
         wait: bool,
         #[command(flatten)]
-        reading: Reading,
+        flags: ReportFlags,
     },
     /// List recent reviews
     List {
@@ -226,11 +228,11 @@ pub struct Review {
     pub timeout: Option<Duration>,
 
     #[command(flatten)]
-    pub reading: Reading,
+    pub flags: ReportFlags,
 }
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Reading {
+pub struct ReportFlags {
     /// The mildest verdict that gives exit code 1
     #[arg(long, value_enum, default_value_t, value_name = "VERDICT", help_heading = "The report")]
     pub fail_on: FailOn,
@@ -315,20 +317,15 @@ pub struct Record {
     pub repository: Option<String>,
 }
 
-/// A bare number is seconds.
-pub fn parse_time(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let time = seconds
-        .map_or_else(|| humantime::parse_duration(text), Ok)
-        .map_err(|error| format!("{error}; write it like 90s or 10m"))?;
-    Ok(time.min(Duration::from_secs(365 * 24 * 60 * 60)))
-}
-
 impl Args {
     /// The same general flags, before a `review` command.
     pub fn with_review(&self, review: Review) -> Self {
         let command = Command::Review(Box::new(review));
         Self { command, server: self.server.clone(), config: self.config.clone(), format: self.format }
+    }
+
+    pub fn sources(&self) -> reviewfleet_domain::Result<Sources> {
+        Sources::read(self.config.as_deref(), self.settings())
     }
 
     /// The flags that are settings too, by key.

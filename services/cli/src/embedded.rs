@@ -14,9 +14,10 @@ use crate::settings::Settings;
 
 pub struct Embedded {
     state: State,
+    settings: Settings,
     worker: Option<JoinHandle<()>>,
     drain: CancellationToken,
-    /// Ends the other services with this, in a process that goes on.
+    /// Stops the other services when this is dropped, since the process may go on.
     _services: DropGuard,
 }
 
@@ -38,17 +39,20 @@ impl Embedded {
             .with_run_locks(settings.state_dir()?.join("running"));
         tokio::spawn(coordinator.clone().answer_lookups());
         let service = coordinator.into_service(access);
-        Ok((Self { state, worker: None, drain: end.child_token(), _services: end.drop_guard() }, service))
+        let (settings, drain) = (settings.clone(), end.child_token());
+        Ok((Self { state, settings, worker: None, drain, _services: end.drop_guard() }, service))
     }
+}
 
-    pub fn start_worker(&mut self, settings: &Settings) -> Result<()> {
-        let options = settings.worker_options()?;
+#[async_trait::async_trait]
+impl reviewfleet_client::EmbeddedServices for Embedded {
+    fn start_worker(&mut self) -> Result<()> {
+        let options = self.settings.worker_options()?;
         self.worker = Some(tokio::spawn(reviewfleet_worker::run(self.state.clone(), options, self.drain.clone())));
         Ok(())
     }
 
-    /// Returns once the calls in flight are stored.
-    pub async fn drain(&mut self) {
+    async fn drain(&mut self) {
         self.drain.cancel();
         if let Some(worker) = self.worker.take() {
             let _ = worker.await;

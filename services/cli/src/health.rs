@@ -20,15 +20,15 @@ use tokio_util::sync::CancellationToken;
 use crate::services::Role;
 use crate::telemetry;
 
-const LOOK_INTERVAL: Duration = Duration::from_secs(2);
-/// What a look found counts for this long after the look began.
-const FRESH: Duration = Duration::from_secs(15);
+const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
+/// How long a value counts, from the start of its fetch.
+const MAX_AGE: Duration = Duration::from_secs(15);
 
 pub async fn serve(listener: TcpListener, role: Role, state: State, stop: CancellationToken) {
     let mut routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(metrics));
     if role == Role::Merger {
         let state = state.clone();
-        let census = Latest::keep(move || census(state.clone()));
+        let census = Cached::refreshing(move || census(state.clone()));
         let observed = census.clone();
         reviewfleet_metrics::observe_fleet(move || observed.get());
         routes = routes.route("/backlog", get(async move || backlog(census.get())));
@@ -36,7 +36,7 @@ pub async fn serve(listener: TcpListener, role: Role, state: State, stop: Cancel
 
     let check = move || readiness(state.clone(), stop.clone());
     let observed = check.clone();
-    let was_ready = Latest::keep(move || observed().map(Result::ok));
+    let was_ready = Cached::refreshing(move || observed().map(Result::ok));
     reviewfleet_metrics::observe_readiness(move || was_ready.get().is_some());
     let ready = async move || match check().await {
         Ok(()) => (StatusCode::OK, "ready\n".to_owned()),
@@ -81,26 +81,26 @@ fn backlog(census: Option<Arc<Census>>) -> Response {
         .into_response()
 }
 
-/// What a look in the background last found, so that no scrape waits for the store or adds to its load.
+/// A value that is refreshed in the background, so that no scrape waits for the store or adds to its load.
 #[derive(Clone)]
-struct Latest<T>(watch::Receiver<Option<(Instant, T)>>);
+struct Cached<T>(watch::Receiver<Option<(Instant, T)>>);
 
-impl<T: Clone + Send + Sync + 'static> Latest<T> {
-    fn keep<F: Future<Output = Option<T>> + Send>(look: impl Fn() -> F + Send + 'static) -> Self {
+impl<T: Clone + Send + Sync + 'static> Cached<T> {
+    fn refreshing<F: Future<Output = Option<T>> + Send>(fetch: impl Fn() -> F + Send + 'static) -> Self {
         let (sender, receiver) = watch::channel(None);
         tokio::spawn(async move {
             while !sender.is_closed() {
                 let began = Instant::now();
-                let found = timeout(FRESH, look()).await.ok().flatten();
+                let found = timeout(MAX_AGE, fetch()).await.ok().flatten();
                 sender.send_replace(found.map(|found| (began, found)));
-                sleep(LOOK_INTERVAL).await;
+                sleep(REFRESH_INTERVAL).await;
             }
         });
         Self(receiver)
     }
 
     fn get(&self) -> Option<T> {
-        self.0.borrow().as_ref().filter(|(began, _)| began.elapsed() < FRESH).map(|(_, found)| found.clone())
+        self.0.borrow().as_ref().filter(|(began, _)| began.elapsed() < MAX_AGE).map(|(_, found)| found.clone())
     }
 }
 
@@ -109,18 +109,18 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn what_was_found_goes_stale_while_the_next_look_hangs() {
+    async fn a_value_goes_stale_while_its_refresh_hangs() {
         let start = Instant::now();
-        let latest = Latest::keep(move || async move {
-            if start.elapsed() >= LOOK_INTERVAL {
+        let latest = Cached::refreshing(move || async move {
+            if start.elapsed() >= REFRESH_INTERVAL {
                 std::future::pending::<()>().await;
             }
             Some(7)
         });
         assert_eq!(latest.get(), None);
-        sleep(FRESH - LOOK_INTERVAL / 2).await;
+        sleep(MAX_AGE - REFRESH_INTERVAL / 2).await;
         assert_eq!(latest.get(), Some(7));
-        sleep(LOOK_INTERVAL).await;
+        sleep(REFRESH_INTERVAL).await;
         assert_eq!(latest.get(), None);
     }
 }

@@ -2,13 +2,11 @@
 
 mod args;
 mod backends;
-mod client;
 mod commands;
+mod connect;
 mod embedded;
 mod gather;
 mod health;
-mod mcp;
-mod old_mirrors;
 mod output;
 mod progress;
 mod reload;
@@ -16,17 +14,18 @@ mod services;
 mod settings;
 mod signals;
 mod telemetry;
+mod unused_mirrors;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use crate::args::{Args, Command, Format};
 use crate::output::Exit;
-use crate::settings::{LogFormat, Sources};
+use crate::settings::LogFormat;
 
-/// glibc's own keeps most of what a burst of reviews has used. This one gives it back within seconds.
+/// glibc's allocator keeps most of the memory that a burst of reviews has used. This one frees it within seconds.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
@@ -57,44 +56,17 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args, log_format: &mut LogFormat) -> Result<Exit> {
-    let sources = Sources::read(args.config.as_deref(), args.settings())?;
+    let sources = args.sources()?;
     let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::new(ErrorKind::Internal, error))?;
     let exit = runtime.block_on(async {
         let settings = sources.resolve()?;
         *log_format = settings.log_format;
-        let role = args.command.service();
-        let telemetry = telemetry::start(role, &settings)?;
-        let exit = match role {
-            Some(role) => services::run(role, settings).await.map(|()| Exit::Success),
-            None if matches!(args.command, Command::Mcp) => mcp::run(args).await.map(|()| Exit::Success),
-            None => match &args.command {
-                Command::Eval(eval) => commands::eval::run(eval, &args, &settings).await,
-                _ => client_command(args.command, sources, args.format).await,
-            },
-        };
+        let telemetry = telemetry::start(args.command.service(), &settings)?;
+        let exit = commands::run(args, sources, settings).await;
         telemetry.flush().await;
         exit
     });
     // A thread may still be waiting for git or for stdin.
     runtime.shutdown_background();
     exit
-}
-
-async fn client_command(command: Command, sources: Sources, format: Format) -> Result<Exit> {
-    match command {
-        Command::Review(review) => commands::review::run(*review, sources, format).await,
-        Command::Init => commands::init::run(format).map(|()| Exit::Success),
-        Command::Explain { path, base } => {
-            commands::explain::run(&path, base.as_deref(), sources, format).map(|()| Exit::Success)
-        }
-        Command::Token => commands::tenants::token(format).map(|()| Exit::Success),
-        Command::Doctor => commands::doctor::run(sources, format).await,
-        Command::DeadLetters { purge } => commands::dead_letters::run(&sources.resolve()?, purge, format).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Args::command(), "reviewfleet", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Success)
-        }
-        command => commands::run(command, &sources.resolve()?, format).await,
-    }
 }

@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
+use reviewfleet_client::say;
 use reviewfleet_domain::picture::Picture;
 use reviewfleet_domain::report::{Report, Verdict};
 use reviewfleet_domain::{Error, ErrorKind, Result};
-use reviewfleet_report::{TextOptions, inert, json};
+use reviewfleet_report::{TextOptions, json};
 
-use crate::args::{FailOn, Format, Reading};
+use crate::args::{FailOn, Format, ReportFlags};
 
 const WIDTHS: (usize, usize) = (60, 120);
 const WIDTH_IN_LOGS: usize = 100;
@@ -46,8 +47,8 @@ pub fn print_as(format: Format, value: &impl serde::Serialize, text: impl FnOnce
     print(&if format == Format::Json { json(value) } else { text() })
 }
 
-pub fn print_report(report: &Report, pictures: &[Picture], format: Format, reading: &Reading) -> Result<()> {
-    let narrowed = reading.owner.as_ref().map(|owner| {
+pub fn print_report(report: &Report, pictures: &[Picture], format: Format, flags: &ReportFlags) -> Result<()> {
+    let narrowed = flags.owner.as_ref().map(|owner| {
         let mut narrowed = report.clone();
         narrowed.narrow_to(owner);
         if narrowed.files.is_empty() {
@@ -58,20 +59,16 @@ pub fn print_report(report: &Report, pictures: &[Picture], format: Format, readi
     let report = narrowed.as_ref().unwrap_or(report);
     let width =
         terminal_size::terminal_size_of(std::io::stdout()).map_or(WIDTH_IN_LOGS, |(width, _)| usize::from(width.0));
-    let options = TextOptions { width: width.clamp(WIDTHS.0, WIDTHS.1), all: reading.all };
+    let options = TextOptions { width: width.clamp(WIDTHS.0, WIDTHS.1), all: flags.all };
     print(&match format {
         Format::Text => reviewfleet_report::text(report, &options),
         Format::Json => json(report),
-        Format::Markdown => reviewfleet_report::markdown::report(report, reading.all),
+        Format::Markdown => reviewfleet_report::markdown::report(report, flags.all),
         Format::Html => reviewfleet_report::html::file(report, pictures),
         Format::Sarif => reviewfleet_report::sarif(report),
         Format::Rdjson => reviewfleet_report::rdjson(report),
         Format::Gitlab => reviewfleet_report::gitlab(report),
     })
-}
-
-pub fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", inert(line));
 }
 
 pub fn print_error(error: &Error, format: Format) {

@@ -5,19 +5,10 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use reviewfleet_api::v1::{ReviewState, WatchReviewResponse};
-use reviewfleet_domain::cost::Money;
-use reviewfleet_domain::text::counted;
+use reviewfleet_client::{Observer, progress_line, say};
 use reviewfleet_report::inert;
 
-use crate::output::say;
-
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
-
-/// Whoever is told how a review is going.
-pub trait Observer {
-    fn show(&mut self, event: &WatchReviewResponse);
-    fn note(&mut self, line: &str);
-}
 
 pub enum Progress {
     Bar(ProgressBar),
@@ -39,14 +30,11 @@ impl Progress {
 
 impl Observer for Progress {
     fn show(&mut self, event: &WatchReviewResponse) {
-        let usage = event.usage.unwrap_or_default();
-        let cost = usage.cost_usd.map(|cost| format!(", {}", Money::from_dollars(cost))).unwrap_or_default();
-        let calls = counted(usage.calls as usize, "call");
         let doing = match event.state() {
             ReviewState::Stopped | ReviewState::Failed | ReviewState::Cancelled | ReviewState::Superseded => "stopped",
             _ => &event.activity,
         };
-        let line = format!("{doing}: {} of {} jobs, {calls}{cost}", event.jobs_done, event.jobs);
+        let line = progress_line(doing, event);
         match self {
             Self::Bar(bar) => {
                 bar.set_length(event.jobs.max(1).into());

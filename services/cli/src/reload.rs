@@ -12,7 +12,7 @@ const POLL: Duration = Duration::from_secs(1);
 /// Loads now, and again whenever a file has changed. A later failure is logged, and leaves the last good value.
 ///
 /// It compares contents, since Kubernetes updates a mounted file by swapping a link further up its path.
-pub fn following<T: Send + Sync + 'static>(
+pub fn watch_files<T: Send + Sync + 'static>(
     what: &'static str,
     files: Vec<PathBuf>,
     load: impl Fn() -> Result<T> + Send + 'static,
@@ -24,7 +24,7 @@ pub fn following<T: Send + Sync + 'static>(
         let mut last = loaded.clone();
         while !sender.is_closed() {
             tokio::time::sleep(POLL).await;
-            // Only what has stood for a while is taken, and not a file that is half written.
+            // A file is loaded only once two reads agree, so that a half-written one is not.
             let before = std::mem::replace(&mut last, read());
             if last != before || last == loaded {
                 continue;

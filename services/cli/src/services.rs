@@ -11,7 +11,7 @@ use reviewfleet_web::Entrance;
 use tokio::net::TcpListener;
 
 use crate::settings::Settings;
-use crate::{backends, health, old_mirrors, reload, signals};
+use crate::{backends, health, reload, signals, unused_mirrors};
 
 const MIN_TOKEN_CHARS: usize = 16;
 
@@ -34,9 +34,9 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
             // A ceiling that no review could meet should stop the service now, and not every caller later.
             options.ceiling.under(options.ceiling, options.models.main.iter())?;
             let listener = bind("listen", settings.listen).await?;
-            let mut sources = settings.sources(None)?;
+            let mut sources = settings.code_sources(None)?;
             sources.mirrors = sources.mirrors.of_service();
-            tokio::spawn(old_mirrors::keep_deleting(sources.mirrors.clone()));
+            tokio::spawn(unused_mirrors::keep_deleting(sources.mirrors.clone()));
             let coordinator = Coordinator::new(state.clone(), options, stop.clone()).with_library(sources);
             let entrance = match access {
                 Access::Open(_) => Entrance::Loopback,
@@ -91,7 +91,7 @@ fn access(settings: &Settings, models: Models) -> Result<Access> {
         }
         _ => {}
     }
-    let tenants = reload::following("tenants", file.iter().cloned().collect(), move || {
+    let tenants = reload::watch_files("tenants", file.iter().cloned().collect(), move || {
         let name = file.as_ref().map(|file| file.display().to_string()).unwrap_or_default();
         let invalid = |why: &dyn ToString| Error::config(format!("`tenants_file` ({name}): {}", why.to_string()));
         let text = file.as_ref().map(std::fs::read_to_string).transpose().map_err(|error| invalid(&error))?;

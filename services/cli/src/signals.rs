@@ -33,8 +33,8 @@ pub fn stop_token() -> Result<CancellationToken> {
     Ok(token)
 }
 
-/// `nohup` has SIGHUP ignored, and listening for it would undo that. Linux lists what is ignored. Elsewhere it shows in
-/// that `nohup` takes the output off the terminal.
+/// `nohup` makes the process ignore SIGHUP, and listening for it would undo that. Linux lists the ignored signals.
+/// Elsewhere, the sign of `nohup` is that the output is not a terminal.
 fn is_meant_to_outlive_its_terminal() -> bool {
     const HANG_UP: u64 = 1;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -6,9 +6,9 @@ use reviewfleet_git::Mirrors;
 
 use crate::settings::Settings;
 
-const BETWEEN_LOOKS: Duration = Duration::from_secs(60 * 60);
+const INTERVAL: Duration = Duration::from_secs(60 * 60);
 
-/// For a command that runs embedded. It does not outlive its work, so it waits for the deletion.
+/// For a command that runs embedded. It may exit soon, so it deletes before it goes on.
 pub fn delete_now(settings: &Settings) {
     for folder in settings.state_dir().iter().flat_map(|state| ["mirrors", "eval/mirrors"].map(|name| state.join(name)))
     {
@@ -21,7 +21,7 @@ pub async fn keep_deleting(mirrors: Mirrors) {
     loop {
         let mirrors = mirrors.clone();
         let _ = tokio::task::spawn_blocking(move || delete(&mirrors)).await;
-        tokio::time::sleep(BETWEEN_LOOKS).await;
+        tokio::time::sleep(INTERVAL).await;
     }
 }
 

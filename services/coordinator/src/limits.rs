@@ -10,13 +10,16 @@ use crate::access::Caller;
 use crate::intake::Upload;
 
 /// Rate and backlog count for each tenant, so that one cannot shut out another.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Limits {
+    /// One diff. The default is the most. It may also have 200,000 files.
     pub patch_bytes: usize,
+    /// A tenant's submissions and dry runs in a minute of the clock.
     pub submissions_per_minute: u32,
+    /// A tenant's waiting jobs. Joining a running review is always allowed.
     pub backlog_jobs: u64,
-    /// A share of Redis's `maxmemory`. The rest is left for the reviews that are running.
+    /// The share of Redis's `maxmemory` that submissions may fill. The rest is for running reviews.
     pub store_memory: f64,
 }
 

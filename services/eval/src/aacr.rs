@@ -12,7 +12,7 @@ const LABELLED: &str = "In AACR-Bench's format. That benchmark's labels are revi
 struct PullRequest {
     #[serde(rename = "githubPrUrl")]
     url: String,
-    /// The base, for all its name.
+    /// Despite its name, this is the base.
     source_commit: String,
     target_commit: String,
     comments: Vec<Comment>,

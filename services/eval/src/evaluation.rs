@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::statistics::chance_of_split;
-use crate::{Marks, Set, Share};
+use crate::{Matches, Set, Share};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
@@ -17,13 +17,13 @@ pub struct Evaluation {
     pub scored_cases: usize,
     pub setups: Vec<Score>,
     pub comparison: Option<Comparison>,
-    pub this_run: Allowance,
+    pub this_run: Spending,
     pub cases: Vec<CaseResult>,
 }
 
 /// What one invocation has paid, and may pay.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Allowance {
+pub struct Spending {
     /// Absent when a model's prices are unknown.
     pub paid_usd: Option<f64>,
     pub paid_tokens: u64,
@@ -67,7 +67,7 @@ pub struct Run {
     pub seconds: Option<f64>,
     /// Empty unless it is complete.
     #[serde(flatten)]
-    pub marks: Marks,
+    pub matches: Matches,
 }
 
 /// A figure that is unknown for one case is unknown for all.
@@ -104,9 +104,9 @@ pub struct Comparison {
 }
 
 impl Evaluation {
-    pub fn new(set: &Set, setups: &[String], cases: Vec<CaseResult>, this_run: Allowance, dry_run: bool) -> Self {
+    pub(crate) fn new(set: &Set, setups: &[&str], cases: Vec<CaseResult>, this_run: Spending, dry_run: bool) -> Self {
         let scored: Vec<&CaseResult> = cases.iter().filter(|case| !dry_run && case.is_complete()).collect();
-        let score = |(at, name): (usize, &String)| {
+        let score = |(at, name): (usize, &&str)| {
             let all: Vec<&Run> = cases.iter().map(|case| &case.runs[at]).collect();
             let runs: Vec<&Run> = scored.iter().map(|case| &case.runs[at]).collect();
             let planned: Vec<&Run> = all.iter().copied().filter(|run| run.status == Status::Planned).collect();
@@ -146,19 +146,23 @@ impl Run {
 
 impl Score {
     fn new(name: &str, all: &[&Run], scored: &[&Run], billed: &[&Run]) -> Self {
-        let marks = || scored.iter().map(|run| &run.marks);
-        let count = |of: fn(&Marks) -> usize| marks().map(of).sum::<usize>();
-        let (hits, misses, extras) =
-            (count(|marks| marks.hits.len()), count(|marks| marks.misses.len()), count(|marks| marks.extras.len()));
-        let clean = || marks().filter(|marks| marks.hits.is_empty() && marks.misses.is_empty());
-        let (clean_cases, false_alarms) = (clean().count(), clean().filter(|marks| !marks.extras.is_empty()).count());
+        let matches = || scored.iter().map(|run| &run.matches);
+        let count = |of: fn(&Matches) -> usize| matches().map(of).sum::<usize>();
+        let (hits, misses, extras) = (
+            count(|matches| matches.hits.len()),
+            count(|matches| matches.misses.len()),
+            count(|matches| matches.extras.len()),
+        );
+        let clean = || matches().filter(|matches| matches.hits.is_empty() && matches.misses.is_empty());
+        let (clean_cases, false_alarms) =
+            (clean().count(), clean().filter(|matches| !matches.extras.is_empty()).count());
         let total = |of: fn(&Run) -> Option<f64>| billed.iter().try_fold(0.0, |sum, run| Some(sum + of(run)?));
         Self {
             name: name.to_owned(),
             model: all.iter().find_map(|run| run.model.clone()),
             complete_cases: all.iter().filter(|run| run.status == Status::Complete).count(),
             hits,
-            hits_by_place_alone: marks().flat_map(|marks| &marks.hits).filter(|hit| hit.by_place_alone).count(),
+            hits_by_place_alone: matches().flat_map(|matches| &matches.hits).filter(|hit| hit.by_place_alone).count(),
             misses,
             extras,
             precision: Share::of(hits, hits + extras),
@@ -180,8 +184,8 @@ impl Comparison {
     fn new(cases: &[&CaseResult]) -> Self {
         let only = |finder: usize, other: usize| {
             let in_case = |case: &&CaseResult| {
-                let is_missed = |label| case.runs[other].marks.misses.iter().any(|miss| miss.label == label);
-                case.runs[finder].marks.hits.iter().filter(|hit| is_missed(hit.label)).count()
+                let is_missed = |label| case.runs[other].matches.misses.iter().any(|miss| miss.label == label);
+                case.runs[finder].matches.hits.iter().filter(|hit| is_missed(hit.label)).count()
             };
             cases.iter().map(in_case).sum()
         };

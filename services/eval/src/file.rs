@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::subject::spaced;
-use crate::{Case, Change, Label, LineSpan, Listing, Set, Subject};
+use crate::{Case, Change, InlineFiles, Label, LineSpan, Set, Subject};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,7 +51,7 @@ pub fn parse(name: &str, content: &str) -> Result<Set, String> {
 
 fn case(entry: &CaseEntry) -> Result<Case, String> {
     let change = match (&entry.files, &entry.repository, &entry.base, &entry.head) {
-        (Some(files), None, None, None) => Change::Listed(Listing::parse(files)?),
+        (Some(files), None, None, None) => Change::Inline(InlineFiles::parse(files)?),
         (None, Some(repository), Some(base), Some(head)) => Change::between(repository, base, head)?,
         _ => return Err("give either `files`, or `repository`, `base` and `head`".into()),
     };
@@ -69,10 +69,10 @@ fn case(entry: &CaseEntry) -> Result<Case, String> {
     Ok(Case { id: entry.id.clone(), title: entry.title.clone(), change, labels })
 }
 
-/// `PATH:LINE` or `PATH:FIRST-LAST`, with ` (old)` for removed lines. In a listing, also `PATH: QUOTE`.
+/// `PATH:LINE` or `PATH:FIRST-LAST`, with ` (old)` for removed lines. For inline files, also `PATH: QUOTE`.
 fn place(at: &str, change: &Change) -> Result<LineSpan, String> {
-    if let (Change::Listed(listing), Some((path, quote))) = (change, at.split_once(": ")) {
-        return listing.find(path, quote.trim());
+    if let (Change::Inline(inline), Some((path, quote))) = (change, at.split_once(": ")) {
+        return inline.find(path, quote.trim());
     }
     let numbered = || {
         let (at, removed) = at.trim().strip_suffix(" (old)").map_or((at.trim(), false), |at| (at, true));
@@ -106,10 +106,10 @@ words = ['zero']
 ";
 
     #[test]
-    fn a_listing_gives_both_versions_and_places_its_quotes() {
+    fn inline_files_give_both_versions_and_place_their_quotes() {
         let set = Set::parse("set.toml", SET).unwrap();
-        let Change::Listed(listing) = &set.cases[0].change else { panic!("it is listed") };
-        let [before, after] = listing.versions();
+        let Change::Inline(inline) = &set.cases[0].change else { panic!("it is listed") };
+        let [before, after] = inline.versions();
         assert_eq!(before, [("a.py".into(), "def rate(n):\n\n    return 1\n".into())].into());
         assert_eq!([&after["a.py"], &after["new.py"]], ["def rate(n):\n\n    return 1 / n\n", "x = 1\n"]);
         let places: Vec<String> = set.cases[0].labels[0].places.iter().map(LineSpan::to_string).collect();

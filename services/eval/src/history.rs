@@ -12,9 +12,9 @@ use crate::file::{CaseEntry, LabelEntry, SetFile};
 
 /// A larger fix does more than mend one defect.
 const MAX_FIX_LINES: usize = 40;
-/// So does one whose lines come from more commits.
-pub const MAX_CULPRITS: usize = 2;
-/// A larger commit is dear to review, and is often an import or a rewrite.
+/// So does a fix whose lines come from more commits than this.
+pub const MAX_BLAMED_COMMITS: usize = 2;
+/// A larger commit is costly to review, and is often an import or a rewrite.
 const MAX_CASE_LINES: usize = 600;
 const MAX_CASE_FILES: usize = 20;
 
@@ -69,11 +69,11 @@ pub fn fixed_files(files: &[FileDiff]) -> Vec<&FileDiff> {
 
 /// The lines of code in `before` that the fix replaces or removes, and does not merely move or reformat.
 pub fn fixed_lines(file: &FileDiff, before: &str) -> Vec<u32> {
-    let (prose, kept) = (prose_lines(&file.path, before), essences([file], LineKind::Added));
+    let (prose, kept) = (prose_lines(&file.path, before), normalized_lines([file], LineKind::Added));
     let is_code = |text: &str| {
-        let essence = essence(&file.path, text);
-        essence.contains(char::is_alphanumeric)
-            && !kept.contains(&essence)
+        let normalized = normalized(&file.path, text);
+        normalized.contains(char::is_alphanumeric)
+            && !kept.contains(&normalized)
             && !IMPORTS.iter().any(|start| text.trim_start().starts_with(start))
     };
     let removed = file.numbered().filter(|line| line.kind == LineKind::Removed);
@@ -81,7 +81,7 @@ pub fn fixed_lines(file: &FileDiff, before: &str) -> Vec<u32> {
 }
 
 /// A line without what a formatter changes, and without its comment.
-fn essence(path: &str, line: &str) -> String {
+fn normalized(path: &str, line: &str) -> String {
     let mark = match paths::extension(path) {
         "sql" | "lua" | "hs" => " --",
         extension if is_among(HASH_COMMENTS, extension) => " #",
@@ -92,9 +92,9 @@ fn essence(path: &str, line: &str) -> String {
     code.replace('\'', "\"").split_whitespace().collect()
 }
 
-fn essences<'a>(files: impl IntoIterator<Item = &'a FileDiff>, kind: LineKind) -> HashSet<String> {
+fn normalized_lines<'a>(files: impl IntoIterator<Item = &'a FileDiff>, kind: LineKind) -> HashSet<String> {
     let of_file = |file: &'a FileDiff| {
-        file.numbered().filter(move |line| line.kind == kind).map(|line| essence(&file.path, line.text))
+        file.numbered().filter(move |line| line.kind == kind).map(|line| normalized(&file.path, line.text))
     };
     files.into_iter().flat_map(of_file).collect()
 }
@@ -115,7 +115,7 @@ fn prose_lines(path: &str, text: &str) -> HashSet<u32> {
 }
 
 /// A commit that git blames for lines of a fix.
-pub struct Culprit<'a> {
+pub struct BlamedCommit<'a> {
     pub id: &'a str,
     pub parent: &'a str,
     pub subject: &'a str,
@@ -124,13 +124,13 @@ pub struct Culprit<'a> {
     pub lines: &'a BTreeSet<(String, u32)>,
 }
 
-/// A set in the making.
-pub struct Draft {
+/// A set that is being built.
+pub struct DraftSet {
     repository: String,
     cases: Vec<CaseEntry>,
 }
 
-impl Draft {
+impl DraftSet {
     pub fn new(repository: String) -> Self {
         Self { repository, cases: Vec::new() }
     }
@@ -139,27 +139,27 @@ impl Draft {
         self.cases.len()
     }
 
-    /// Adds one label for the fix, unless the culprit is too large, or only moved or reformatted the lines.
-    pub fn add(&mut self, culprit: &Culprit, fix_id: &str, fix_subject: &str) {
-        let files = culprit.files;
+    /// Adds one label for the fix, unless the commit is too large, or only moved or reformatted the lines.
+    pub fn add(&mut self, blamed_commit: &BlamedCommit, fix_id: &str, fix_subject: &str) {
+        let files = blamed_commit.files;
         if files.len() > MAX_CASE_FILES || files.iter().map(changed_lines).sum::<usize>() > MAX_CASE_LINES {
             return;
         }
-        let at: Vec<String> = new_places(culprit).iter().map(LineSpan::to_string).collect();
-        if at.is_empty() || mentions(culprit.subject, RESTYLING_WORDS) {
+        let at: Vec<String> = new_places(blamed_commit).iter().map(LineSpan::to_string).collect();
+        if at.is_empty() || mentions(blamed_commit.subject, RESTYLING_WORDS) {
             return;
         }
         let label = LabelEntry { at, note: format!("Fixed by {fix_id:.10}: {fix_subject}"), words: Vec::new() };
-        match self.cases.iter_mut().find(|case| case.head.as_deref() == Some(culprit.id)) {
+        match self.cases.iter_mut().find(|case| case.head.as_deref() == Some(blamed_commit.id)) {
             // A fix that was picked onto another branch is still one defect.
             Some(case) if case.labels.iter().any(|known| known.at == label.at) => {}
             Some(case) => case.labels.push(label),
             None => self.cases.push(CaseEntry {
-                id: format!("{:.10}", culprit.id),
-                title: culprit.subject.to_owned(),
+                id: format!("{:.10}", blamed_commit.id),
+                title: blamed_commit.subject.to_owned(),
                 repository: Some(self.repository.clone()),
-                base: Some(culprit.parent.to_owned()),
-                head: Some(culprit.id.to_owned()),
+                base: Some(blamed_commit.parent.to_owned()),
+                head: Some(blamed_commit.id.to_owned()),
                 files: None,
                 labels: vec![label],
             }),
@@ -172,25 +172,25 @@ impl Draft {
     }
 }
 
-/// The runs of blamed lines that the culprit's diff shows as new code.
-fn new_places(culprit: &Culprit) -> Vec<LineSpan> {
-    let old = essences(culprit.files, LineKind::Removed);
+/// The runs of blamed lines that the commit's diff shows as new code.
+fn new_places(blamed_commit: &BlamedCommit) -> Vec<LineSpan> {
+    let old = normalized_lines(blamed_commit.files, LineKind::Removed);
     let in_file = |file: &FileDiff| {
         let added = file.numbered().filter(|line| line.kind == LineKind::Added);
-        let blamed = added.filter(|line| culprit.lines.contains(&(file.path.clone(), line.new)));
-        let new = blamed.filter(|line| !old.contains(&essence(&file.path, line.text)));
+        let blamed = added.filter(|line| blamed_commit.lines.contains(&(file.path.clone(), line.new)));
+        let new = blamed.filter(|line| !old.contains(&normalized(&file.path, line.text)));
         let numbers: Vec<u32> = new.map(|line| line.new).collect();
         let place =
             |run: &[u32]| LineSpan { path: file.path.clone(), first: run[0], last: run[run.len() - 1], removed: false };
         numbers.chunk_by(|a, b| a + 1 == *b).map(place).collect::<Vec<_>>()
     };
-    culprit.files.iter().flat_map(in_file).collect()
+    blamed_commit.files.iter().flat_map(in_file).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Listing;
+    use crate::InlineFiles;
 
     #[test]
     fn a_subject_tells_a_fix_from_a_chore() {
@@ -217,8 +217,8 @@ mod tests {
             ("a.c", " /* Says\n-   what it does\n */\n-*p = 1;\n-\t// old\n-#define N 1", vec![4, 6]),
         ];
         for (path, lines, expected) in cases {
-            let listing = Listing::parse(&format!("=== {path}\n{lines}")).unwrap();
-            assert_eq!(fixed_lines(listing.file(path).unwrap(), &listing.versions()[0][path]), expected, "{lines}");
+            let inline = InlineFiles::parse(&format!("=== {path}\n{lines}")).unwrap();
+            assert_eq!(fixed_lines(inline.file(path).unwrap(), &inline.versions()[0][path]), expected, "{lines}");
         }
     }
 }

@@ -8,9 +8,9 @@ use crate::LineSpan;
 
 /// Each file is one hunk, which holds all of its lines.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Listing(Vec<FileDiff>);
+pub struct InlineFiles(Vec<FileDiff>);
 
-impl Listing {
+impl InlineFiles {
     /// `=== PATH` starts a file. Its lines start with `+`, `-` or a space, as in a diff.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let mut files: Vec<(&str, Vec<Line>)> = Vec::new();

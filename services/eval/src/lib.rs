@@ -1,22 +1,36 @@
-//! Measures reviews against labelled changes. Nothing here does I/O.
+//! Measures reviews against labelled changes, as a client of the gRPC service.
 //!
-//! A [`Set`] is read from a file or drawn from a repository's [`history`]. [`mark`] matches one review's findings to
-//! the labels of its case, and an [`Evaluation`] adds those up.
+//! A [`Set`] is read from a file or drawn from a repository's history. A [`Runner`] reviews each of its cases with each
+//! [`Setup`], matches the findings to the labels, and adds up the matches in an [`Evaluation`].
 
 mod aacr;
+mod blame;
+mod budget;
+mod commits;
 mod evaluation;
 mod file;
-pub mod history;
-mod listing;
+mod history;
+mod inline;
 mod matching;
+mod review;
+mod runner;
 mod set;
 mod shipped;
 mod statistics;
 mod subject;
+mod text;
+mod timing;
 
-pub use evaluation::{Allowance, CaseResult, Comparison, Evaluation, Run, Score, Status};
-pub use listing::Listing;
-pub use matching::{Extra, Hit, Marks, Miss, mark};
-pub use set::{Address, Case, Change, Label, LineSpan, Set};
-pub use statistics::Share;
-pub use subject::Subject;
+pub use blame::write_set;
+pub use budget::Budget;
+pub use commits::CommitFinder;
+pub use evaluation::{CaseResult, Evaluation};
+use evaluation::{Run, Score, Spending, Status};
+use inline::InlineFiles;
+use matching::Matches;
+pub use runner::{Connect, Connection, Runner, Setup, no_model};
+pub use set::Set;
+use set::{Address, Case, Change, Label, LineSpan};
+use statistics::Share;
+use subject::Subject;
+pub use text::render;

@@ -10,7 +10,7 @@ use crate::{Label, LineSpan, Subject};
 const NEAR: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Marks {
+pub struct Matches {
     pub hits: Vec<Hit>,
     pub misses: Vec<Miss>,
     pub extras: Vec<Extra>,
@@ -44,13 +44,14 @@ pub struct Extra {
     pub title: String,
 }
 
-/// Counts the findings that a report shows unasked, each with its duplicates. What people did to them since is ignored.
-pub fn mark(labels: &[Label], findings: &[ReportedFinding]) -> Marks {
-    let standing = || findings.iter().filter(|finding| finding.status != Status::Refuted);
-    let shown: Vec<_> = standing().filter(|finding| finding.duplicate_of.is_none() && !finding.folded).collect();
+/// Counts the findings that a report shows without `--all`, each with its duplicates. Later triage is ignored.
+pub fn match_findings(labels: &[Label], findings: &[ReportedFinding]) -> Matches {
+    let unrefuted = || findings.iter().filter(|finding| finding.status != Status::Refuted);
+    let shown: Vec<_> = unrefuted().filter(|finding| finding.duplicate_of.is_none() && !finding.folded).collect();
     let candidates = |label: &Label| {
-        let nearest = |leader: &ReportedFinding| {
-            let group = standing().filter(|one| one.id == leader.id || one.duplicate_of.as_ref() == Some(&leader.id));
+        let nearest = |original: &ReportedFinding| {
+            let group =
+                unrefuted().filter(|one| one.id == original.id || one.duplicate_of.as_ref() == Some(&original.id));
             group.filter_map(|finding| fit(label, finding)).min()
         };
         let mut near: Vec<_> = shown.iter().enumerate().filter_map(|(at, one)| Some((nearest(one)?, at))).collect();
@@ -63,25 +64,25 @@ pub fn mark(labels: &[Label], findings: &[ReportedFinding]) -> Marks {
         assign(label, &candidates, &mut label_of, &mut vec![false; shown.len()]);
     }
 
-    let mut marks = Marks::default();
+    let mut matches = Matches::default();
     for (finding, label) in shown.into_iter().zip(label_of) {
         let place = places(finding).next().map_or_else(|| finding.path.clone(), |place| place.to_string());
         let (finding, title) = (finding.id.clone(), finding.title.clone());
         match label {
             Some(label) => {
                 let (note, by_place_alone) = (labels[label].note.clone(), labels[label].subject == Subject::Unknown);
-                marks.hits.push(Hit { label, note, finding, place, title, by_place_alone });
+                matches.hits.push(Hit { label, note, finding, place, title, by_place_alone });
             }
-            None => marks.extras.push(Extra { finding, place, title }),
+            None => matches.extras.push(Extra { finding, place, title }),
         }
     }
-    for (at, label) in labels.iter().enumerate().filter(|(at, _)| marks.hits.iter().all(|hit| hit.label != *at)) {
+    for (at, label) in labels.iter().enumerate().filter(|(at, _)| matches.hits.iter().all(|hit| hit.label != *at)) {
         let place = label.places.first().map(LineSpan::to_string).unwrap_or_default();
         let hint =
             if candidates[at].is_empty() { hint(label, findings) } else { Some("its finding counts for another") };
-        marks.misses.push(Miss { label: at, place, note: label.note.clone(), hint });
+        matches.misses.push(Miss { label: at, place, note: label.note.clone(), hint });
     }
-    marks
+    matches
 }
 
 /// Gives the label a finding, and moves other labels on to make room, so that as many as possible have one.
@@ -141,8 +142,8 @@ mod tests {
     }
 
     fn counts(labels: &[Label], findings: &[ReportedFinding]) -> [usize; 3] {
-        let marks = mark(labels, findings);
-        [marks.hits.len(), marks.misses.len(), marks.extras.len()]
+        let matches = match_findings(labels, findings);
+        [matches.hits.len(), matches.misses.len(), matches.extras.len()]
     }
 
     #[test]
@@ -163,7 +164,7 @@ mod tests {
         for (finding, expected, hint) in cases {
             let (labels, findings) = ([label(10, &["zero"])], [finding]);
             assert_eq!(counts(&labels, &findings), expected, "{findings:?}");
-            assert_eq!(mark(&labels, &findings).misses.first().and_then(|miss| miss.hint), hint);
+            assert_eq!(match_findings(&labels, &findings).misses.first().and_then(|miss| miss.hint), hint);
         }
     }
 
@@ -176,9 +177,9 @@ mod tests {
     }
 
     #[test]
-    fn a_duplicate_speaks_for_its_leader_and_is_no_extra() {
-        let leader = finding(14, "It crashes");
-        let duplicate = ReportedFinding { duplicate_of: Some(leader.id.clone()), ..finding(10, "By zero") };
-        assert_eq!(counts(&[label(10, &["zero"])], &[leader, duplicate]), [1, 0, 0]);
+    fn a_duplicate_matches_for_its_original_and_is_no_extra() {
+        let original = finding(14, "It crashes");
+        let duplicate = ReportedFinding { duplicate_of: Some(original.id.clone()), ..finding(10, "By zero") };
+        assert_eq!(counts(&[label(10, &["zero"])], &[original, duplicate]), [1, 0, 0]);
     }
 }

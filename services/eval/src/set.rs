@@ -5,7 +5,7 @@ use std::fmt;
 
 use reviewfleet_domain::{Error, Result, text};
 
-use crate::{Listing, Subject, aacr, file};
+use crate::{InlineFiles, Subject, aacr, file};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Set {
@@ -28,7 +28,7 @@ pub struct Case {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    Listed(Listing),
+    Inline(InlineFiles),
     Commits { repository: Address, base: String, head: String },
 }
 

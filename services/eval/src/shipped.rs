@@ -30,9 +30,9 @@ mod tests {
         let set = Set::shipped().unwrap();
         assert!(set.cases.len() >= 20 && set.cases.iter().filter(|case| case.labels.is_empty()).count() >= 5);
         for case in &set.cases {
-            let Change::Listed(listing) = &case.change else { panic!("{} needs a repository", case.id) };
+            let Change::Inline(inline) = &case.change else { panic!("{} needs a repository", case.id) };
             let line = |place: &LineSpan| {
-                let mut lines = listing.file(&place.path).unwrap().numbered();
+                let mut lines = inline.file(&place.path).unwrap().numbered();
                 lines.find(|line| line.number() == place.first && (line.kind == LineKind::Removed) == place.removed)
             };
             for label in &case.labels {

@@ -1,4 +1,4 @@
-//! How much a count of few cases can say.
+//! Confidence intervals and a test of significance, which suit small sets.
 
 use serde::Serialize;
 

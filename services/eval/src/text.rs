@@ -1,11 +1,11 @@
-//! `reviewfleet eval`.
+//! Renders an evaluation for a terminal.
 
 use reviewfleet_domain::text::one_line;
-use reviewfleet_eval::{CaseResult, Evaluation, Run, Score, Share, Status};
+use reviewfleet_report::page::{Lead, Page, Span, span};
+use reviewfleet_report::style::{BAD, GOOD, LINK, PLAIN, QUIET, STRONG, WARNING};
+use reviewfleet_report::units::{counted, dollars, number, tokens};
 
-use crate::page::{Lead, Page, Span, span};
-use crate::style::{BAD, GOOD, LINK, PLAIN, QUIET, STRONG, WARNING};
-use crate::units::{counted, dollars, number, tokens};
+use crate::{CaseResult, Evaluation, Run, Score, Share, Status};
 
 const WIDTH: usize = 120;
 const MAX_NOTE_BYTES: usize = 200;
@@ -27,7 +27,7 @@ const BILL: [Row; 3] = [
 const TIME: Row = ("time", |score| known(score.seconds.map(|seconds| format!("{seconds:.1} s"))));
 
 /// The cases come first, so that the scores are what stays on the screen.
-pub fn evaluation(evaluation: &Evaluation) -> String {
+pub fn render(evaluation: &Evaluation) -> String {
     let mut page = Page::new(WIDTH);
     let labels = evaluation.cases.iter().map(|case| case.labels as u64).sum();
     let clean = evaluation.cases.iter().filter(|case| case.labels == 0).count();
@@ -56,13 +56,13 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
 }
 
 fn show_run(page: &mut Page, run: &Run, setup: &str) {
-    let marks = &run.marks;
-    let (labels, extras) = (marks.hits.len() + marks.misses.len(), marks.extras.len() as u64);
+    let matches = &run.matches;
+    let (labels, extras) = (matches.hits.len() + matches.misses.len(), matches.extras.len() as u64);
     let outcome = match run.status {
         Status::Complete if labels == 0 && extras == 0 => span(GOOD, "clean, and no finding"),
         Status::Complete if labels == 0 => span(WARNING, "clean, but a false alarm"),
         Status::Complete => {
-            span(PLAIN, format!("{} of {labels} found, {}", marks.hits.len(), counted(extras, "extra")))
+            span(PLAIN, format!("{} of {labels} found, {}", matches.hits.len(), counted(extras, "extra")))
         }
         Status::Incomplete => span(BAD, "incomplete"),
         Status::Failed => span(BAD, "failed"),
@@ -80,11 +80,11 @@ fn show_run(page: &mut Page, run: &Run, setup: &str) {
         page.block(&Lead::bar().then(kind.padded(7)), &[span(LINK, place), span(PLAIN, text), hint]);
     };
     let short = |text| one_line(text, MAX_NOTE_BYTES);
-    for hit in &marks.hits {
+    for hit in &matches.hits {
         item(span(GOOD, "  hit"), &hit.place, &short(&hit.title), hit.by_place_alone.then_some("by place alone"));
     }
-    marks.misses.iter().for_each(|miss| item(span(BAD, "  miss"), &miss.place, &short(&miss.note), miss.hint));
-    marks.extras.iter().for_each(|extra| item(span(WARNING, "  extra"), &extra.place, &short(&extra.title), None));
+    matches.misses.iter().for_each(|miss| item(span(BAD, "  miss"), &miss.place, &short(&miss.note), miss.hint));
+    matches.extras.iter().for_each(|extra| item(span(WARNING, "  extra"), &extra.place, &short(&extra.title), None));
     run.notes.iter().for_each(|note| item(span(QUIET, "  note"), "", note, None));
 }
 

@@ -1,27 +1,27 @@
-//! What this machine remembers of a review, and the service does not: how long it took.
+//! How long a review took. The service does not record that, so it is kept in a file on this machine.
 
 use std::path::{Path, PathBuf};
 
 use reviewfleet_domain::{Error, ErrorKind, Result, digest};
 use serde::{Deserialize, Serialize};
 
-use crate::settings::Settings;
+use crate::Connection;
 
 #[derive(Serialize, Deserialize)]
-pub struct Receipt {
+pub struct Timing {
     pub review: String,
-    /// Over all of its runs. Absent while one is under way, so that a run which is killed leaves it unknown.
+    /// The sum of all its runs. It is absent during a run, so that a killed run leaves the time unknown.
     pub seconds: Option<f64>,
 }
 
-impl Receipt {
-    pub fn path(settings: &Settings, change: &str) -> Result<PathBuf> {
-        let folder = settings.state_dir()?.join("eval/receipts");
+impl Timing {
+    pub fn path(connection: &Connection, change: &str) -> Result<PathBuf> {
+        let folder = connection.state_dir.join("eval/receipts");
         std::fs::create_dir_all(&folder).map_err(|error| unwritable(&folder, &error))?;
-        Ok(folder.join(format!("{}.json", digest([change, settings.server.as_deref().unwrap_or_default()]))))
+        Ok(folder.join(format!("{}.json", digest([change, connection.server.as_deref().unwrap_or_default()]))))
     }
 
-    /// A lost or damaged one costs only the time of its review.
+    /// A lost or damaged file only makes the review's time unknown.
     pub fn read(path: &Path) -> Option<Self> {
         serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }

@@ -13,7 +13,7 @@ use rmcp::model::{
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::tool::{Call, Halt, Outcome};
+use super::tool::{Call, NoOutput, Outcome};
 
 /// The name of the question, and of its one field.
 const POST: &str = "post";
@@ -27,7 +27,7 @@ pub fn can_ask(call: &Call) -> bool {
     call.context.client_capabilities().and_then(|client| client.elicitation).is_some_and(|modes| modes.supports_form())
 }
 
-/// Returns the subject that the user accepted, which is that of the call that put the question.
+/// Returns the subject that the user accepted. It comes from the call that asked, which may be an earlier one.
 pub async fn ask(call: &Call, message: String, subject: String) -> Outcome<String> {
     let form = form(message)?;
     let (answer, subject) = if call.context.protocol_version().is_none_or(|version| version.has_initialize()) {
@@ -45,7 +45,7 @@ pub async fn ask(call: &Call, message: String, subject: String) -> Outcome<Strin
     } else {
         let question = [(POST.to_owned(), InputRequest::Elicitation(ElicitRequest::new(form)))];
         let handle = call.server.questions.open(subject).await;
-        return Err(Halt::Asks(Box::new(InputRequiredResult::new(Some(question.into()), Some(handle)))));
+        return Err(NoOutput::Question(Box::new(InputRequiredResult::new(Some(question.into()), Some(handle)))));
     };
     if answer.action == ElicitationAction::Accept && answer.content.is_some_and(|fields| fields[POST] == true) {
         return Ok(subject);
@@ -53,7 +53,7 @@ pub async fn ask(call: &Call, message: String, subject: String) -> Outcome<Strin
     Err(Error::input("nothing was posted: the user did not accept. Do not ask again unless they say so").into())
 }
 
-/// A box to tick, since a client may accept a form without fields by itself.
+/// The form has a box to tick, since a client may accept a form without fields by itself.
 fn form(message: String) -> Result<ElicitRequestParams> {
     let schema =
         ElicitationSchema::builder().required_bool_with(POST, |field| field.title("Post it").with_default(false));
@@ -75,7 +75,7 @@ impl Questions {
         handle
     }
 
-    /// A handle serves once.
+    /// A handle can be used only once.
     async fn take(&self, handle: &str) -> Option<String> {
         let mut open = self.0.lock().await;
         let index = open.iter().position(|(known, _)| known == handle)?;

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::reviews::page_size;
-use super::summary::{Brief, lines};
+use super::summary::{FindingSummary, lines};
 use super::tool::{Call, Outcome, Tool};
 
 const MAX_PLACES: usize = 50;
@@ -47,7 +47,7 @@ pub struct ListFindings {
 pub struct Page {
     /// How many match, on all pages.
     total: usize,
-    findings: Vec<Brief>,
+    findings: Vec<FindingSummary>,
     /// Null after the last page.
     next_cursor: Option<String>,
 }
@@ -63,7 +63,7 @@ impl Tool for ListFindings {
         if !self.cursor.as_deref().is_none_or(is_cursor) {
             return Err(Error::input("`cursor` is not one that an earlier page gave").into());
         }
-        let mut report = call.server.connect()?.report(&self.review).await?;
+        let mut report = call.server.host.connect()?.report(&self.review).await?;
         if let Some(owner) = &self.owner {
             report.narrow_to(owner);
         }
@@ -75,7 +75,7 @@ impl Tool for ListFindings {
         let page = &rest[..rest.len().min(page_size(self.limit) as usize)];
         Ok(Page {
             total: findings.len(),
-            findings: page.iter().map(Brief::of).collect(),
+            findings: page.iter().map(FindingSummary::of).collect(),
             next_cursor: page.last().filter(|_| page.len() < rest.len()).map(position),
         })
     }
@@ -89,7 +89,7 @@ impl ListFindings {
     }
 }
 
-/// Triage changes neither part, so it moves nothing from one page to another.
+/// The sort key and the cursor. Triage changes neither priority nor id, so it moves no finding to another page.
 fn position(finding: &ReportedFinding) -> String {
     format!("{}:{}", finding.priority, finding.id)
 }
@@ -105,7 +105,7 @@ pub struct GetFinding {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Found {
+pub struct FindingDetails {
     finding: ReportedFinding,
     /// How many places `also_at` leaves out.
     further_places: usize,
@@ -114,17 +114,17 @@ pub struct Found {
 impl Tool for GetFinding {
     const NAME: &str = "get_finding";
     const TITLE: &str = "Read a finding";
-    type Output = Found;
+    type Output = FindingDetails;
 
-    async fn run(self, call: &Call) -> Outcome<Found> {
-        let report = call.server.connect()?.report(&self.review).await?;
+    async fn run(self, call: &Call) -> Outcome<FindingDetails> {
+        let report = call.server.host.connect()?.report(&self.review).await?;
         let finding = report.findings.into_iter().find(|finding| finding.id == self.finding);
         let mut finding = finding.ok_or_else(|| {
             Error::new(ErrorKind::NotFound, "the review has no such finding; `list_findings` gives their ids")
         })?;
         let further_places = finding.also_at.len().saturating_sub(MAX_PLACES);
         finding.also_at.truncate(MAX_PLACES);
-        Ok(Found { finding, further_places })
+        Ok(FindingDetails { finding, further_places })
     }
 }
 
@@ -145,7 +145,7 @@ pub struct Triage {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Triaged {
-    finding: Brief,
+    finding: FindingSummary,
     verdict: Verdict,
     reasons: Vec<String>,
 }
@@ -161,17 +161,18 @@ impl Tool for Triage {
     }
 
     async fn run(self, call: &Call) -> Outcome<Triaged> {
-        // The history bears the user's name, so it says that an agent spoke. The service refuses a bare dismissal.
+        // The history names the user, so the reason says that an agent acted. A dismissal without a reason stays
+        // empty, so that the service refuses it.
         let reason = match self.reason.trim() {
             "" if self.action == Action::Dismiss => String::new(),
             reason => format!("{reason} (through MCP)"),
         };
         let action = word_to_wire::<v1::TriageAction>(self.action);
         let request = v1::TriageFindingRequest { review_id: self.review, finding_id: self.finding, action, reason };
-        let (mut client, _turn) = (call.server.connect()?, call.server.posting.lock().await);
+        let (mut client, _lock) = (call.server.host.connect()?, call.server.posting.lock().await);
         let reply = client.call(async |stub| stub.triage_finding(request.clone()).await).await?.into_inner();
         let (finding, review): (ReportedFinding, Report) =
             (from_wire(&reply.finding)?, from_wire(&reply.latest.or(reply.review))?);
-        Ok(Triaged { finding: Brief::of(&finding), verdict: review.verdict, reasons: lines(&review.reasons) })
+        Ok(Triaged { finding: FindingSummary::of(&finding), verdict: review.verdict, reasons: lines(&review.reasons) })
     }
 }

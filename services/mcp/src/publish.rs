@@ -1,6 +1,7 @@
 //! The `publish` tool, which posts only what the user has seen and accepted.
 
 use reviewfleet_api::{v1, word_to_wire};
+use reviewfleet_client::describe_receipt;
 use reviewfleet_domain::text::{clip, one_line};
 use reviewfleet_domain::{Error, digest_of};
 use reviewfleet_forge::{Publication, preview};
@@ -10,9 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::consent;
 use super::tool::{Call, Outcome, Tool};
-use crate::commands::publish::told;
 
-/// For the agent. The user is shown all of it.
+/// The agent gets this much of a preview. The user is shown all of it.
 const MAX_PREVIEW_BYTES: usize = 12_000;
 
 /// Post a review on its pull request. The user is first shown what would be posted and where, and nothing is posted
@@ -88,7 +88,7 @@ impl Tool for Publish {
             selection: word_to_wire::<v1::Selection>(self.selection),
             ..Default::default()
         };
-        let mut client = call.server.connect()?;
+        let mut client = call.server.host.connect()?;
         let (shown, _) = client.preview(&request).await?;
         if self.preview || shown.is_done {
             return Ok(Published::unposted(&shown));
@@ -97,7 +97,7 @@ impl Tool for Publish {
         let accepted = consent::ask(call, question, digest_of(&shown)).await?;
 
         // Triage or a push may have come while the user was reading.
-        let _turn = call.server.posting.lock().await;
+        let _lock = call.server.posting.lock().await;
         let (now, previewed) = client.preview(&request).await?;
         if digest_of(&now) != accepted {
             let message = "nothing was posted: the review or its pull request changed after the user was asked; \
@@ -107,7 +107,7 @@ impl Tool for Publish {
         let (publication, receipt) = client.publish(v1::PublishReviewRequest { previewed, ..request }).await?;
         Ok(Published {
             status: if publication.is_done { Status::PostedBefore } else { Status::Posted },
-            text: clip(&told(&publication, &receipt), MAX_PREVIEW_BYTES),
+            text: clip(&describe_receipt(&publication, &receipt), MAX_PREVIEW_BYTES),
             url: receipt.url,
             event: receipt.event.to_string(),
             inline: receipt.inline as usize,

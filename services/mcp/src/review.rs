@@ -2,21 +2,18 @@
 
 use std::path::{Component, Path};
 
+use reviewfleet_client::Observer;
 use reviewfleet_domain::cost::{AskedCaps, Money};
 use reviewfleet_domain::policy::Level;
-use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, Result};
 use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::progress::{self, Relay};
+use super::progress::{self, ProgressSender};
 use super::summary::Summary;
 use super::tool::{Call, Outcome, Tool};
-use crate::args;
-use crate::commands::review::perform;
-use crate::progress::Observer;
-use crate::settings::Sources;
 
 /// Review a change with language models: by default, the current branch against the default branch. It spends money
 /// and may take minutes. The same request is the same review, so repeating it resumes a stopped one and pays for
@@ -25,25 +22,25 @@ use crate::settings::Sources;
 #[serde(default, deny_unknown_fields)]
 pub struct Review {
     /// The git ref to compare with. The default is the default branch.
-    base: Option<String>,
+    pub base: Option<String>,
     /// The git ref to review. The default is HEAD.
-    head: Option<String>,
+    pub head: Option<String>,
     /// Review staged, unstaged and untracked files, instead of `head`.
-    uncommitted: bool,
+    pub uncommitted: bool,
     /// The URL of a pull request on a forge that the settings know, instead of `base`, `head` and `uncommitted`.
-    pr: Option<String>,
+    pub pr: Option<String>,
     /// Review only files that match these patterns, which are as in .gitignore.
-    paths: Vec<String>,
+    pub paths: Vec<String>,
     /// Which reviewers read. The default is the repository's.
-    level: Option<Level>,
+    pub level: Option<Level>,
     /// 1 reads each chunk, 2 first draws up questions, 3 adds an adversarial sweep.
     #[schemars(range(min = 1, max = 3))]
-    depth: Option<u8>,
+    pub depth: Option<u8>,
     /// Give the plan's price, and call no model.
-    dry_run: bool,
+    pub dry_run: bool,
     /// Dollars. It can lower the user's cap, and never raise it.
     #[schemars(range(min = 0))]
-    max_cost: Option<f64>,
+    pub max_cost: Option<f64>,
 }
 
 impl Tool for Review {
@@ -58,37 +55,28 @@ impl Tool for Review {
 
     async fn run(self, call: &Call) -> Outcome<Summary> {
         self.check()?;
-        let (server, settings) = (&call.server, call.server.settings()?);
-        let (mut relay, notifications) = progress::relay(&call.context);
-        let max_cost = self.max_cost.map(|asked| lowered(asked, settings.max_cost, &mut relay));
-        let review = args::Review { max_cost, ..self.into_request() };
-        let command_line = server.args.with_review(review.clone());
-        let sources = Sources::read(command_line.config.as_deref(), command_line.settings())?;
-
-        let leave = CancellationToken::new();
+        let (host, stop) = (&call.server.host, CancellationToken::new());
+        let allowed = host.max_cost()?;
+        let (mut sender, notifications) = progress::start(&call.context);
+        let max_cost = self.max_cost.map(|asked| lowered(asked, allowed, &mut sender));
         let work = async {
-            let takes_turns = settings.server.is_none() && !review.dry_run;
-            let _turn = match takes_turns {
-                true => Some(leave.run_until_cancelled(server.reviewing.lock()).await.ok_or_else(never_began)?),
-                false => None,
-            };
-            let report = perform(&review, &sources, &leave, &mut relay).await?;
-            Ok::<_, Error>(Summary::of(&report, relay.into_notes()))
+            let report = host.review(Self { max_cost, ..self }, &stop, &mut sender).await?;
+            Ok::<_, Error>(Summary::of(&report, sender.into_notes()))
         };
-        let attend = async {
+        let watch_for_cancellation = async {
             tokio::select! {
-                () = call.abandoned() => leave.cancel(),
+                () = call.abandoned() => stop.cancel(),
                 _ = notifications => {}
             }
         };
-        Ok(tokio::join!(biased; attend, work).1?)
+        Ok(tokio::join!(biased; watch_for_cancellation, work).1?)
     }
 }
 
 impl Review {
-    /// What clap checks for the command line, and that no path leaves the repository.
+    /// Checks what clap checks for the command line, and that no path leaves the repository.
     fn check(&self) -> Result<()> {
-        let climbs = |path: &String| Path::new(path).components().any(|part| part == Component::ParentDir);
+        let leaves_repository = |path: &String| Path::new(path).components().any(|part| part == Component::ParentDir);
         let problem = if self.pr.is_some() && (self.base.is_some() || self.head.is_some() || self.uncommitted) {
             "`pr` names the whole change; leave out `base`, `head` and `uncommitted`"
         } else if self.uncommitted && self.head.is_some() {
@@ -97,32 +85,21 @@ impl Review {
             "`depth` must be 1, 2 or 3"
         } else if self.max_cost.is_some_and(|cost| cost < 0.0) {
             "`max_cost` must be a number of dollars, 0 or more"
-        } else if self.paths.iter().any(climbs) {
+        } else if self.paths.iter().any(leaves_repository) {
             "`paths` may not hold `..`; start them at the repository's root"
         } else {
             return Ok(());
         };
         Err(Error::input(problem))
     }
-
-    /// Field by field, so that no text is ever parsed as a command line.
-    fn into_request(self) -> args::Review {
-        let Self { base, head, uncommitted, pr, paths, level, depth, dry_run, max_cost: _ } = self;
-        let level = level.map(|level| level.to_string());
-        args::Review { base, head, uncommitted, pr, paths, level, depth, dry_run, ..args::Review::default() }
-    }
 }
 
 /// A cap is sent even where it lowers nothing, so that a model without prices is refused and never runs past it.
-fn lowered(asked: f64, set: Option<f64>, relay: &mut Relay) -> f64 {
+fn lowered(asked: f64, set: Option<f64>, sender: &mut ProgressSender) -> f64 {
     let allowed = set.unwrap_or(AskedCaps::DEFAULT.cost.dollars());
     if asked <= allowed {
         return asked;
     }
-    relay.note(&format!("The cap stays at {}. Only the user's settings can raise it.", Money::from_dollars(allowed)));
+    sender.note(&format!("The cap stays at {}. Only the user's settings can raise it.", Money::from_dollars(allowed)));
     allowed
-}
-
-fn never_began() -> Error {
-    Error::new(ErrorKind::Unavailable, "the request ended while it waited for another review; send it again")
 }

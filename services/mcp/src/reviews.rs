@@ -5,7 +5,7 @@ use reviewfleet_domain::report::Report;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::summary::{Heading, Summary};
+use super::summary::{ReviewHeader, Summary};
 use super::tool::{Call, Outcome, Tool};
 
 const USUAL_PAGE: u32 = 10;
@@ -27,7 +27,7 @@ pub struct ListReviews {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Reviews {
-    reviews: Vec<Heading>,
+    reviews: Vec<ReviewHeader>,
     /// Null after the last page.
     next_cursor: Option<String>,
 }
@@ -40,10 +40,10 @@ impl Tool for ListReviews {
     async fn run(self, call: &Call) -> Outcome<Reviews> {
         let request =
             v1::ListReviewsRequest { page_size: page_size(self.limit), page_token: self.cursor.unwrap_or_default() };
-        let mut client = call.server.connect()?;
+        let mut client = call.server.host.connect()?;
         let page = client.call(async |stub| stub.list_reviews(request.clone()).await).await?.into_inner();
         Ok(Reviews {
-            reviews: from_wire::<Vec<Report>>(&page.reviews)?.iter().map(Heading::of).collect(),
+            reviews: from_wire::<Vec<Report>>(&page.reviews)?.iter().map(ReviewHeader::of).collect(),
             next_cursor: Some(page.next_page_token).filter(|token| !token.is_empty()),
         })
     }
@@ -63,6 +63,6 @@ impl Tool for ShowReview {
     type Output = Summary;
 
     async fn run(self, call: &Call) -> Outcome<Summary> {
-        Ok(Summary::of(&call.server.connect()?.report(&self.review).await?, Vec::new()))
+        Ok(Summary::of(&call.server.host.connect()?.report(&self.review).await?, Vec::new()))
     }
 }

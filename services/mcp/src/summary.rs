@@ -18,7 +18,7 @@ const TEXT_BYTES: usize = 500;
 #[derive(Serialize, JsonSchema)]
 pub struct Summary {
     #[serde(flatten)]
-    heading: Heading,
+    header: ReviewHeader,
     /// Every file has been read or skipped, and no planned pass was stopped.
     complete: bool,
     reasons: Vec<String>,
@@ -35,12 +35,12 @@ pub struct Summary {
     /// How many are open or confirmed, without duplicates. `list_findings` has them all.
     live_findings: usize,
     /// The most serious of those.
-    findings: Vec<Brief>,
+    findings: Vec<FindingSummary>,
     notes: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Heading {
+pub struct ReviewHeader {
     /// Empty for a dry run.
     id: String,
     state: ReviewState,
@@ -89,7 +89,7 @@ struct Cost {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Brief {
+pub struct FindingSummary {
     id: String,
     priority: Priority,
     status: Status,
@@ -119,7 +119,7 @@ impl Summary {
         });
         let usage = &report.usage;
         Self {
-            heading: Heading::of(report),
+            header: ReviewHeader::of(report),
             complete: report.complete,
             reasons: lines(&report.reasons),
             summary: clip(&report.summary, 3 * TEXT_BYTES),
@@ -135,13 +135,13 @@ impl Summary {
             },
             estimate: (report.state == ReviewState::Planned).then(|| report.estimate.clone()),
             live_findings: live().count(),
-            findings: live().filter(|finding| !finding.folded).take(MAX_ITEMS).map(Brief::of).collect(),
+            findings: live().filter(|finding| !finding.folded).take(MAX_ITEMS).map(FindingSummary::of).collect(),
             notes: lines(notes),
         }
     }
 }
 
-impl Heading {
+impl ReviewHeader {
     pub fn of(report: &Report) -> Self {
         Self {
             id: report.id.clone(),
@@ -180,7 +180,7 @@ impl Gaps {
     }
 }
 
-impl Brief {
+impl FindingSummary {
     pub fn of(finding: &ReportedFinding) -> Self {
         Self {
             id: finding.id.clone(),

@@ -39,22 +39,22 @@ pub struct Call {
     pub context: RequestContext<RoleServer>,
 }
 
-pub type Outcome<T> = Result<T, Halt>;
+pub type Outcome<T> = Result<T, NoOutput>;
 
 /// Why a call ends without its output.
-pub enum Halt {
+pub enum NoOutput {
     Failed(Error),
     /// The client is to ask the user, and to call again with the answer.
-    Asks(Box<InputRequiredResult>),
+    Question(Box<InputRequiredResult>),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for NoOutput {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-/// Some clients check an error against the output schema too, so that admits both.
+/// Some clients check an error against the output schema too, so the schema allows both.
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(extend("type" = "object"))]
@@ -63,14 +63,14 @@ enum Reply<T> {
     Failed { error: Error },
 }
 
-pub struct Entry {
+pub struct ToolEntry {
     pub name: &'static str,
     pub describe: fn() -> model::Tool,
-    /// It blocks. The SDK wants `Send` futures, which the compiler cannot show those of `Client::call` to be.
+    /// It blocks. The SDK wants `Send` futures, and the compiler cannot prove that of `Client::call`.
     pub call: fn(Call) -> CallToolResponse,
 }
 
-impl Entry {
+impl ToolEntry {
     pub const fn of<T: Tool>() -> Self {
         Self { name: T::NAME, describe: describe::<T>, call: call::<T> }
     }
@@ -101,8 +101,8 @@ fn call<T: Tool>(mut call: Call) -> CallToolResponse {
     };
     match outcome {
         Ok(output) => CallToolResult::structured(json!(Reply::Output(output))).into(),
-        Err(Halt::Asks(question)) => (*question).into(),
-        Err(Halt::Failed(error)) => failure(error),
+        Err(NoOutput::Question(question)) => (*question).into(),
+        Err(NoOutput::Failed(error)) => failure(error),
     }
 }
 

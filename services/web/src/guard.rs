@@ -5,6 +5,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use reviewfleet_domain::is_loopback;
 use reviewfleet_report::html::content_security_policy;
 
 use crate::{Entrance, Site};
@@ -43,11 +44,6 @@ pub async fn guard(State(site): State<Site>, request: Request, next: Next) -> Re
 /// HTTP/2 has it in the URI, and HTTP/1 in a header.
 pub fn host_of(uri: &Uri, headers: &HeaderMap) -> Option<Authority> {
     uri.authority().cloned().or_else(|| headers.get(header::HOST)?.to_str().ok()?.parse().ok())
-}
-
-fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }
 
 /// A page cannot forge either header. Browsers send the first only over TLS or to loopback.

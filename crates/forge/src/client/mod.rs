@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::remote::is_commit_id;
 use reviewfleet_domain::{Error, ErrorKind, Result};
+use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use crate::address::{Address, extended};
@@ -75,7 +76,7 @@ pub(crate) async fn connect(address: &Address) -> Result<Box<dyn Client>> {
 pub(crate) async fn token(address: &Address) -> Result<Option<String>> {
     match &address.site.credential {
         None => Ok(None),
-        Some(Credential::Token(token)) => Ok(Some(token.clone())),
+        Some(Credential::Token(token)) => Ok(Some(token.expose_secret().to_owned())),
         Some(Credential::App { id, key }) => {
             github_identity::App::new(&address.site, id, key)?.token(&address.repository).await.map(Some)
         }
@@ -85,7 +86,7 @@ pub(crate) async fn token(address: &Address) -> Result<Option<String>> {
 pub(crate) async fn identity(site: &Arc<Site>) -> Result<String> {
     let http = match &site.credential {
         Some(Credential::App { id, key }) => return github_identity::App::new(site, id, key)?.login().await,
-        Some(Credential::Token(token)) => Http::new(site, Some(token.clone()))?,
+        Some(Credential::Token(token)) => Http::new(site, Some(token.expose_secret().to_owned()))?,
         None => Http::new(site, None)?,
     };
     match site.kind {

@@ -9,11 +9,11 @@ use std::time::{Duration, SystemTime};
 use futures::TryStreamExt;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Client, Method, redirect, retry};
-use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, ErrorKind, Result, is_loopback};
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
-use url::{Host, Url};
+use url::Url;
 
 pub(crate) use self::reply::Reply;
 use crate::Kind;
@@ -53,7 +53,7 @@ impl Http {
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .default_headers(headers(site, token.as_deref())?);
-        if is_loopback(&site.api) {
+        if site.api.host_str().is_some_and(is_loopback) {
             builder = builder.no_proxy();
         }
         if site.api.scheme() == "http" {
@@ -214,15 +214,6 @@ fn headers(site: &Site, token: Option<&str>) -> Result<HeaderMap> {
 
 fn is_silence(error: &reqwest::Error) -> bool {
     error.is_timeout() && !error.is_connect()
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 /// The innermost error. The outer ones only repeat the URL.

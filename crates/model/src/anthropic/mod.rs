@@ -2,15 +2,35 @@
 
 mod answer;
 
+use std::sync::Arc;
+
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use url::Url;
 
 pub(crate) use self::answer::{finish, usage};
 use crate::call::Part;
-use crate::classify::Complaint;
-use crate::http::{Dialect, Feature, Features, HttpModel, Server, base_url, extended, is_under, secret_header};
-use crate::{Effort, Endpoint, Failure, Provider, Request, schema};
+use crate::classify::ProviderError;
+use crate::http::{Feature, Features, HttpModel, Server, WireFormat, base_url, extended, is_under, secret_header};
+use crate::provider::Variable;
+use crate::provider::VariableKind::{Key, Plain, Secret};
+use crate::{Effort, Endpoint, Failure, Model, Provider, Request, parse_headers, schema};
+
+pub(crate) const PROVIDER: Provider = Provider {
+    name: "anthropic",
+    variables: &[
+        ("ANTHROPIC_API_KEY", Key, |it, key| it.api_key = Some(key.into())),
+        ("ANTHROPIC_AUTH_TOKEN", Key, |it, token| it.auth_token = Some(token.into())),
+        ("ANTHROPIC_BASE_URL", Plain, |it, url| it.base_url = Some(url.into())),
+        CUSTOM_HEADERS,
+    ],
+    default_model: |_| Some("claude-sonnet-5-6"),
+    unused_keys: &["project"],
+    is_regional: |it| it.region.as_ref().is_some_and(|region| region != "global"),
+    connect,
+};
+pub(crate) const CUSTOM_HEADERS: Variable =
+    ("ANTHROPIC_CUSTOM_HEADERS", Secret, |it, text| it.headers = parse_headers(text));
 
 pub(crate) struct Messages {
     /// From the server's base URL.
@@ -21,7 +41,7 @@ pub(crate) struct Messages {
     bounded_schema: bool,
 }
 
-pub(crate) fn connect(endpoint: &Endpoint) -> Result<HttpModel<Messages>, Failure> {
+fn connect(endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
     let base = base_url(endpoint, "https://api.anthropic.com")?;
     let mut headers = version_header();
     match (endpoint.key(), endpoint.token()) {
@@ -51,21 +71,21 @@ impl Messages {
         Self {
             path: vec!["v1".into(), "messages".into()],
             fixed_fields: json!({"model": endpoint.name}),
-            effort: endpoint.effort,
-            bounded_schema: endpoint.bounded_schema,
+            effort: endpoint.settings.effort,
+            bounded_schema: endpoint.settings.bounded_schema,
         }
     }
 
-    pub(crate) fn on(self, server: Server, endpoint: &Endpoint) -> Result<HttpModel<Self>, Failure> {
-        let is_claude = endpoint.provider != Provider::Anthropic || is_under(server.base(), "api.anthropic.com");
+    pub(crate) fn on(self, server: Server, endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
+        let is_claude = endpoint.provider.name != PROVIDER.name || is_under(server.base(), "api.anthropic.com");
         if is_claude && self.bounded_schema {
             return Err(Failure::config("Anthropic refuses length limits in a schema; turn model.bounded_schema off"));
         }
-        Ok(HttpModel::new(server, self, Feature::unsupported_by(endpoint)))
+        Ok(Arc::new(HttpModel::new(server, self, Feature::unsupported_by(endpoint))))
     }
 }
 
-impl Dialect for Messages {
+impl WireFormat for Messages {
     type Answer = answer::MessageAnswer;
 
     fn url(&self, base: &Url) -> Url {
@@ -99,11 +119,11 @@ impl Dialect for Messages {
         body
     }
 
-    fn objection(&self, complaint: &Complaint, _refused: &Features) -> Option<Feature> {
-        if complaint.objects_to(&["cache_control"]) {
+    fn refused_feature(&self, reported: &ProviderError, _refused: &Features) -> Option<Feature> {
+        if reported.is_refusal_of(&["cache_control"]) {
             return Some(Feature::CacheHints);
         }
-        let is_about_format = complaint.objects_to(&["output_config", "output format", "structured output"]);
-        (is_about_format && !complaint.objects_to(&["effort", "invalid schema"])).then_some(Feature::JsonSchema)
+        let is_about_format = reported.is_refusal_of(&["output_config", "output format", "structured output"]);
+        (is_about_format && !reported.is_refusal_of(&["effort", "invalid schema"])).then_some(Feature::JsonSchema)
     }
 }

@@ -1,4 +1,4 @@
-//! Tokens of Microsoft Entra ID, for models on Azure.
+//! Models on Azure, which speak OpenAI's API and take tokens of Microsoft Entra ID.
 
 use std::sync::Arc;
 
@@ -15,8 +15,11 @@ use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
 use super::no_credentials;
-use crate::Failure;
 use crate::http::{Credentials, is_under, secret_header};
+use crate::{Failure, Provider, openai};
+
+pub(crate) const PROVIDER: Provider =
+    Provider { name: "azure", variables: &[], default_model: |_| None, unused_keys: &["project"], ..openai::PROVIDER };
 
 /// A token that expires sooner than this is fetched again.
 const RENEWAL_MARGIN: Duration = Duration::minutes(4);

@@ -1,5 +1,6 @@
 //! Claude on Amazon Bedrock, through its Messages API.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
@@ -14,9 +15,31 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::no_credentials;
-use crate::anthropic::{Messages, version_header};
-use crate::http::{Credentials, HttpModel, Server, base_url, secret_header};
-use crate::{Endpoint, Failure};
+use crate::anthropic::{CUSTOM_HEADERS, Messages, version_header};
+use crate::http::{Credentials, Server, base_url, secret_header};
+use crate::provider::VariableKind::{Plain, Secret};
+use crate::{Endpoint, Failure, Model, Provider};
+
+pub(crate) const PROVIDER: Provider = Provider {
+    name: "bedrock",
+    variables: &[
+        ("ANTHROPIC_BEDROCK_BASE_URL", Plain, |it, url| {
+            it.base_url = Some(format!("{}/anthropic", url.trim_end_matches('/')))
+        }),
+        // If only one gateway is set, it gets every request, so that none goes past it.
+        ("ANTHROPIC_BEDROCK_MANTLE_BASE_URL", Plain, |it, url| {
+            it.base_url = it.base_url.take().filter(|_| is_inference_profile(&it.name)).or(Some(url.into()));
+        }),
+        ("AWS_BEARER_TOKEN_BEDROCK", Secret, |it, key| it.api_key = Some(key.into())),
+        ("AWS_DEFAULT_REGION", Plain, |it, region| it.region = Some(region.into())),
+        ("AWS_REGION", Plain, |it, region| it.region = Some(region.into())),
+        CUSTOM_HEADERS,
+    ],
+    default_model: |_| Some("anthropic.claude-sonnet-5-6"),
+    unused_keys: &["project"],
+    is_regional: |it| !it.name.rsplit('/').next().is_some_and(|id| id.starts_with("global.")),
+    connect,
+};
 
 /// Credentials that expire sooner than this are fetched again.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(5 * 60);
@@ -24,11 +47,11 @@ const REMEDY: &str =
     "no AWS credentials were found; give the pod a role, sign in with `aws sso login`, or set model.api_key";
 
 /// Such a name, like `eu.anthropic.…` or an ARN, is served by the runtime endpoint. A plain one is served by Mantle.
-pub fn is_inference_profile(name: &str) -> bool {
+fn is_inference_profile(name: &str) -> bool {
     !name.starts_with("anthropic.")
 }
 
-pub(crate) fn connect(endpoint: &Endpoint) -> Result<HttpModel<Messages>, Failure> {
+fn connect(endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
     let region = super::region(endpoint, "AWS_REGION")?;
     let usual = match is_inference_profile(&endpoint.name) {
         true => format!("https://bedrock-runtime.{region}.amazonaws.com/anthropic"),
@@ -46,7 +69,7 @@ pub(crate) fn connect(endpoint: &Endpoint) -> Result<HttpModel<Messages>, Failur
         headers.insert(AUTHORIZATION, secret_header(&format!("Bearer {key}"))?);
     }
     let signer = Signer { service, region: region.to_owned(), credentials: Mutex::new(None) };
-    Messages::new(endpoint).on(Server::new(endpoint, base, headers)?.or_with(signer), endpoint)
+    Messages::new(endpoint).on(Server::new(endpoint, base, headers)?.with_fallback_credentials(signer), endpoint)
 }
 
 struct Signer {

@@ -1,13 +1,12 @@
 //! Models in the clouds, reached with each cloud's own chain of credentials, so that a pod needs no static key.
 
+pub(crate) mod azure;
 pub(crate) mod bedrock;
-pub(crate) mod entra;
 pub(crate) mod vertex;
 
 use std::error::Error;
 
-pub use self::bedrock::is_inference_profile;
-use crate::failure::Secrets;
+use crate::failure::SecretFilter;
 use crate::{Charge, Endpoint, Failure, FailureKind};
 
 /// `remedy` says where the cloud's credentials are looked for.
@@ -15,7 +14,7 @@ fn no_credentials(remedy: &str, is_transient: bool, error: &dyn Error) -> Failur
     let causes: Vec<String> =
         std::iter::successors(Some(error), |&cause| cause.source()).map(|e| e.to_string()).collect();
     let kind = if is_transient { FailureKind::Unreachable } else { FailureKind::Auth };
-    Failure::new(kind, Charge::Nothing, format!("{remedy} ({})", Secrets::new([]).tail(&causes.join(": "))))
+    Failure::new(kind, Charge::Nothing, format!("{remedy} ({})", SecretFilter::new([]).tail(&causes.join(": "))))
 }
 
 /// The region becomes part of a host's name, so it may hold nothing else.
@@ -24,7 +23,7 @@ fn region<'a>(endpoint: &'a Endpoint, variable: &str) -> Result<&'a str, Failure
     endpoint.region.as_deref().filter(is_name).ok_or_else(|| {
         Failure::config(format!(
             "the {} provider needs the name of a region; set model.region or {variable}",
-            endpoint.provider
+            endpoint.provider.name
         ))
     })
 }

@@ -1,5 +1,7 @@
 //! Claude on Google's Vertex AI.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use google_cloud_auth::credentials::{Builder, CacheableResource};
 use reqwest::header::HeaderMap;
@@ -8,15 +10,30 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::no_credentials;
-use crate::anthropic::Messages;
-use crate::http::{Credentials, HttpModel, Server, base_url};
-use crate::{Endpoint, Failure};
+use crate::anthropic::{CUSTOM_HEADERS, Messages};
+use crate::http::{Credentials, Server, base_url};
+use crate::provider::VariableKind::Plain;
+use crate::{Endpoint, Failure, Model, Provider};
+
+pub(crate) const PROVIDER: Provider = Provider {
+    name: "vertex",
+    variables: &[
+        ("ANTHROPIC_VERTEX_BASE_URL", Plain, |it, url| it.base_url = Some(url.into())),
+        ("ANTHROPIC_VERTEX_PROJECT_ID", Plain, |it, project| it.project = Some(project.into())),
+        ("CLOUD_ML_REGION", Plain, |it, region| it.region = Some(region.into())),
+        CUSTOM_HEADERS,
+    ],
+    default_model: |_| Some("claude-sonnet-5-6"),
+    unused_keys: &[],
+    is_regional: |it| it.region.as_deref() != Some("global"),
+    connect,
+};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const REMEDY: &str = "no Google credentials were found; give the pod a workload identity, or sign in with \
     `gcloud auth application-default login`";
 
-pub(crate) fn connect(endpoint: &Endpoint) -> Result<HttpModel<Messages>, Failure> {
+fn connect(endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
     let region = super::region(endpoint, "CLOUD_ML_REGION")?;
     let Some(project) = &endpoint.project else {
         return Err(Failure::config("the vertex provider needs model.project or ANTHROPIC_VERTEX_PROJECT_ID"));
@@ -30,7 +47,7 @@ pub(crate) fn connect(endpoint: &Endpoint) -> Result<HttpModel<Messages>, Failur
     messages.path = path.map(String::from).into();
     messages.fixed_fields = json!({"anthropic_version": "vertex-2023-10-16"});
     let server = Server::new(endpoint, base_url(endpoint, &usual_url(region))?, HeaderMap::new())?;
-    messages.on(server.or_with(ApplicationDefault::default()), endpoint)
+    messages.on(server.with_fallback_credentials(ApplicationDefault::default()), endpoint)
 }
 
 fn usual_url(region: &str) -> String {

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::classify::Complaint;
-use crate::failure::Secrets;
+use crate::classify::ProviderError;
+use crate::failure::SecretFilter;
 use crate::{Charge, Completion, Failure, FailureKind, Finish, anthropic};
 
 /// `None` if the output is not Claude Code's.
-pub(super) fn outcome(stdout: &str, secrets: &Secrets) -> Option<Result<Completion, Failure>> {
+pub(super) fn outcome(stdout: &str, secrets: &SecretFilter) -> Option<Result<Completion, Failure>> {
     let result: Value = serde_json::from_str(stdout).ok()?;
     let is_error = result["is_error"].as_bool().filter(|_| result["type"] == "result")?;
     // A run that stops at its budget says so only in its subtype.
@@ -29,19 +29,19 @@ fn completion(result: &Value) -> Result<Completion, Failure> {
     Ok(Completion { text, finish, usage })
 }
 
-fn failure(result: &Value, secrets: &Secrets) -> Failure {
+fn failure(result: &Value, secrets: &SecretFilter) -> Failure {
     let words = [&result["result"], &result["errors"][0], &result["subtype"]].into_iter().filter_map(Value::as_str);
-    let complaint = Complaint {
+    let reported = ProviderError {
         status: result["api_error_status"].as_u64().and_then(|status| status.try_into().ok()),
         message: { words }.find(|words| !words.is_empty()).unwrap_or_default().to_owned(),
-        ..Complaint::default()
+        ..ProviderError::default()
     };
     let charge = match anthropic::usage(&result["usage"]) {
         Some(usage) => Charge::Metered(usage),
-        None if complaint.status.is_some() => Charge::Nothing,
+        None if reported.status.is_some() => Charge::Nothing,
         None => Charge::Unknown,
     };
     // Asking again would only spend the same budget on the same turns.
-    let kind = if result["subtype"] == "error_max_budget_usd" { FailureKind::Rejected } else { complaint.kind() };
-    Failure::new(kind, charge, format!("model.command reported an error: {}", secrets.head(&complaint.message)))
+    let kind = if result["subtype"] == "error_max_budget_usd" { FailureKind::Rejected } else { reported.kind() };
+    Failure::new(kind, charge, format!("model.command reported an error: {}", secrets.head(&reported.message)))
 }

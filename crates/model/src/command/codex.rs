@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::classify::Complaint;
-use crate::failure::Secrets;
+use crate::classify::ProviderError;
+use crate::failure::SecretFilter;
 use crate::{Charge, Completion, Failure, Finish, Usage};
 
 /// `None` if the output is not Codex's.
-pub(super) fn outcome(stdout: &str, secrets: &Secrets) -> Option<Result<Completion, Failure>> {
+pub(super) fn outcome(stdout: &str, secrets: &SecretFilter) -> Option<Result<Completion, Failure>> {
     let events: Vec<Value> = stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     events.first().filter(|first| first["type"] == "thread.started")?;
     let last = |kind: &str| events.iter().rfind(|event| event["type"] == kind);
@@ -29,8 +29,8 @@ fn usage(usage: &Value) -> Option<Usage> {
     })
 }
 
-fn failure(event: &Value, secrets: &Secrets) -> Failure {
-    let complaint = Complaint::from_json(event);
-    let message = format!("model.command reported an error: {}", secrets.head(&complaint.message));
-    Failure::new(complaint.kind(), Charge::Unknown, message)
+fn failure(event: &Value, secrets: &SecretFilter) -> Failure {
+    let reported = ProviderError::from_json(event);
+    let message = format!("model.command reported an error: {}", secrets.head(&reported.message));
+    Failure::new(reported.kind(), Charge::Unknown, message)
 }

@@ -6,13 +6,25 @@ mod process;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::process::Command;
 
-use crate::failure::Secrets;
-use crate::{Begun, Charge, Completion, Effort, Endpoint, Failure, FailureKind, Finish, Model, Request, schema};
+use crate::failure::SecretFilter;
+use crate::{
+    Begun, Charge, Completion, Effort, Endpoint, Failure, FailureKind, Finish, Model, Provider, Request, schema,
+};
+
+pub(crate) const PROVIDER: Provider = Provider {
+    name: "command",
+    variables: &[],
+    default_model: |own| own.command.first().map(String::as_str),
+    unused_keys: &["headers", "region", "project"],
+    is_regional: |_| false,
+    connect: |endpoint| Ok(Arc::new(Program::new(endpoint)?)),
+};
 
 /// What an argument can ask for, by its name in braces.
 #[derive(Clone, Copy, strum::Display)]
@@ -36,42 +48,43 @@ impl Placeholder {
     }
 }
 
-pub(crate) struct Program {
+struct Program {
     name: String,
     arguments: Vec<String>,
     environment: Vec<(String, OsString)>,
     model: String,
     effort: Option<Effort>,
-    secrets: Secrets,
+    secrets: SecretFilter,
     timeout: Duration,
     bounded_schema: bool,
 }
 
 impl Program {
-    pub(crate) fn new(endpoint: &Endpoint) -> Result<Self, Failure> {
-        let Some((name, arguments)) = endpoint.command.split_first() else {
+    fn new(endpoint: &Endpoint) -> Result<Self, Failure> {
+        let own = &endpoint.settings;
+        let Some((name, arguments)) = own.command.split_first() else {
             return Err(Failure::config("the command provider needs model.command: a program and its arguments"));
         };
-        if endpoint.command_env.iter().any(|name| name.contains('=')) {
+        if own.command_env.iter().any(|name| name.contains('=')) {
             return Err(Failure::config("model.command_env takes names; set their values in the environment"));
         }
-        if endpoint.effort.is_some() != Placeholder::Effort.is_in(&endpoint.command) {
+        if own.effort.is_some() != Placeholder::Effort.is_in(&own.command) {
             return Err(Failure::config(
                 "model.effort reaches a program as {effort} in model.command; set both or neither",
             ));
         }
         let environment: Vec<(String, OsString)> =
-            endpoint.command_env.iter().filter_map(|name| Some((name.clone(), std::env::var_os(name)?))).collect();
+            own.command_env.iter().filter_map(|name| Some((name.clone(), std::env::var_os(name)?))).collect();
         let values = environment.iter().map(|(_, value)| value.to_string_lossy().trim().to_owned());
         Ok(Self {
             name: name.clone(),
             arguments: arguments.to_vec(),
-            secrets: Secrets::new(endpoint.key().map(str::to_owned)).and(values),
+            secrets: SecretFilter::new(endpoint.key().map(str::to_owned)).and(values),
             model: endpoint.name.clone(),
-            effort: endpoint.effort,
+            effort: own.effort,
             environment,
             timeout: endpoint.timeout,
-            bounded_schema: endpoint.bounded_schema,
+            bounded_schema: own.bounded_schema,
         })
     }
 
@@ -102,10 +115,10 @@ impl Model for Program {
     async fn complete(&self, request: &Request<'_>, begun: Begun<'_>) -> Result<Completion, Failure> {
         let schema = schema::outgoing(request.schema, self.bounded_schema);
         // The schema lies beside the working folder, which stays empty.
-        let scratch = tempfile::Builder::new().prefix("reviewfleet-").tempdir().map_err(no_scratch)?;
+        let scratch = tempfile::Builder::new().prefix("reviewfleet-").tempdir().map_err(no_temporary_folder)?;
         let (folder, schema_file) = (scratch.path().join("work"), scratch.path().join("schema.json"));
-        tokio::fs::create_dir(&folder).await.map_err(no_scratch)?;
-        tokio::fs::write(&schema_file, schema.to_string()).await.map_err(no_scratch)?;
+        tokio::fs::create_dir(&folder).await.map_err(no_temporary_folder)?;
+        tokio::fs::write(&schema_file, schema.to_string()).await.map_err(no_temporary_folder)?;
 
         // A model without prices is free, and no amount would ever stop it.
         let max_cost = request.max_cost.unwrap_or(1_000_000.0);
@@ -121,7 +134,7 @@ impl Model for Program {
         command.args(self.arguments.iter().map(|argument| fill(argument, &values)));
         command.current_dir(folder).env_clear().envs(self.environment.iter().cloned());
 
-        let prompt = format!("{}\n\n{}\n\n{}", request.system, request.user_text(), schema::in_words(&schema));
+        let prompt = format!("{}\n\n{}\n\n{}", request.system, request.user_text(), schema::as_instruction(&schema));
         let output = tokio::time::timeout(self.timeout, process::run(command, &prompt, begun)).await;
         self.interpret(output.map_err(|_| Failure::timed_out(self.timeout))??)
     }
@@ -133,7 +146,7 @@ fn fill(template: &str, values: &[(Placeholder, String)]) -> String {
     template.split(&placeholder.written()).map(|part| fill(part, others)).collect::<Vec<_>>().join(value)
 }
 
-fn no_scratch(error: std::io::Error) -> Failure {
+fn no_temporary_folder(error: std::io::Error) -> Failure {
     let message = format!("cannot make a folder for model.command; check TMPDIR: {}", error.kind());
     Failure::new(FailureKind::Transient, Charge::Nothing, message)
 }

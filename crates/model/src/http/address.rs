@@ -1,7 +1,7 @@
 //! `model.base_url`: checking it, extending it and printing it.
 
 use percent_encoding::percent_decode_str;
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use crate::{Endpoint, Failure};
 
@@ -37,33 +37,6 @@ pub(super) fn passwords(url: &Url) -> impl Iterator<Item = String> {
 }
 
 /// Whether a `base_url` is on this machine.
-pub fn is_local(base_url: &str) -> bool {
-    Url::parse(base_url).is_ok_and(|url| is_loopback(&url))
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_this_machine_is_loopback() {
-        for (host, expected) in [
-            ("localhost:11434", true),
-            ("127.0.0.2", true),
-            ("[::1]:8080", true),
-            ("localhost.example.com", false),
-            ("192.0.2.1", false),
-        ] {
-            assert_eq!(is_loopback(&Url::parse(&format!("http://{host}/v1")).unwrap()), expected, "{host}");
-        }
-    }
+pub(crate) fn is_local(base_url: &str) -> bool {
+    Url::parse(base_url).is_ok_and(|url| url.host_str().is_some_and(reviewfleet_domain::is_loopback))
 }

@@ -1,4 +1,4 @@
-//! One streamed call over HTTP. A [`Dialect`] supplies what differs between APIs.
+//! One streamed call over HTTP. A [`WireFormat`] supplies what differs between APIs.
 
 mod address;
 mod reading;
@@ -12,13 +12,12 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use url::Url;
 
-pub use self::address::is_local;
-pub(crate) use self::address::{base_url, extended, is_under, printable};
+pub(crate) use self::address::{base_url, extended, is_local, is_under, printable};
 pub(crate) use self::server::{Credentials, Server, secret_header};
-use crate::classify::Complaint;
+use crate::classify::ProviderError;
 use crate::{Begun, Completion, Endpoint, Failure, Model, Request};
 
-pub(crate) trait Dialect: Send + Sync {
+pub(crate) trait WireFormat: Send + Sync {
     type Answer: Answer;
 
     fn url(&self, base: &Url) -> Url;
@@ -27,7 +26,7 @@ pub(crate) trait Dialect: Send + Sync {
     fn body(&self, request: &Request<'_>, refused: &Features) -> Value;
 
     /// The feature that an error objects to, if the request had it and can do without.
-    fn objection(&self, complaint: &Complaint, refused: &Features) -> Option<Feature>;
+    fn refused_feature(&self, reported: &ProviderError, refused: &Features) -> Option<Feature>;
 }
 
 /// A part of a request that not every server takes.
@@ -48,7 +47,7 @@ pub(crate) type Features = BTreeSet<Feature>;
 impl Feature {
     /// What the catalogue says that the model lacks.
     pub(crate) fn unsupported_by(endpoint: &Endpoint) -> Features {
-        endpoint.listing.filter(|listing| !listing.structured_output).map(|_| Self::JsonSchema).into_iter().collect()
+        endpoint.known.filter(|known| !known.structured_output).map(|_| Self::JsonSchema).into_iter().collect()
     }
 }
 
@@ -66,30 +65,30 @@ pub(crate) trait Answer: Default + Send {
 
 pub(crate) struct HttpModel<D> {
     pub server: Server,
-    dialect: D,
+    format: D,
     /// Remembered, so that the server is not asked again for every call.
     refused: Mutex<Features>,
 }
 
-impl<D: Dialect> HttpModel<D> {
+impl<D: WireFormat> HttpModel<D> {
     /// `unsupported` has what the model is known to refuse.
-    pub(crate) fn new(server: Server, dialect: D, unsupported: Features) -> Self {
-        Self { server, dialect, refused: Mutex::new(unsupported) }
+    pub(crate) fn new(server: Server, format: D, unsupported: Features) -> Self {
+        Self { server, format, refused: Mutex::new(unsupported) }
     }
 }
 
 #[async_trait]
-impl<D: Dialect> Model for HttpModel<D> {
+impl<D: WireFormat> Model for HttpModel<D> {
     async fn complete(&self, request: &Request<'_>, begun: Begun<'_>) -> Result<Completion, Failure> {
-        let url = self.dialect.url(self.server.base());
+        let url = self.format.url(self.server.base());
         // A refused request is free, and each further turn of this loop goes without one more feature.
         loop {
             let refused = self.refused.lock().await.clone();
-            let rejection = match self.server.post(&url, &self.dialect.body(request, &refused)).await? {
+            let rejection = match self.server.post(&url, &self.format.body(request, &refused)).await? {
                 Ok(reply) => return reply.read::<D::Answer>(request, begun).await,
                 Err(rejection) => rejection,
             };
-            let feature = self.dialect.objection(&rejection.complaint, &refused);
+            let feature = self.format.refused_feature(&rejection.reported, &refused);
             let Some(feature) = feature.filter(|feature| !refused.contains(feature)) else {
                 return Err(rejection.failure);
             };

@@ -11,8 +11,8 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 
 use super::{Answer, Server, printable, refusal};
-use crate::classify::Complaint;
-use crate::failure::Secrets;
+use crate::classify::ProviderError;
+use crate::failure::SecretFilter;
 use crate::{Begun, Charge, Completion, Failure, Request};
 
 /// A stream spends some 300 bytes on each token, so this holds the longest answer that any vendor allows.
@@ -21,7 +21,7 @@ const ANSWER_BYTES: usize = 64 << 20;
 pub(super) struct Reply<'a> {
     pub server: &'a Server,
     pub response: Response,
-    pub secrets: Secrets,
+    pub secrets: SecretFilter,
 }
 
 impl<'a> Reply<'a> {
@@ -62,7 +62,7 @@ impl<'a> Reply<'a> {
         Ok(false)
     }
 
-    /// Such a stream has no end of its own, so this gives `false`.
+    /// Such a stream has no end marker, so this always returns `false`.
     async fn read_lines(self, mut take: impl FnMut(&[u8]) -> Result<bool, Failure>) -> Result<bool, Failure> {
         let (mut pieces, mut line) = (pin!(self.pieces(ANSWER_BYTES)), Vec::new());
         while let Some(piece) = pieces.try_next().await? {
@@ -85,7 +85,7 @@ impl<'a> Reply<'a> {
         let server = self.server;
         stream::try_unfold((self.response, 0), move |(mut response, total)| async move {
             let next = tokio::time::timeout(server.idle_timeout, response.chunk()).await;
-            let next = next.map_err(|_| Failure::went_silent(server.idle_timeout))?;
+            let next = next.map_err(|_| Failure::stalled(server.idle_timeout))?;
             let Some(piece) = next.map_err(|error| server.transport_failure(&error))? else { return Ok(None) };
             let total = total + piece.len();
             if total > limit { Err(Failure::too_large(limit)) } else { Ok(Some((piece, (response, total)))) }
@@ -95,14 +95,14 @@ impl<'a> Reply<'a> {
 }
 
 /// Parses what came after a success status, which can still be an error.
-fn parse(json: &[u8], secrets: &Secrets) -> Result<Value, Failure> {
+fn parse(json: &[u8], secrets: &SecretFilter) -> Result<Value, Failure> {
     let value: Value = serde_json::from_slice(json).map_err(|error| {
         Failure::interrupted(format!("the server's reply is not JSON ({error}); check model.base_url"))
     })?;
     if value["error"].is_null() && value[0]["error"].is_null() && value["object"] != "error" {
         return Ok(value);
     }
-    Err(refusal::explain(&Complaint::from_json(&value), "during the answer", Charge::Unknown, secrets))
+    Err(refusal::explain(&ProviderError::from_json(&value), "during the answer", Charge::Unknown, secrets))
 }
 
 fn stream_failure(error: sse_stream::Error) -> Failure {

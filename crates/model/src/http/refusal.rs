@@ -7,13 +7,13 @@ use reqwest::header::HeaderMap;
 use url::Url;
 
 use super::printable;
-use crate::classify::Complaint;
-use crate::failure::Secrets;
+use crate::classify::ProviderError;
+use crate::failure::SecretFilter;
 use crate::{Charge, Failure, FailureKind};
 
 /// A request that the server answered with an error status.
 pub(super) struct Rejection {
-    pub complaint: Complaint,
+    pub reported: ProviderError,
     pub failure: Failure,
 }
 
@@ -22,28 +22,28 @@ pub(super) fn from_response(
     status: StatusCode,
     headers: &HeaderMap,
     body: &[u8],
-    secrets: &Secrets,
+    secrets: &SecretFilter,
 ) -> Rejection {
-    let mut complaint = match serde_json::from_slice(body) {
-        Ok(json) => Complaint::from_json(&json),
-        Err(_) => Complaint { message: String::from_utf8_lossy(body).into_owned(), ..Complaint::default() },
+    let mut reported = match serde_json::from_slice(body) {
+        Ok(json) => ProviderError::from_json(&json),
+        Err(_) => ProviderError { message: String::from_utf8_lossy(body).into_owned(), ..ProviderError::default() },
     };
-    complaint.status = Some(status.as_u16());
-    complaint.should_retry = header(headers, "x-should-retry").and_then(|value| value.parse().ok());
+    reported.status = Some(status.as_u16());
+    reported.should_retry = header(headers, "x-should-retry").and_then(|value| value.parse().ok());
     if status.is_redirection() {
-        complaint.message = "redirects are not followed".to_owned();
+        reported.message = "redirects are not followed".to_owned();
     }
     let source = format!("HTTP {} from {}", status.as_u16(), printable(url));
     let retry_after = retry_after(headers, SystemTime::now());
-    Rejection { failure: Failure { retry_after, ..explain(&complaint, &source, Charge::Nothing, secrets) }, complaint }
+    Rejection { failure: Failure { retry_after, ..explain(&reported, &source, Charge::Nothing, secrets) }, reported }
 }
 
-pub(super) fn explain(complaint: &Complaint, source: &str, charge: Charge, secrets: &Secrets) -> Failure {
-    let kind = complaint.kind();
+pub(super) fn explain(reported: &ProviderError, source: &str, charge: Charge, secrets: &SecretFilter) -> Failure {
+    let kind = reported.kind();
     let advice = match kind {
         FailureKind::Auth => "the provider refused the credentials; check model.api_key, or the cloud role's rights",
         FailureKind::Credit => "the account behind model.api_key is out of credit or at its spending limit",
-        FailureKind::Config if matches!(complaint.status, Some(400 | 422)) => {
+        FailureKind::Config if matches!(reported.status, Some(400 | 422)) => {
             "the provider does not accept these settings; check model.name, model.effort, model.max_output_tokens \
              and model.max_tokens_field"
         }
@@ -53,7 +53,7 @@ pub(super) fn explain(complaint: &Complaint, source: &str, charge: Charge, secre
         FailureKind::Rejected => "the provider rejected the request",
         FailureKind::Transient | FailureKind::Unreachable => "the provider failed",
     };
-    let words = secrets.head(&complaint.message);
+    let words = secrets.head(&reported.message);
     let separator = if words.is_empty() { "" } else { ": " };
     Failure::new(kind, charge, format!("{advice} ({source}{separator}{words})"))
 }

@@ -13,7 +13,7 @@ use url::Url;
 use super::address::{self, printable};
 use super::reading::Reply;
 use super::refusal::{self, Rejection};
-use crate::failure::Secrets;
+use crate::failure::SecretFilter;
 use crate::{Charge, Endpoint, Failure, FailureKind};
 
 const ERROR_BYTES: usize = 1 << 20;
@@ -36,7 +36,7 @@ pub(crate) struct Server {
     credentials: Option<Box<dyn Credentials>>,
     timeout: Duration,
     pub(super) idle_timeout: Duration,
-    secrets: Secrets,
+    secrets: SecretFilter,
     /// Built by the first call, because that reads the system's certificates.
     client: OnceLock<Result<Client, Failure>>,
 }
@@ -52,13 +52,13 @@ impl Server {
         }
         let keys = endpoint.key().into_iter().chain(endpoint.token()).map(str::to_owned);
         let own_values = endpoint.headers.iter().flat_map(|(_, value)| words_of(value));
-        let secrets = Secrets::new(address::passwords(&base).chain(keys)).and(own_values);
+        let secrets = SecretFilter::new(address::passwords(&base).chain(keys)).and(own_values);
         let (timeout, idle_timeout) = (endpoint.timeout, endpoint.idle_timeout);
         Ok(Self { base, headers, credentials: None, timeout, idle_timeout, secrets, client: OnceLock::new() })
     }
 
     /// Uses `credentials`, unless a key or the operator's headers already say who is calling.
-    pub(crate) fn or_with(self, credentials: impl Credentials + 'static) -> Self {
+    pub(crate) fn with_fallback_credentials(self, credentials: impl Credentials + 'static) -> Self {
         if self.is_identified() { self } else { Self { credentials: Some(Box::new(credentials)), ..self } }
     }
 
@@ -73,17 +73,17 @@ impl Server {
     /// The inner error is the server's refusal, which costs nothing.
     pub(super) async fn post(&self, url: &Url, body: &Value) -> Result<Result<Reply<'_>, Rejection>, Failure> {
         let body = body.to_string();
-        let proof = self.prove_identity(url, body.as_bytes()).await?;
+        let signed = self.credential_headers(url, body.as_bytes()).await?;
         // AWS quotes a session token back when it doubts a signature.
-        let secrets = self.secrets.and(proof.values().filter_map(|value| value.to_str().ok()).flat_map(words_of));
+        let secrets = self.secrets.and(signed.values().filter_map(|value| value.to_str().ok()).flat_map(words_of));
         let post = self.client()?.post(url.clone()).header(CONTENT_TYPE, "application/json");
-        let reply = self.send(post.headers(self.headers.clone()).headers(proof).body(body), secrets).await?;
+        let reply = self.send(post.headers(self.headers.clone()).headers(signed).body(body), secrets).await?;
         if reply.response.status().is_success() {
             return Ok(Ok(reply));
         }
         let (status, headers) = (reply.response.status(), reply.response.headers().clone());
         let secrets = reply.secrets.clone();
-        // The status has settled the charge, even if the body is lost.
+        // The status alone shows that the call was free, so a lost body does not matter.
         let body = reply.whole(ERROR_BYTES).await.unwrap_or_default();
         Ok(Err(refusal::from_response(url, status, &headers, &body, &secrets)))
     }
@@ -94,12 +94,12 @@ impl Server {
         Ok(self.send(get, self.secrets.clone()).await?.whole(most_bytes).await.unwrap_or_default())
     }
 
-    async fn send(&self, request: RequestBuilder, secrets: Secrets) -> Result<Reply<'_>, Failure> {
+    async fn send(&self, request: RequestBuilder, secrets: SecretFilter) -> Result<Reply<'_>, Failure> {
         let response = request.send().await.map_err(|error| self.transport_failure(&error))?;
         Ok(Reply { server: self, response, secrets })
     }
 
-    async fn prove_identity(&self, url: &Url, body: &[u8]) -> Result<HeaderMap, Failure> {
+    async fn credential_headers(&self, url: &Url, body: &[u8]) -> Result<HeaderMap, Failure> {
         let Some(credentials) = &self.credentials else { return Ok(HeaderMap::new()) };
         tokio::time::timeout(CREDENTIALS_TIMEOUT, credentials.headers(url, body)).await.unwrap_or_else(|_| {
             let message = format!("the cloud gave no credentials within {CREDENTIALS_TIMEOUT:?}; check the network");
@@ -118,10 +118,10 @@ impl Server {
             .redirect(redirect::Policy::none())
             .retry(retry::never())
             .timeout(self.timeout)
-            // It must fire first, since only a failure to connect is known to be free.
+            // It must be the shorter timeout, since only a failure to connect is known to be free.
             .connect_timeout(CONNECT_TIMEOUT.min(self.timeout / 2))
             .pool_idle_timeout(POOL_TIMEOUT);
-        if address::is_loopback(&self.base) {
+        if address::is_local(self.base.as_str()) {
             builder = builder.no_proxy();
         }
         if self.base.scheme() == "http" {

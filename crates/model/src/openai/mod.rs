@@ -10,11 +10,28 @@ use url::Url;
 
 use crate::call::Part;
 use crate::catalogue::Vendor;
-use crate::classify::Complaint;
-use crate::cloud::entra::Entra;
-use crate::http::{Dialect, Feature, Features, HttpModel, Server, base_url, extended, is_under, secret_header};
+use crate::classify::ProviderError;
+use crate::cloud::azure::{self, Entra};
+use crate::http::{Feature, Features, HttpModel, Server, WireFormat, base_url, extended, is_under, secret_header};
 use crate::ollama::MaybeOllama;
-use crate::{Effort, Endpoint, Failure, Model, Provider, Request, schema};
+use crate::provider::VariableKind::{Key, Plain, Secret};
+use crate::{Effort, Endpoint, Failure, Model, Provider, Request, parse_headers, schema};
+
+pub(crate) const PROVIDER: Provider = Provider {
+    name: "openai",
+    variables: &[
+        ("OPENAI_API_KEY", Key, |it, key| it.api_key = Some(key.into())),
+        ("OPENAI_BASE_URL", Plain, |it, url| it.base_url = Some(url.into())),
+        ("OPENAI_ORG_ID", Plain, |it, id| it.headers.push(("OpenAI-Organization".into(), id.into()))),
+        ("OPENAI_PROJECT_ID", Plain, |it, id| it.headers.push(("OpenAI-Project".into(), id.into()))),
+        ("OPENAI_CUSTOM_HEADERS", Secret, |it, text| it.headers.extend(parse_headers(text))),
+    ],
+    // The operator's own server has its own names for models.
+    default_model: |own| (own.base_url.is_none() || own.provider.is_none()).then_some("gpt-6.2-sol"),
+    unused_keys: &["region", "project"],
+    is_regional: |it| it.url().is_some_and(|url| is_under(&url, OPENAI_DOMAIN) && url.domain() != Some(OPENAI_DOMAIN)),
+    connect,
+};
 
 const OPENAI_DOMAIN: &str = "api.openai.com";
 const AZURE_DOMAINS: &[&str] =
@@ -33,44 +50,40 @@ pub(crate) struct Chat {
     has_breakpoints: bool,
 }
 
-pub(crate) fn connect(endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
+fn connect(endpoint: &Endpoint) -> Result<Arc<dyn Model>, Failure> {
     let server = server(endpoint)?;
     let chat = Chat::new(endpoint, server.base())?;
     let may_be_ollama = !chat.reaches_openai && chat.api_version.is_none();
     let model = HttpModel::new(server, chat, Feature::unsupported_by(endpoint));
-    Ok(if may_be_ollama {
-        Arc::new(MaybeOllama::new(model, self::server(endpoint)?, endpoint))
-    } else {
-        Arc::new(model)
-    })
+    if may_be_ollama {
+        return Ok(Arc::new(MaybeOllama::new(model, self::server(endpoint)?, endpoint)));
+    }
+    Ok(Arc::new(model))
 }
 
-pub(crate) fn is_azure(provider: Provider, base: Option<&Url>) -> bool {
+pub(crate) fn is_azure(provider: &Provider, base: Option<&Url>) -> bool {
     let is_azure_host = base.is_some_and(|base| AZURE_DOMAINS.iter().any(|domain| is_under(base, domain)));
-    provider == Provider::Azure || (provider == Provider::OpenAi && is_azure_host)
-}
-
-/// Such as `eu.api.openai.com`.
-pub(crate) fn is_regional(base: &Url) -> bool {
-    is_under(base, OPENAI_DOMAIN) && base.domain() != Some(OPENAI_DOMAIN)
+    provider.name == azure::PROVIDER.name || (provider.name == PROVIDER.name && is_azure_host)
 }
 
 fn server(endpoint: &Endpoint) -> Result<Server, Failure> {
     let base = base_url(endpoint, "https://api.openai.com/v1")?;
     let (on_openai, on_azure) = (is_under(&base, OPENAI_DOMAIN), is_azure(endpoint.provider, Some(&base)));
-    if on_openai && (on_azure || endpoint.api_version.is_some()) {
+    if on_openai && (on_azure || endpoint.settings.api_version.is_some()) {
         return Err(Failure::config("these settings are for Azure; set model.base_url to your Azure resource"));
     }
     let mut headers = HeaderMap::new();
     match endpoint.key() {
-        Some(key) if on_azure || endpoint.api_version.is_some() => headers.insert("api-key", secret_header(key)?),
+        Some(key) if on_azure || endpoint.settings.api_version.is_some() => {
+            headers.insert("api-key", secret_header(key)?)
+        }
         Some(key) => headers.insert(AUTHORIZATION, secret_header(&format!("Bearer {key}"))?),
         None => None,
     };
     let entra = on_azure.then(|| Entra::new(&base));
     let server = Server::new(endpoint, base, headers)?;
     match entra {
-        Some(entra) => Ok(server.or_with(entra)),
+        Some(entra) => Ok(server.with_fallback_credentials(entra)),
         None if on_openai && !server.is_identified() => Err(Failure::config("this provider needs model.api_key")),
         None => Ok(server),
     }
@@ -78,26 +91,26 @@ fn server(endpoint: &Endpoint) -> Result<Server, Failure> {
 
 impl Chat {
     fn new(endpoint: &Endpoint, base: &Url) -> Result<Self, Failure> {
-        let is_newer = endpoint.listing.is_none() && gpt_version(&endpoint.name) >= Some(FIRST_WITH_BREAKPOINTS);
+        let is_newer = endpoint.known.is_none() && gpt_version(&endpoint.name) >= Some(FIRST_WITH_BREAKPOINTS);
         let reaches_openai = is_under(base, OPENAI_DOMAIN)
             || is_azure(endpoint.provider, Some(base))
             || is_newer
-            || endpoint.listing.is_some_and(|listing| listing.vendor == Vendor::OpenAi);
+            || endpoint.known.is_some_and(|known| known.vendor == Vendor::OpenAi);
         // Models that think refuse the old name, and many other servers ignore the new one.
         let usual_field = if reaches_openai { "max_completion_tokens" } else { "max_tokens" };
-        let max_tokens_field = endpoint.max_tokens_field.as_deref().unwrap_or(usual_field);
+        let max_tokens_field = endpoint.settings.max_tokens_field.as_deref().unwrap_or(usual_field);
         // A server would ignore a misspelt field, and answers would then have no limit for the budget to rely on.
         if !matches!(max_tokens_field, "max_tokens" | "max_completion_tokens") {
             return Err(Failure::config("model.max_tokens_field must be max_tokens or max_completion_tokens"));
         }
         Ok(Self {
             name: endpoint.name.clone(),
-            api_version: endpoint.api_version.clone(),
+            api_version: endpoint.settings.api_version.clone(),
             max_tokens_field: max_tokens_field.to_owned(),
-            effort: endpoint.effort,
-            bounded_schema: endpoint.bounded_schema,
+            effort: endpoint.settings.effort,
+            bounded_schema: endpoint.settings.bounded_schema,
             reaches_openai,
-            has_breakpoints: is_newer || endpoint.listing.is_some_and(|listing| listing.cache_breakpoints),
+            has_breakpoints: is_newer || endpoint.known.is_some_and(|known| known.cache_breakpoints),
         })
     }
 }
@@ -110,7 +123,7 @@ fn gpt_version(name: &str) -> Option<(u32, u32)> {
     Some((major.parse().ok().filter(|major| *major != 35)?, minor.parse().ok()?))
 }
 
-impl Dialect for Chat {
+impl WireFormat for Chat {
     type Answer = answer::ChatAnswer;
 
     fn url(&self, base: &Url) -> Url {
@@ -153,7 +166,7 @@ impl Dialect for Chat {
         if let Some(effort) = self.effort {
             body["reasoning_effort"] = json!(effort);
         }
-        // Left out, it follows the project's setting, which may keep the code.
+        // Without this field the project's setting decides, and that may store the code.
         if self.reaches_openai && takes(Feature::Store) {
             body["store"] = false.into();
         }
@@ -162,21 +175,22 @@ impl Dialect for Chat {
             shared.update(request.system.as_bytes()).update(request.shared.as_bytes());
             body["prompt_cache_key"] = shared.finalize().to_string().into();
         }
-        // The implicit breakpoint follows the whole prompt, so it would pay for a write that nothing can read.
+        // By default the whole prompt is written to the cache, at a price, though no later request repeats all of it.
         if has_breakpoints {
             body["prompt_cache_options"] = json!({"mode": "explicit"});
         }
         body
     }
 
-    fn objection(&self, complaint: &Complaint, refused: &Features) -> Option<Feature> {
-        let is_about_format = complaint.objects_to(&["response_format", "response format", "json_schema", "json mode"]);
-        if is_about_format && !complaint.objects_to(&["invalid schema"]) {
+    fn refused_feature(&self, reported: &ProviderError, refused: &Features) -> Option<Feature> {
+        let is_about_format =
+            reported.is_refusal_of(&["response_format", "response format", "json_schema", "json mode"]);
+        if is_about_format && !reported.is_refusal_of(&["invalid schema"]) {
             Some(if refused.contains(&Feature::JsonSchema) { Feature::JsonMode } else { Feature::JsonSchema })
-        } else if complaint.objects_to(&["prompt_cache"]) {
+        } else if reported.is_refusal_of(&["prompt_cache"]) {
             Some(Feature::CacheHints)
         } else {
-            (self.reaches_openai && complaint.objects_to(&["'store'", "\"store\"", ": store"]))
+            (self.reaches_openai && reported.is_refusal_of(&["'store'", "\"store\"", ": store"]))
                 .then_some(Feature::Store)
         }
     }

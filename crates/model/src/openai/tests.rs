@@ -3,8 +3,8 @@
 use super::*;
 
 fn endpoint(name: &str, base_url: Option<&str>) -> Endpoint {
-    let (base_url, api_key) = (base_url.map(str::to_owned), Some("key".to_owned()));
-    Endpoint { base_url, api_key, ..Endpoint::new(Provider::OpenAi, name) }
+    let (base_url, api_key) = (base_url.map(str::to_owned), Some("key".into()));
+    Endpoint { base_url, api_key, ..Endpoint::new(&PROVIDER, name) }
 }
 
 fn body(endpoint: &Endpoint, shared: &str, own: &str) -> Value {
@@ -60,7 +60,8 @@ fn azure_urls_come_in_both_styles() {
     ] {
         let host = "https://r.openai.azure.com";
         let base = Url::parse(&format!("{host}{path}")).unwrap();
-        let endpoint = Endpoint { api_version: version.map(str::to_owned), ..endpoint("m", None) };
+        let mut endpoint = endpoint("m", None);
+        endpoint.settings.api_version = version.map(str::to_owned);
         assert_eq!(Chat::new(&endpoint, &base).unwrap().url(&base).as_str(), format!("{host}{expected}"));
     }
 }

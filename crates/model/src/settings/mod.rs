@@ -1,135 +1,106 @@
-//! From the settings of a model to what the planner and the worker need of it.
+//! The settings of one model. Their doc comments are the rows of docs/settings.md.
 
-mod endpoint;
+mod resolve;
 mod spec;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::time::Duration;
 
-use reviewfleet_domain::models::{ModelSpec, Models};
-use reviewfleet_domain::{Error, Result};
-use reviewfleet_model::{Effort, Endpoint, Provider};
-use reviewfleet_state::Limits;
-use reviewfleet_worker::Offer;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
 
-pub use self::endpoint::{VENDOR_VARIABLES, headers_in};
-use super::Settings;
+pub use self::resolve::{ResolvedModel, model_specs, resolve_models};
+use crate::Provider;
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ModelSettings {
-    pub provider: Option<Provider>,
+    /// Default: `command` if that is set, else the vendor whose key is in the environment, Anthropic first
+    #[schemars(with = "Option<String>", extend("enum" = Provider::names()))]
+    pub provider: Option<&'static Provider>,
+    /// The model, or Azure's deployment. Required for `azure`, and for `openai` with a `base_url`.
+    /// Default: `claude-sonnet-5-6`, `gpt-6.2-sol`, or the command's program
     pub name: Option<String>,
+    /// The catalogue's model behind a deployment, profile or gateway's alias. Default: `name`
     pub base_model: Option<String>,
+    /// The alias of a model that takes over.
     pub fallback: Option<String>,
+    /// How long it thinks. One that a listed model lacks is an error. Default: The vendor's
     pub effort: Option<Effort>,
-    pub api_key: Option<String>,
+    /// Optional for your own server. Best set in the environment. Default: The vendor's variable
+    #[schemars(with = "Option<String>", extend("writeOnly" = true))]
+    pub api_key: Option<SecretString>,
+    /// With `/v1` for `openai`, without for `anthropic`. Default: The vendor's
     pub base_url: Option<String>,
+    /// A table of secret HTTP headers. Its variable takes one `Name: value` a line.
     pub headers: BTreeMap<String, String>,
+    /// Selects Azure's deployments URL.
     pub api_version: Option<String>,
+    /// The [cloud's](reviews/models.md#clouds) region.
     pub region: Option<String>,
+    /// Vertex's project.
     pub project: Option<String>,
+    /// For one whole call. A bare number is seconds. Default: `10m`
     pub timeout: Option<String>,
+    /// For a pause in an answer whose headers have arrived. Default: Half of `timeout`
     pub idle_timeout: Option<String>,
+    /// In tokens. Chunks shrink to fit. Default: The catalogue's, else `128000`
     pub context_window: Option<NonZeroU32>,
+    /// For one answer, thinking included. Default: `32000` for a listed model, `64000` from effort `xhigh`, else
+    /// `8192`; at most a quarter of the window
     pub max_output_tokens: Option<NonZeroU32>,
+    /// The name under which `openai` sends that limit.
+    /// Default: `max_completion_tokens` for OpenAI's models and hosts, else `max_tokens`
     pub max_tokens_field: Option<String>,
+    /// Keeps a tiny model from looping: arrays hold 3 items and strings 120 characters, so a call gives at most 3
+    /// findings and no lookups. Anthropic refuses it.
     pub bounded_schema: bool,
+    /// The program and its arguments.
     pub command: Vec<String>,
+    /// The variables that it may see.
     pub command_env: Vec<String>,
+    /// Dollars per million tokens. Default: [Listed](reviews/models.md#the-catalogue)
     pub input_price: Option<f64>,
+    /// Likewise. Default: Listed
     pub output_price: Option<f64>,
+    /// Likewise. Default: Listed
     pub cache_read_price: Option<f64>,
+    /// Likewise. Default: Listed
     pub cache_write_price: Option<f64>,
+    /// Calls at once, across all workers. Default: Unlimited
     pub max_in_flight: Option<NonZeroU32>,
+    /// In and out, across all workers. A running call counts by estimate, and one above the limit goes alone.
+    /// Default: Unlimited
     pub tokens_per_minute: Option<NonZeroU32>,
 }
 
+/// How long a model may think.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
+}
+
 /// What is wrong with a model's settings, and the remedy.
-type Problem = String;
-
-struct Resolved {
-    /// `None` for the main model.
-    alias: Option<String>,
-    /// An alias.
-    fallback: Option<String>,
-    /// Without its fallback.
-    spec: ModelSpec,
-    endpoint: Endpoint,
-    limits: Limits,
-}
-
-impl Settings {
-    /// Needs no key, so that only workers have to hold one.
-    pub(super) fn model_specs(&self) -> Result<Models> {
-        let (all, mut models) = (self.resolved_models()?, Models::default());
-        for model in &all {
-            let spec =
-                with_fallbacks(model, &all, all.len()).map_err(|problem| in_table(model.alias.as_deref(), problem))?;
-            match &model.alias {
-                Some(alias) => drop(models.named.insert(alias.clone(), spec)),
-                None => models.main = Some(spec),
-            }
-        }
-        Ok(models)
-    }
-
-    pub(super) fn model_offers(&self) -> Result<BTreeMap<String, Offer>> {
-        let all = self.resolved_models()?;
-        let offer = |Resolved { alias, spec, endpoint, limits, .. }: &Resolved| {
-            let model =
-                reviewfleet_model::connect(endpoint).map_err(|failure| in_table(alias.as_deref(), failure.message))?;
-            // Where several name the same model, the limits of the first hold for all.
-            let limits = all.iter().find(|first| first.spec.id() == spec.id()).map_or(*limits, |first| first.limits);
-            Ok((spec.identity(), Offer { id: spec.id(), model, limits }))
-        };
-        all.iter().rev().map(offer).collect()
-    }
-
-    fn resolved_models(&self) -> Result<Vec<Resolved>> {
-        let named = self.models.iter().map(|(alias, model)| (Some(alias.as_str()), model.inheriting(&self.model)));
-        let mut models: Vec<Resolved> = Vec::new();
-        for (alias, model) in [(None, self.model.clone())].into_iter().chain(named) {
-            let resolved = model.resolve(alias, &self.vendor_variables).map_err(|problem| in_table(alias, problem))?;
-            let Some(model) = resolved else { continue };
-            let place = |model: &Resolved| (model.endpoint.base_url.clone(), model.endpoint.region.clone());
-            if models.iter().any(|other| other.spec.id() == model.spec.id() && place(other) != place(&model)) {
-                return Err(in_table(
-                    alias,
-                    "`model.name` is that of a model at another address; give each its own".into(),
-                ));
-            }
-            models.push(model);
-        }
-        Ok(models)
-    }
-}
-
-/// A chain that has more than `longest` models must hold one twice.
-fn with_fallbacks(model: &Resolved, all: &[Resolved], longest: usize) -> std::result::Result<ModelSpec, Problem> {
-    let Some(alias) = &model.fallback else { return Ok(model.spec.clone()) };
-    let next = all.iter().find(|other| other.alias.as_ref() == Some(alias));
-    let next = next.ok_or_else(|| format!("`model.fallback` is `{alias}`, but there is no [models.{alias}]"))?;
-    if longest <= 1 || next.spec.identity() == model.spec.identity() {
-        return Err("`model.fallback` leads back to the same model; name another one".into());
-    }
-    Ok(ModelSpec { fallback: Some(with_fallbacks(next, all, longest - 1)?.into()), ..model.spec.clone() })
-}
-
-/// Messages speak of `model.KEY`, which for an alias is `models.ALIAS.KEY`.
-fn in_table(alias: Option<&str>, problem: Problem) -> Error {
-    Error::config(alias.map_or_else(|| problem.clone(), |alias| format!("in [models.{alias}]: {problem}")))
-}
+pub(crate) type Problem = String;
 
 impl ModelSettings {
     /// What can change a review's answers or its time, beyond what its plan knows of the model.
-    pub fn behaviour(&self) -> impl serde::Serialize + '_ {
-        let place = (&self.base_url, &self.api_version, &self.region, &self.command_env);
-        (place, &self.max_tokens_field, &self.timeout, self.max_in_flight, self.tokens_per_minute)
+    pub fn behaviour(&self) -> impl Serialize + '_ {
+        let address = (&self.base_url, &self.api_version, &self.region, &self.command_env);
+        (address, &self.max_tokens_field, &self.timeout, self.max_in_flight, self.tokens_per_minute)
     }
 
-    /// An alias that names no place of its own is another model at the main one's.
+    /// An alias that names no provider, URL or command is reached in the same way as the main model.
     fn inheriting(&self, main: &Self) -> Self {
         if self.provider.is_some() || self.base_url.is_some() || !self.command.is_empty() {
             return self.clone();
@@ -151,27 +122,22 @@ impl ModelSettings {
             ..own
         }
     }
-
-    fn resolve(
-        self,
-        alias: Option<&str>,
-        variables: &BTreeMap<String, String>,
-    ) -> std::result::Result<Option<Resolved>, Problem> {
-        let Some(provider) = self.chosen_provider(variables) else {
-            let is_meant = alias.is_some() || self.base_url.is_some() || self.api_key.is_some();
-            return if is_meant { Err(format!("`model.provider` is missing; {CHOOSE_PROVIDER}")) } else { Ok(None) };
-        };
-        let endpoint = self.endpoint(provider, variables)?;
-        let limits = Limits {
-            in_flight: self.max_in_flight.map(NonZeroU32::get),
-            tokens_per_minute: self.tokens_per_minute.map(NonZeroU32::get),
-        };
-        let (alias, spec) = (alias.map(String::from), self.spec(&endpoint)?);
-        Ok(Some(Resolved { alias, fallback: self.fallback, spec, endpoint, limits }))
-    }
 }
 
-pub const CHOOSE_PROVIDER: &str = "choose anthropic, openai, azure, bedrock, vertex or command";
+/// Reads one `Name: value` from each line. As in the SDKs, a line without a colon is ignored.
+pub fn parse_headers(text: &str) -> Vec<(String, String)> {
+    let headers = text.lines().filter_map(|line| line.split_once(':'));
+    headers.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())).collect()
+}
+
+/// A bare number is seconds.
+pub fn parse_time(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let time = seconds
+        .map_or_else(|| humantime::parse_duration(text), Ok)
+        .map_err(|error| format!("{error}; write it like 90s or 10m"))?;
+    Ok(time.min(Duration::from_secs(365 * 24 * 60 * 60)))
+}
 
 #[cfg(test)]
 mod tests;

@@ -1,30 +1,46 @@
-use reviewfleet_domain::models::Overhead;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::models::{ModelSpec, Overhead};
 
 use super::*;
-use crate::settings::sources::tests::sources;
 
-fn models(file: &str, variables: &[(&str, &str)]) -> Result<Vec<Resolved>> {
-    sources(file, variables)?.resolve()?.resolved_models()
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tables {
+    model: ModelSettings,
+    models: BTreeMap<String, ModelSettings>,
+}
+
+fn models(file: &str, variables: &[(&str, &str)]) -> Result<Vec<ResolvedModel>> {
+    let tables: Tables = toml::from_str(file).unwrap();
+    let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    resolve_models(&tables.model, &tables.models, &variables)
 }
 
 fn main_model(file: &str) -> ModelSpec {
-    let settings = sources(&format!("[model]\n{file}"), &[]).unwrap().resolve().unwrap();
-    settings.model_specs().unwrap().main.unwrap()
+    model_specs(&models(&format!("[model]\n{file}"), &[]).unwrap()).unwrap().main.unwrap()
+}
+
+#[test]
+fn without_settings_there_is_no_model() {
+    assert!(models("", &[]).unwrap().is_empty());
 }
 
 #[test]
 fn a_vendors_key_picks_a_known_model_with_room_to_think() {
-    assert!(models("", &[]).unwrap().is_empty());
     for (variable, name) in [
         ("ANTHROPIC_API_KEY", "claude-sonnet-5-6"),
         ("ANTHROPIC_AUTH_TOKEN", "claude-sonnet-5-6"),
         ("OPENAI_API_KEY", "gpt-6.2-sol"),
     ] {
-        let Resolved { spec, endpoint, .. } = models("", &[(variable, "k")]).unwrap().remove(0);
+        let ResolvedModel { spec, endpoint, .. } = models("", &[(variable, "k")]).unwrap().remove(0);
         assert_eq!((spec.name.as_str(), spec.max_output_tokens, spec.prices.unwrap().assumed), (name, 32_000, false));
         assert!(spec.context_window > 900_000);
-        assert_eq!(endpoint.api_key.or(endpoint.auth_token).as_deref(), Some("k"));
+        assert_eq!(endpoint.key().or(endpoint.token()), Some("k"));
     }
+}
+
+#[test]
+fn a_key_in_the_settings_is_not_given_to_the_vendor_of_the_environment() {
     assert!(models("model.api_key = 'whose?'", &[("ANTHROPIC_API_KEY", "k")]).is_err());
 }
 
@@ -50,15 +66,18 @@ fn the_environments_key_and_headers_go_only_where_the_environment_points() {
 }
 
 #[test]
-fn headers_come_from_a_table_or_from_the_environment() {
-    let variables =
-        [("REVIEWFLEET_MODEL__HEADERS", "X-One: a:b\r\nX-Two: c"), ("REVIEWFLEET_MODEL__HEADERS__X_THREE", "d")];
-    let endpoint =
-        models("[model]\nprovider = 'anthropic'\nheaders = { X-Team = 'e' }", &variables).unwrap().remove(0).endpoint;
-    let mut headers: Vec<String> =
-        endpoint.headers.iter().map(|(name, value)| format!("{name} {value}").to_lowercase()).collect();
-    headers.sort();
-    assert_eq!(headers, ["x-one a:b", "x-team e", "x-three d", "x-two c"]);
+fn bedrock_uses_the_gateway_for_its_kind_of_name_or_else_the_other() {
+    let (runtime, mantle) = (("ANTHROPIC_BEDROCK_BASE_URL", "r/"), ("ANTHROPIC_BEDROCK_MANTLE_BASE_URL", "m"));
+    for (name, variables, expected) in [
+        ("anthropic.a", &[runtime, mantle][..], "m"),
+        ("anthropic.a", &[runtime], "r/anthropic"),
+        ("eu.anthropic.a", &[runtime, mantle], "r/anthropic"),
+        ("eu.anthropic.a", &[mantle], "m"),
+    ] {
+        let model =
+            models(&format!("model = {{ provider = 'bedrock', name = '{name}' }}"), variables).unwrap().remove(0);
+        assert_eq!(model.endpoint.base_url.unwrap(), expected, "{name} {variables:?}");
+    }
 }
 
 #[test]
@@ -122,10 +141,8 @@ fn an_alias_shares_the_main_models_key_only_at_the_same_place() {
     let file = "[model]\nprovider = 'anthropic'\napi_key = 'k'\n[models.big]\nname = 'claude-opus-5-20260101'\n\
         [models.local]\nprovider = 'openai'\nname = 'coder'\nbase_url = 'http://127.0.0.1:1/v1'\ninput_price = 2\noutput_price = 4";
     let models = models(file, &[]).unwrap();
-    let seen: Vec<_> = models
-        .iter()
-        .map(|m| (m.endpoint.api_key.as_deref(), m.spec.prices.map(|p| (p.input, p.cache_read))))
-        .collect();
+    let seen: Vec<_> =
+        models.iter().map(|m| (m.endpoint.key(), m.spec.prices.map(|p| (p.input, p.cache_read)))).collect();
     assert_eq!(seen, [(Some("k"), Some((2.0, 0.1))), (Some("k"), Some((5.0, 0.5))), (None, Some((2.0, 2.0)))]);
 }
 
@@ -137,7 +154,6 @@ fn half_a_setup_is_an_error() {
         ("provider = 'openai'\nname = 'coder'\ninput_price = 1", "`model.output_price`"),
         ("provider = 'openai'\ntimeout = 'soon'", "`model.timeout`"),
         ("provider = 'openai'\neffort = 'none'", "choose from low, medium"),
-        ("provider = 'openai'\neffort = 'great'", "choose none, minimal"),
         ("provider = 'openai'\nbase_model = 'gpt-0'", "not in the catalogue"),
         ("provider = 'openai'\nproject = 'p'", "`model.project`"),
         ("provider = 'openai'\nfallback = 'spare'", "there is no [models.spare]"),
@@ -147,7 +163,7 @@ fn half_a_setup_is_an_error() {
         ),
     ];
     for (file, named) in cases {
-        let specs = sources(&format!("[model]\n{file}"), &[]).and_then(|sources| sources.resolve()?.model_specs());
+        let specs = models(&format!("[model]\n{file}"), &[]).and_then(|all| model_specs(&all));
         let message = specs.unwrap_err().message;
         assert!(message.contains(named), "{message}");
     }

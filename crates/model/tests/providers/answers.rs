@@ -22,26 +22,34 @@ async fn usage_agrees_with_the_bill() {
 async fn cut_off_and_refused_answers_say_so() {
     for provider in VENDORS {
         assert_eq!(outcome(provider, Reply::CutOff("{\"fi".to_owned())).await.unwrap().finish, Finish::CutOff);
-        let category = (provider == Provider::Anthropic).then(|| "cyber".to_owned());
+        let category = (provider == "anthropic").then(|| "cyber".to_owned());
         assert_eq!(outcome(provider, Reply::Refused).await.unwrap().finish, Finish::Refused { category });
     }
+}
+
+#[tokio::test]
+async fn a_content_filter_is_a_refusal() {
     let filtered = sse(&[json!({"choices": [{"delta": {}, "finish_reason": "content_filter"}]})]);
     assert_eq!(
-        outcome(Provider::OpenAi, filtered).await.unwrap().finish,
+        outcome("openai", filtered).await.unwrap().finish,
         Finish::Refused { category: Some("content_filter".into()) }
     );
+}
+
+#[tokio::test]
+async fn a_full_window_cuts_the_answer_off() {
     let full = json!({"type": "message", "content": [], "stop_reason": "model_context_window_exceeded"});
-    assert_eq!(outcome(Provider::Anthropic, Reply::http(200, full)).await.unwrap().finish, Finish::CutOff);
+    assert_eq!(outcome("anthropic", Reply::http(200, full)).await.unwrap().finish, Finish::CutOff);
 }
 
 #[tokio::test]
 async fn an_answer_that_stops_for_any_other_reason_is_paid_for_and_not_used() {
     for (provider, reason) in [
-        (Provider::Anthropic, "schema_enforcement_failed"),
-        (Provider::Anthropic, "pause_turn"),
-        (Provider::Anthropic, "a_reason_of_the_future"),
-        (Provider::OpenAi, "tool_calls"),
-        (Provider::OpenAi, "insufficient_system_resource"),
+        ("anthropic", "schema_enforcement_failed"),
+        ("anthropic", "pause_turn"),
+        ("anthropic", "a_reason_of_the_future"),
+        ("openai", "tool_calls"),
+        ("openai", "insufficient_system_resource"),
     ] {
         let failure = outcome(provider, Reply::Stopped(reason, r#"{"findings": []}"#.into())).await.unwrap_err();
         assert!(matches!((failure.kind, failure.charge), (FailureKind::Transient, Charge::Metered(_))), "{failure:?}");
@@ -109,10 +117,10 @@ async fn reasoning_is_left_out_and_cached_tokens_are_counted_streamed_or_not() {
     let usage = Some(Usage { input: 1000, cache_read: 600, cache_write: 300, output: 50 });
     let expected = Completion { text: "{}".to_owned(), finish: Finish::Complete, usage };
     for (provider, reply) in [
-        (Provider::OpenAi, openai_stream),
-        (Provider::OpenAi, Reply::http(200, openai_whole)),
-        (Provider::Anthropic, anthropic_stream),
-        (Provider::Anthropic, Reply::http(200, anthropic_whole)),
+        ("openai", openai_stream),
+        ("openai", Reply::http(200, openai_whole)),
+        ("anthropic", anthropic_stream),
+        ("anthropic", Reply::http(200, anthropic_whole)),
     ] {
         assert_eq!(outcome(provider, reply.clone()).await.unwrap(), expected, "{reply:?}");
     }
@@ -122,7 +130,7 @@ async fn reasoning_is_left_out_and_cached_tokens_are_counted_streamed_or_not() {
 async fn comments_and_carriage_returns_are_part_of_sse() {
     let chunk = json!({"choices": [{"delta": {"content": "{}"}, "finish_reason": "stop"}]});
     let raw = format!(": waiting\r\n\r\ndata:{chunk}\r\n\r\ndata: [DONE]\r\n\r\n");
-    let completion = outcome(Provider::OpenAi, Reply::Sse(raw)).await.unwrap();
+    let completion = outcome("openai", Reply::Sse(raw)).await.unwrap();
     assert_eq!(completion, Completion { text: "{}".to_owned(), finish: Finish::Complete, usage: None });
 }
 
@@ -139,7 +147,7 @@ async fn too_few_prompt_tokens_mean_that_the_prompt_was_truncated() {
         let usage = json!({"prompt_tokens": counted, "completion_tokens": 2});
         let reply = sse(&[json!({"choices": [{"delta": {"content": "{}"}, "finish_reason": "stop"}], "usage": usage})]);
         let double = ModelDouble::start(move |_| reply.clone()).await;
-        let completion = ask(&endpoint(Provider::OpenAi, &double), &Request { shared: &diff, ..request() }).await;
+        let completion = ask(&endpoint("openai", &double), &Request { shared: &diff, ..request() }).await;
         assert_eq!(completion.unwrap().finish, finish, "{counted}");
     }
 }

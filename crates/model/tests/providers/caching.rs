@@ -4,17 +4,17 @@ use reviewfleet_model::Usage;
 
 use super::*;
 
-const MODELS: [(Provider, &str); 3] =
-    [(Provider::Anthropic, "claude-sonnet-5-6"), (Provider::OpenAi, "gpt-6.2-sol"), (Provider::OpenAi, "gpt-5.5")];
+const MODELS: [(&str, &str); 3] =
+    [("anthropic", "claude-sonnet-5-6"), ("openai", "gpt-6.2-sol"), ("openai", "gpt-5.5")];
 
 /// About 2,000 tokens.
 fn code(word: &str) -> String {
     format!("{word:>7} ").repeat(1_000)
 }
 
-async fn usages(provider: Provider, name: &str, requests: &[Request<'_>]) -> Vec<Usage> {
+async fn usages(provider: &str, name: &str, requests: &[Request<'_>]) -> Vec<Usage> {
     let double = ModelDouble::start(|_| Reply::text("{}")).await;
-    let endpoint = Endpoint { base_url: endpoint(provider, &double).base_url, ..Endpoint::new(provider, name) };
+    let endpoint = Endpoint { base_url: endpoint(provider, &double).base_url, ..model_of(provider, name) };
     let mut usages = Vec::new();
     for request in requests {
         usages.push(ask(&endpoint, request).await.unwrap().usage.unwrap());
@@ -61,9 +61,9 @@ async fn nothing_is_written_for_a_prompt_that_is_sent_once() {
 #[tokio::test]
 async fn without_breakpoints_a_shared_start_is_written_and_never_read() {
     let (chunk, double) = (code("chunk"), ModelDouble::start(|_| Reply::text("{}")).await);
-    // An older model's listing has the request sent as it would have been to that model.
-    let listing = reviewfleet_model::catalogue::find("gpt-5.5");
-    let endpoint = Endpoint { name: "gpt-6.2-sol".into(), listing, ..endpoint(Provider::OpenAi, &double) };
+    // An older model's entry in the catalogue has the request sent as it would have been to that model.
+    let known = reviewfleet_model::catalogue::find("gpt-5.5");
+    let endpoint = Endpoint { name: "gpt-6.2-sol".into(), known, ..endpoint("openai", &double) };
     for own in ["Be an engineer.", "Be an architect."] {
         let usage = ask(&endpoint, &Request { shared: &chunk, own, ..request() }).await.unwrap().usage.unwrap();
         assert!(usage.cache_read == 0 && usage.cache_write > 1_900, "{usage:?}");

@@ -10,7 +10,7 @@ use super::*;
 
 fn shell(script: &str, arguments: &[&str]) -> Endpoint {
     let command = ["sh", "-c", script, "sh"].iter().chain(arguments).map(|word| (*word).to_owned()).collect();
-    Endpoint { command, command_env: vec!["PATH".to_owned()], ..settings(Provider::Command) }
+    with(settings("command"), |own| (own.command, own.command_env) = (command, vec!["PATH".to_owned()]))
 }
 
 async fn printed(script: &str, arguments: &[&str]) -> String {
@@ -36,7 +36,8 @@ async fn it_runs_in_an_empty_folder_that_is_then_removed() {
 #[tokio::test]
 async fn it_is_found_on_our_path_and_sees_only_the_listed_variables() {
     let command_env = vec!["CARGO_PKG_NAME".to_owned(), "REVIEWFLEET_NEVER_SET".to_owned()];
-    let endpoint = Endpoint { command: vec!["env".to_owned()], command_env, ..settings(Provider::Command) };
+    let endpoint =
+        with(settings("command"), |own| (own.command, own.command_env) = (vec!["env".to_owned()], command_env));
     assert_eq!(ask(&endpoint, &request()).await.unwrap().text, "CARGO_PKG_NAME=reviewfleet-model\n");
 }
 
@@ -44,8 +45,9 @@ async fn it_is_found_on_our_path_and_sees_only_the_listed_variables() {
 async fn placeholders_are_replaced_once() {
     let arguments = ["--model={model}", "{effort} {max_output_tokens} {max_cost}", "{schema}", "{schema_file}"];
     let endpoint = shell(r#"printf '%s\n' "$1" "$2" "$3"; cat "$4""#, &arguments);
-    let endpoint =
-        Endpoint { name: "{schema} $HOME".into(), effort: Some(reviewfleet_model::Effort::XHigh), ..endpoint };
+    let endpoint = with(Endpoint { name: "{schema} $HOME".into(), ..endpoint }, |own| {
+        own.effort = Some(reviewfleet_model::Effort::XHigh)
+    });
     let completion = ask(&endpoint, &request()).await.unwrap();
     assert_eq!(completion.text, format!("--model={{schema}} $HOME\nxhigh 100 0.250000\n{0}\n{0}", *SCHEMA));
 }
@@ -94,6 +96,10 @@ async fn a_claude_code_envelope_is_unwrapped() {
         let usage = Some(Usage { input: 95, cache_read: 90, cache_write: 0, output: 7 });
         assert_eq!(completion, Completion { text: text.to_owned(), finish: Finish::Complete, usage });
     }
+}
+
+#[tokio::test]
+async fn other_json_is_left_as_it_is() {
     assert_eq!(printed(r#"echo '{"result": "mine"}'"#, &[]).await, "{\"result\": \"mine\"}\n");
 }
 
@@ -103,7 +109,7 @@ async fn failures_are_classified() {
         let envelope = json!({"type": "result", "is_error": true, "api_error_status": status, "result": result});
         shell(r#"echo "$1"; exit 1"#, &[&envelope.to_string()])
     };
-    let missing = Endpoint { command: vec!["reviewfleet-no-such-program".to_owned()], ..settings(Provider::Command) };
+    let missing = with(settings("command"), |own| own.command = vec!["reviewfleet-no-such-program".to_owned()]);
     let noisy = shell(r#"yes noise | head -n 100000 >&2; echo "bad $PATH" >&2; exit 3"#, &[]);
     for (endpoint, kind, charge, words) in [
         (missing, Config, Charge::Nothing, "model.command"),

@@ -66,21 +66,21 @@ async fn a_failure_after_the_status_may_be_on_the_bill() {
     let ending = json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}});
     let error = |kind| json!({"type": "error", "error": {"type": kind, "message": "No"}});
     for (provider, reply, kind) in [
-        (Provider::OpenAi, Reply::Broken, Transient),
-        (Provider::OpenAi, Reply::Sse(format!("data: {chunk}\n\n")), Transient),
-        (Provider::OpenAi, Reply::Sse("data: [DONE]\n\n".to_owned()), Transient),
-        (Provider::OpenAi, Reply::Sse("data: {\"choi\n\n".to_owned()), Transient),
-        (Provider::OpenAi, Reply::Sse(String::new()), Transient),
-        (Provider::OpenAi, sse(&[json!({"choices": [{"delta": {}, "finish_reason": "abort"}]})]), Transient),
-        (Provider::OpenAi, sse(&[chunk.clone(), error("server_error")]), Transient),
-        (Provider::OpenAi, sse(&[chunk, json!({"error": {"code": 429}})]), RateLimited),
-        (Provider::OpenAi, Reply::http(200, error("insufficient_quota")), Credit),
-        (Provider::OpenAi, Reply::http(200, "[]"), Transient),
-        (Provider::OpenAi, Reply::http(200, " ".repeat(65 << 20)), Rejected),
-        (Provider::Anthropic, Reply::Broken, Transient),
-        (Provider::Anthropic, sse(&[start.clone(), ending]), Transient),
-        (Provider::Anthropic, sse(&[start.clone(), error("overloaded_error")]), Transient),
-        (Provider::Anthropic, sse(&[start, error("rate_limit_error")]), RateLimited),
+        ("openai", Reply::Broken, Transient),
+        ("openai", Reply::Sse(format!("data: {chunk}\n\n")), Transient),
+        ("openai", Reply::Sse("data: [DONE]\n\n".to_owned()), Transient),
+        ("openai", Reply::Sse("data: {\"choi\n\n".to_owned()), Transient),
+        ("openai", Reply::Sse(String::new()), Transient),
+        ("openai", sse(&[json!({"choices": [{"delta": {}, "finish_reason": "abort"}]})]), Transient),
+        ("openai", sse(&[chunk.clone(), error("server_error")]), Transient),
+        ("openai", sse(&[chunk, json!({"error": {"code": 429}})]), RateLimited),
+        ("openai", Reply::http(200, error("insufficient_quota")), Credit),
+        ("openai", Reply::http(200, "[]"), Transient),
+        ("openai", Reply::http(200, " ".repeat(65 << 20)), Rejected),
+        ("anthropic", Reply::Broken, Transient),
+        ("anthropic", sse(&[start.clone(), ending]), Transient),
+        ("anthropic", sse(&[start.clone(), error("overloaded_error")]), Transient),
+        ("anthropic", sse(&[start, error("rate_limit_error")]), RateLimited),
     ] {
         let failure = outcome(provider, reply).await.unwrap_err();
         assert_eq!((failure.kind, failure.charge), (kind, Charge::Unknown), "{failure}");
@@ -90,7 +90,7 @@ async fn a_failure_after_the_status_may_be_on_the_bill() {
 #[tokio::test]
 async fn a_rate_limit_says_how_long_to_wait() {
     let reply = Reply::error(429, "rate_limit_error", "Wait").with_header("retry-after", "1.5");
-    let failure = outcome(Provider::Anthropic, reply).await.unwrap_err();
+    let failure = outcome("anthropic", reply).await.unwrap_err();
     assert_eq!(failure.retry_after, Some(Duration::from_millis(1500)));
 }
 
@@ -98,7 +98,7 @@ async fn a_rate_limit_says_how_long_to_wait() {
 async fn the_timeout_covers_a_stream_that_has_begun() {
     let double = ModelDouble::start(|_| Reply::text("{}")).await;
     double.hold();
-    let model = connect(&endpoint(Provider::OpenAi, &double)).unwrap();
+    let model = connect(&endpoint("openai", &double)).unwrap();
     // A paused clock jumps to the deadline.
     let failure = model.complete(&request(), &tokio::time::pause).await.unwrap_err();
     assert_eq!((failure.kind, failure.charge), (Transient, Charge::Unknown));
@@ -111,7 +111,7 @@ async fn a_refused_connection_is_free() {
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let base_url = Some(format!("http://me:swordfish@{}/v1?key=swordfish", socket.local_addr().unwrap()));
-    let failure = ask(&Endpoint { base_url, ..settings(Provider::OpenAi) }, &request()).await.unwrap_err();
+    let failure = ask(&Endpoint { base_url, ..settings("openai") }, &request()).await.unwrap_err();
     assert_eq!((failure.kind, failure.charge), (Unreachable, Charge::Nothing));
     assert!(failure.message.contains("model.base_url") && !failure.message.contains("swordfish"), "{failure}");
 }
@@ -120,7 +120,7 @@ async fn a_refused_connection_is_free() {
 async fn a_reset_after_sending_may_be_on_the_bill() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let base_url = Some(format!("http://{}", listener.local_addr().unwrap()));
-    let (endpoint, request) = (Endpoint { base_url, ..settings(Provider::Anthropic) }, request());
+    let (endpoint, request) = (Endpoint { base_url, ..settings("anthropic") }, request());
     let hang_up = async { listener.accept().await.unwrap().0.read_u8().await.unwrap() };
     let failure = tokio::join!(ask(&endpoint, &request), hang_up).0.unwrap_err();
     assert_eq!((failure.kind, failure.charge), (Transient, Charge::Unknown));
@@ -133,7 +133,7 @@ async fn a_message_is_one_short_line_that_names_the_setting_and_no_secret() {
         let echo = echo.clone();
         let double = ModelDouble::start(move |_| Reply::error(status, "error", &echo)).await;
         let base_url = Some(double.url().replace("//", "//me:sword%40fish@"));
-        let endpoint = Endpoint { base_url, ..settings(Provider::Anthropic) };
+        let endpoint = Endpoint { base_url, ..settings("anthropic") };
         let message = ask(&endpoint, &request()).await.unwrap_err().message;
         assert!(message.contains(setting) && message.contains("Bad key [hidden] [hidden] for [hidden]"), "{message}");
         assert!(!message.contains("sword") && !message.contains(char::is_control), "{message}");

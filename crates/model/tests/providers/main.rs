@@ -12,12 +12,12 @@ mod settings;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use reviewfleet_model::{Completion, Endpoint, Failure, Provider, Request, connect};
+use reviewfleet_model::{Completion, Endpoint, Failure, ModelSettings, Provider, Request, connect};
 use reviewfleet_test_support::model_double::{ModelDouble, Reply};
 use serde_json::{Value, json};
 
 const KEY: &str = "not-a-real-key-0123";
-const VENDORS: [Provider; 2] = [Provider::OpenAi, Provider::Anthropic];
+const VENDORS: [&str; 2] = ["openai", "anthropic"];
 
 static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     json!({
@@ -43,12 +43,22 @@ fn request() -> Request<'static> {
     }
 }
 
-fn settings(provider: Provider) -> Endpoint {
-    Endpoint { api_key: Some(KEY.to_owned()), timeout: Duration::from_secs(120), ..Endpoint::new(provider, "small") }
+fn model_of(provider: &str, name: &str) -> Endpoint {
+    Endpoint::new(Provider::named(provider).unwrap(), name)
 }
 
-fn endpoint(provider: Provider, double: &ModelDouble) -> Endpoint {
-    let path = if provider == Provider::OpenAi { "/v1" } else { "" };
+/// Changes settings that the endpoint uses just as they were set.
+fn with(mut endpoint: Endpoint, change: impl FnOnce(&mut ModelSettings)) -> Endpoint {
+    change(&mut endpoint.settings);
+    endpoint
+}
+
+fn settings(provider: &str) -> Endpoint {
+    Endpoint { api_key: Some(KEY.into()), timeout: Duration::from_secs(120), ..model_of(provider, "small") }
+}
+
+fn endpoint(provider: &str, double: &ModelDouble) -> Endpoint {
+    let path = if provider == "openai" { "/v1" } else { "" };
     Endpoint { base_url: Some(double.url() + path), ..settings(provider) }
 }
 
@@ -57,7 +67,7 @@ async fn ask(endpoint: &Endpoint, request: &Request<'_>) -> Result<Completion, F
 }
 
 /// What a provider makes of `reply`, which it must ask for exactly once.
-async fn outcome(provider: Provider, reply: Reply) -> Result<Completion, Failure> {
+async fn outcome(provider: &str, reply: Reply) -> Result<Completion, Failure> {
     let double = ModelDouble::start(move |_| reply.clone()).await;
     let outcome = ask(&endpoint(provider, &double), &request()).await;
     assert_eq!(double.calls().len(), 1);

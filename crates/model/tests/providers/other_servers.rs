@@ -23,7 +23,7 @@ async fn the_answer_is_found_wherever_a_server_puts_it_and_thinking_is_not_taken
         (json!({"content": "{}", "reasoning_content": ANSWER}), "{}"),
         (json!({"reasoning_content": format!("Perhaps {ANSWER}, but first")}), ""),
     ] {
-        let completion = outcome(Provider::OpenAi, stream(delta.clone(), Some("stop"), Value::Null)).await.unwrap();
+        let completion = outcome("openai", stream(delta.clone(), Some("stop"), Value::Null)).await.unwrap();
         assert_eq!((completion.text.as_str(), completion.finish), (expected, Finish::Complete), "{delta}");
     }
 }
@@ -38,7 +38,7 @@ async fn without_a_finish_reason_only_whole_json_is_an_answer() {
         (format!("<think>Perhaps {ANSWER}"), Finish::CutOff),
     ] {
         let reply = stream(json!({"content": text}), None, Value::Null);
-        assert_eq!(outcome(Provider::OpenAi, reply).await.unwrap().finish, finish, "{text}");
+        assert_eq!(outcome("openai", reply).await.unwrap().finish, finish, "{text}");
     }
 }
 
@@ -46,8 +46,7 @@ async fn without_a_finish_reason_only_whole_json_is_an_answer() {
 async fn thinking_that_shows_only_in_the_total_is_counted_as_output() {
     for (total, output) in [(json!(5_000), 4_000), (json!(1_050), 50), (json!(0), 50), (Value::Null, 50)] {
         let usage = json!({"prompt_tokens": 1_000, "completion_tokens": 50, "total_tokens": total});
-        let completion =
-            outcome(Provider::OpenAi, stream(json!({"content": "{}"}), Some("stop"), usage)).await.unwrap();
+        let completion = outcome("openai", stream(json!({"content": "{}"}), Some("stop"), usage)).await.unwrap();
         assert_eq!(completion.usage.unwrap().output, output);
     }
 }
@@ -55,11 +54,11 @@ async fn thinking_that_shows_only_in_the_total_is_counted_as_output() {
 #[tokio::test]
 async fn a_feature_that_is_refused_is_left_out_from_then_on() {
     let cases = [
-        (Provider::OpenAi, "small", &["json_schema"][..], "This response_format type is unavailable now", 1),
-        (Provider::OpenAi, "small", &["json_schema", "json_object"], "Unknown name \"response_format\"", 2),
-        (Provider::OpenAi, "gpt-6.2-sol", &["prompt_cache"], "Unknown parameter: 'prompt_cache_options'", 1),
-        (Provider::OpenAi, "gpt-6.2-sol", &["\"store\""], "Unknown parameter: 'store'", 1),
-        (Provider::Anthropic, "small", &["output_config"], "output_config.format: Extra inputs are not permitted", 1),
+        ("openai", "small", &["json_schema"][..], "This response_format type is unavailable now", 1),
+        ("openai", "small", &["json_schema", "json_object"], "Unknown name \"response_format\"", 2),
+        ("openai", "gpt-6.2-sol", &["prompt_cache"], "Unknown parameter: 'prompt_cache_options'", 1),
+        ("openai", "gpt-6.2-sol", &["\"store\""], "Unknown parameter: 'store'", 1),
+        ("anthropic", "small", &["output_config"], "output_config.format: Extra inputs are not permitted", 1),
     ];
     for (provider, name, unknown, message, refusals) in cases {
         let double =
@@ -68,7 +67,7 @@ async fn a_feature_that_is_refused_is_left_out_from_then_on() {
                 false => Reply::text(call.asks_for("findings")),
             })
             .await;
-        let endpoint = Endpoint { base_url: endpoint(provider, &double).base_url, ..Endpoint::new(provider, name) };
+        let endpoint = Endpoint { base_url: endpoint(provider, &double).base_url, ..model_of(provider, name) };
         let model = connect(&endpoint).unwrap();
         for _ in 0..3 {
             assert_eq!(
@@ -85,7 +84,7 @@ async fn a_feature_that_is_refused_is_left_out_from_then_on() {
 async fn a_stream_that_goes_silent_is_given_up_before_the_timeout() {
     let double = ModelDouble::start(|_| Reply::text("{}")).await;
     double.hold();
-    let endpoint = Endpoint { idle_timeout: Duration::from_secs(30), ..endpoint(Provider::OpenAi, &double) };
+    let endpoint = Endpoint { idle_timeout: Duration::from_secs(30), ..endpoint("openai", &double) };
     // A paused clock jumps to the first deadline.
     let failure = connect(&endpoint).unwrap().complete(&request(), &tokio::time::pause).await.unwrap_err();
     assert_eq!((failure.kind, failure.charge), (FailureKind::Transient, Charge::Unknown));
@@ -99,7 +98,7 @@ async fn ollama_reads_the_whole_prompt_or_refuses_it() {
         [(32_768, 128_000, true), (8_192, 128_000, false), (32_768, 8_192, false)]
     {
         let ollama = OllamaDouble::start(trained_window).await;
-        let endpoint = Endpoint { base_url: Some(format!("{}/v1", ollama.url)), ..settings(Provider::OpenAi) };
+        let endpoint = Endpoint { base_url: Some(format!("{}/v1", ollama.url)), ..settings("openai") };
         let outcome = ask(&endpoint, &Request { shared: &diff, context_window, ..request() }).await;
         let expected = if fits { Ok(r#"{"seen":10003}"#.to_owned()) } else { Err(FailureKind::PromptTooLong) };
         assert_eq!(outcome.map(|completion| completion.text).map_err(|failure| failure.kind), expected);

@@ -9,7 +9,7 @@ async fn double() -> ModelDouble {
 #[tokio::test]
 async fn openai_gets_a_strict_schema_and_a_bearer_key() {
     let double = double().await;
-    ask(&endpoint(Provider::OpenAi, &double), &request()).await.unwrap();
+    ask(&endpoint("openai", &double), &request()).await.unwrap();
     let call = &double.calls()[0];
     assert_eq!(call.path, "/v1/chat/completions");
     assert_eq!(call.headers["authorization"], format!("Bearer {KEY}"));
@@ -27,7 +27,7 @@ async fn openai_gets_a_strict_schema_and_a_bearer_key() {
 #[tokio::test]
 async fn anthropic_caches_the_system_prompt_and_only_text_that_will_be_reused() {
     let double = double().await;
-    let endpoint = endpoint(Provider::Anthropic, &double);
+    let endpoint = endpoint("anthropic", &double);
     for request in [request(), Request { reuse_shared: false, ..request() }, Request { shared: "", ..request() }] {
         ask(&endpoint, &request).await.unwrap();
     }
@@ -65,12 +65,10 @@ async fn equal_requests_are_equal_bytes() {
 #[tokio::test]
 async fn an_api_version_selects_an_azure_deployment() {
     let double = double().await;
-    let azure = Endpoint {
-        base_url: Some(double.url()),
-        api_version: Some("2024-10-21".to_owned()),
-        max_tokens_field: Some("max_completion_tokens".to_owned()),
-        ..settings(Provider::OpenAi)
-    };
+    let azure = with(Endpoint { base_url: Some(double.url()), ..settings("openai") }, |own| {
+        own.api_version = Some("2024-10-21".to_owned());
+        own.max_tokens_field = Some("max_completion_tokens".to_owned());
+    });
     ask(&azure, &request()).await.unwrap();
     let call = &double.calls()[0];
     assert_eq!(call.path, "/openai/deployments/small/chat/completions?api-version=2024-10-21");
@@ -81,7 +79,7 @@ async fn an_api_version_selects_an_azure_deployment() {
 #[tokio::test]
 async fn a_local_server_needs_no_key_and_can_get_a_bounded_schema() {
     let double = double().await;
-    let local = Endpoint { api_key: None, bounded_schema: true, ..endpoint(Provider::OpenAi, &double) };
+    let local = with(Endpoint { api_key: None, ..endpoint("openai", &double) }, |own| own.bounded_schema = true);
     ask(&local, &request()).await.unwrap();
     let call = &double.calls()[0];
     assert!(!call.headers.contains_key("authorization"));
@@ -96,9 +94,9 @@ async fn a_schema_that_a_vendor_refuses_is_a_configuration_error() {
         schema
     };
     for (provider, schema, reason) in [
-        (Provider::OpenAi, with("/required", json!([])), "findings must be required"),
-        (Provider::OpenAi, with("/additionalProperties", json!(true)), "additionalProperties"),
-        (Provider::Anthropic, with("/properties/findings/items", json!({"type": "number", "maximum": 1})), "maximum"),
+        ("openai", with("/required", json!([])), "findings must be required"),
+        ("openai", with("/additionalProperties", json!(true)), "additionalProperties"),
+        ("anthropic", with("/properties/findings/items", json!({"type": "number", "maximum": 1})), "maximum"),
     ] {
         let double = double().await;
         let failure = ask(&endpoint(provider, &double), &Request { schema: &schema, ..request() }).await.unwrap_err();
@@ -110,11 +108,13 @@ async fn a_schema_that_a_vendor_refuses_is_a_configuration_error() {
 
 #[tokio::test]
 async fn the_effort_and_the_operators_headers_go_to_either_vendor() {
-    for (provider, field) in [(Provider::OpenAi, "/reasoning_effort"), (Provider::Anthropic, "/output_config/effort")] {
+    for (provider, field) in [("openai", "/reasoning_effort"), ("anthropic", "/output_config/effort")] {
         let double = double().await;
         let headers = vec![("X-Team".into(), "shop".into()), ("Authorization".into(), "Gateway token".into())];
         ask(
-            &Endpoint { effort: Some(reviewfleet_model::Effort::High), headers, ..endpoint(provider, &double) },
+            &with(Endpoint { headers, ..endpoint(provider, &double) }, |own| {
+                own.effort = Some(reviewfleet_model::Effort::High)
+            }),
             &request(),
         )
         .await

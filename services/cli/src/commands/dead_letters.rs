@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::args::Format;
 use crate::backends;
-use crate::output::{self, Exit};
+use crate::output;
 use crate::settings::Settings;
 
 const MOST_LETTERS: usize = 100;
@@ -30,18 +30,17 @@ struct Shown {
     body: String,
 }
 
-pub async fn run(settings: &Settings, purge: bool, format: Format) -> Result<Exit> {
+pub async fn run(settings: &Settings, purge: bool, format: Format) -> Result<()> {
     let queue = backends::rabbitmq(settings)?;
     if purge {
         let deleted = queue.purge_dead_letters().await.map_err(user_error)?;
         let said = || format!("Deleted {}.\n", counted(deleted as usize, "dead letter"));
-        output::print_as(format, &json!({ "deleted": deleted }), said)?;
+        output::print_as(format, &json!({ "deleted": deleted }), said)
     } else {
         let (letters, total) = queue.read_dead_letters(MOST_LETTERS).await.map_err(user_error)?;
         let shown: Vec<Shown> = letters.into_iter().map(Shown::from).collect();
-        output::print_as(format, &json!({ "total": total, "dead_letters": shown }), || text(&shown, total as usize))?;
+        output::print_as(format, &json!({ "total": total, "dead_letters": shown }), || text(&shown, total as usize))
     }
-    Ok(Exit::Success)
 }
 
 impl From<DeadLetter> for Shown {

@@ -1,6 +1,6 @@
 //! `reviewfleet explain`: what a review would do with one file.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use reviewfleet_diff::Change;
 use reviewfleet_domain::change::Gathered;
@@ -48,14 +48,7 @@ pub fn run(typed: &Path, base: Option<&str>, mut sources: Sources, format: Forma
 
 /// The path from the root. As in git, what is typed starts at the current folder.
 fn file_named(typed: &Path, repository: &Repository, base: &str) -> Result<String> {
-    let here = std::env::current_dir().map_err(Error::input)?;
-    let mut path = PathBuf::new();
-    for part in here.join(typed).components() {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            part => path.push(part),
-        }
-    }
+    let path = gather::without_parent_steps(&std::env::current_dir().map_err(Error::input)?.join(typed));
     // An absolute path may reach the repository through a link.
     let root = path.ancestors().find(|above| above.canonicalize().is_ok_and(|above| above == repository.root()));
     let inside = root.and_then(|root| path.strip_prefix(root).ok()).ok_or_else(|| {

@@ -1,11 +1,11 @@
 //! `reviewfleet approve` and `reviewfleet record`.
 
 use reviewfleet_api::{v1, word_to_wire};
+use reviewfleet_client::Client;
 use reviewfleet_domain::Result;
 use serde_json::json;
 
 use crate::args::{Approve, Format, Record};
-use crate::client::Client;
 use crate::{gather, output};
 
 pub async fn approve(client: &mut Client, what: Approve, format: Format) -> Result<()> {

@@ -1,56 +1,73 @@
-//! The client commands that concern reviews which exist already.
+//! Starts each command. The small ones that read or triage a review are here too.
 
-pub mod dead_letters;
-pub mod doctor;
+mod dead_letters;
+mod doctor;
 pub mod eval;
-pub mod explain;
+mod explain;
 mod gates;
-pub mod init;
-pub mod publish;
-pub mod review;
-pub mod tenants;
+mod init;
+mod mcp;
+mod publish;
+mod review;
+mod tenants;
 mod ui;
 
 use std::time::Duration;
 
 use reviewfleet_api::{from_wire, v1};
+use reviewfleet_client::{Client, Observer};
 use reviewfleet_domain::report::{Report, ReportedFinding};
 use reviewfleet_domain::triage::Dismissal;
-use reviewfleet_domain::{Error, ErrorKind, Result};
+use reviewfleet_domain::{Error, Result};
 use reviewfleet_report::inert;
 use reviewfleet_state::Clock;
 use serde_json::json;
 
-use crate::args::{Command, Format, Reading, Triage};
-use crate::client::Client;
-use crate::gather;
+use crate::args::{Args, Command, Format, ReportFlags, Triage};
 use crate::output::{self, Exit};
-use crate::progress::{Observer, Progress};
-use crate::settings::Settings;
+use crate::progress::Progress;
+use crate::services::{self, Role};
+use crate::settings::{Settings, Sources};
+use crate::{connect, gather};
 
-pub async fn run(command: Command, settings: &Settings, format: Format) -> Result<Exit> {
-    let client = &mut Client::for_reading(settings)?;
-    match command {
-        Command::Show { review, wait, reading } => return show(client, &review, wait, reading, format).await,
-        Command::List { limit } => list(client, limit.get(), format).await,
-        Command::Cancel { review } => cancel(client, &review, format).await,
-        Command::Confirm(what) => triage(client, v1::TriageAction::Confirm, what, format).await,
-        Command::Dismiss(what) => triage(client, v1::TriageAction::Dismiss, what, format).await,
-        Command::Resolve(what) => triage(client, v1::TriageAction::Resolve, what, format).await,
-        Command::Reopen(what) => triage(client, v1::TriageAction::Reopen, what, format).await,
-        Command::Approve(what) => gates::approve(client, what, format).await,
-        Command::Publish(what) => publish::publish(client, what, format).await,
-        Command::Audit { limit } => tenants::audit(client, limit, format).await,
-        Command::Usage { days } => tenants::usage(client, days, format).await,
-        Command::Ui { port } => ui::serve(client, port, format).await,
-        Command::Record(what) => gates::record(client, what, format).await,
-        Command::Memory { forget } => memory(client, forget, format).await,
-        _ => Err(Error::new(ErrorKind::Internal, "this command has a path of its own")),
+pub async fn run(args: Args, sources: Sources, settings: Settings) -> Result<Exit> {
+    let (format, client) = (args.format, || connect::for_reading(&settings));
+    match args.command {
+        Command::Review(review) => return review::run(*review, sources, format).await,
+        Command::Show { review, wait, flags } => return show(&mut client()?, &review, wait, flags, format).await,
+        Command::Eval(ref eval) => return eval::run(eval, &args, &settings).await,
+        Command::Doctor => return doctor::run(sources, format).await,
+        Command::List { limit } => list(&mut client()?, limit.get(), format).await,
+        Command::Cancel { review } => cancel(&mut client()?, &review, format).await,
+        Command::Confirm(what) => triage(&mut client()?, v1::TriageAction::Confirm, what, format).await,
+        Command::Dismiss(what) => triage(&mut client()?, v1::TriageAction::Dismiss, what, format).await,
+        Command::Resolve(what) => triage(&mut client()?, v1::TriageAction::Resolve, what, format).await,
+        Command::Reopen(what) => triage(&mut client()?, v1::TriageAction::Reopen, what, format).await,
+        Command::Approve(what) => gates::approve(&mut client()?, what, format).await,
+        Command::Publish(what) => publish::publish(&mut client()?, what, format).await,
+        Command::Audit { limit } => tenants::audit(&mut client()?, limit, format).await,
+        Command::Usage { days } => tenants::usage(&mut client()?, days, format).await,
+        Command::Ui { port } => ui::serve(&mut client()?, port, format).await,
+        Command::Record(what) => gates::record(&mut client()?, what, format).await,
+        Command::Memory { forget } => memory(&mut client()?, forget, format).await,
+        Command::Mcp => mcp::run(args).await,
+        Command::Init => init::run(format),
+        Command::Explain { path, base } => explain::run(&path, base.as_deref(), sources, format),
+        Command::Token => tenants::token(format),
+        Command::DeadLetters { purge } => dead_letters::run(&settings, purge, format).await,
+        Command::Coordinator => services::run(Role::Coordinator, settings).await,
+        Command::Worker => services::run(Role::Worker, settings).await,
+        Command::Merger => services::run(Role::Merger, settings).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut <Args as clap::CommandFactory>::command(), "reviewfleet", &mut script);
+            output::print(&String::from_utf8_lossy(&script))
+        }
     }
     .map(|()| Exit::Success)
 }
 
-async fn show(client: &mut Client, id: &str, wait: bool, reading: Reading, format: Format) -> Result<Exit> {
+async fn show(client: &mut Client, id: &str, wait: bool, flags: ReportFlags, format: Format) -> Result<Exit> {
     if wait && client.embedded.is_some() {
         return Err(Error::input(
             "`--wait` needs `--server`; to follow an embedded review, run the same `review` command",
@@ -62,7 +79,7 @@ async fn show(client: &mut Client, id: &str, wait: bool, reading: Reading, forma
     }
     let report = client.report(id).await?;
     let pictures = if format == Format::Html { client.pictures(&report).await? } else { Vec::new() };
-    output::print_report(&report, &pictures, format, &reading).map(|()| Exit::of(&report, reading.fail_on))
+    output::print_report(&report, &pictures, format, &flags).map(|()| Exit::of(&report, flags.fail_on))
 }
 
 async fn list(client: &mut Client, limit: usize, format: Format) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What concerns a whole tenant: `token`, `usage` and `audit`.
 
 use reviewfleet_api::{from_wire, v1};
+use reviewfleet_client::Client;
 use reviewfleet_coordinator::hash_of;
 use reviewfleet_domain::Result;
 use reviewfleet_report::{TenantUsage, inert};
@@ -8,7 +9,6 @@ use serde_json::json;
 use uuid::Uuid;
 
 use crate::args::Format;
-use crate::client::Client;
 use crate::output;
 
 pub fn token(format: Format) -> Result<()> {

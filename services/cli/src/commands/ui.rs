@@ -2,13 +2,13 @@
 
 use std::net::Ipv4Addr;
 
+use reviewfleet_client::{Client, say};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_web::Entrance;
 use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::args::Format;
-use crate::client::Client;
 use crate::{output, signals};
 
 pub async fn serve(client: &mut Client, port: u16, format: Format) -> Result<()> {
@@ -19,7 +19,7 @@ pub async fn serve(client: &mut Client, port: u16, format: Format) -> Result<()>
     let key = uuid::Uuid::new_v4().simple().to_string();
     let url = format!("http://{}/?key={key}", listener.local_addr().map_err(taken)?);
     output::print_as(format, &json!({ "url": url }), || format!("{url}\n"))?;
-    output::say("Open that address in a browser. Ctrl-C stops the page.");
+    say("Open that address in a browser. Ctrl-C stops the page.");
     let page = reviewfleet_web::router(client.transport.clone(), Entrance::Key(key));
     let served = axum::serve(listener, page).with_graceful_shutdown(stop.cancelled_owned()).await;
     served.map_err(|error| Error::new(ErrorKind::Internal, format!("the page failed: {error}")))

@@ -9,6 +9,7 @@ use std::io::Read;
 use std::path::Path;
 
 use reviewfleet_api::{Submission, v1};
+use reviewfleet_client::say;
 use reviewfleet_codegraph::Tree;
 use reviewfleet_coordinator::CodeSources;
 use reviewfleet_diff::{FileDiff, MAX_BYTES};
@@ -20,9 +21,9 @@ use reviewfleet_git::{Range, Remote, Repository};
 
 use self::ci::{is_checked_out, name_in_ci};
 use self::paths::path_filters;
+pub use self::paths::without_parent_steps;
 pub use self::policy::settle_policy;
 use crate::args::Review;
-use crate::output;
 use crate::settings::{Settings, Sources};
 
 /// Who reads the repository.
@@ -49,13 +50,17 @@ impl Gatherer {
     }
 }
 
-/// The tree is the change's code, for lookups.
-pub async fn gather(place: Gatherer, review: Review, sources: Sources) -> Result<(Submission, Settings, Option<Tree>)> {
-    let pull = match &place {
+/// The returned tree holds the change's code, for lookups.
+pub async fn gather(
+    gatherer: Gatherer,
+    review: Review,
+    sources: Sources,
+) -> Result<(Submission, Settings, Option<Tree>)> {
+    let pull = match &gatherer {
         Gatherer::PullHere(pull) => Some(futures::try_join!(pull.details(), CodeSources::git_access(pull))?),
         _ => None,
     };
-    let gathering = tokio::task::spawn_blocking(move || match (place, pull) {
+    let gathering = tokio::task::spawn_blocking(move || match (gatherer, pull) {
         (Gatherer::Coordinator, _) => by_name(&review, &sources),
         (Gatherer::PullHere(pull), Some((details, remote))) => {
             complete(from_pull(&pull, &details, &remote)?, &review, sources)
@@ -84,7 +89,7 @@ fn complete(
     let tree =
         checkout.map(|checkout| checkout.complete(&mut change, &settled.policy, cache.as_deref())).transpose()?;
     if let Some(missing) = tree.as_ref().map(Tree::missing_sources).filter(|missing| *missing > 0) {
-        output::say(&format!(
+        say(&format!(
             "This clone lacks {}, so related code and searches leave {} out. Check out more of the repository to \
              include it, or if this is no partial clone, run `git fsck`.",
             text::counted(missing, "source file"),
@@ -110,7 +115,7 @@ fn by_name(review: &Review, sources: &Sources) -> Result<(Submission, Settings, 
         base: review.base.clone().unwrap_or_default(),
         head: review.head.clone().unwrap_or_default(),
     });
-    // An embedded coordinator has no other operator than whoever typed the URL.
+    // In embedded mode the user is the operator, so the typed URL may be mirrored.
     if settings.server.is_none() {
         let pull = review.pr.as_deref().map(|url| settings.forges()?.pull(url)).transpose()?;
         settings.repositories.splice(..0, repository.or(pull.map(|pull| pull.clone_url())));
@@ -129,9 +134,7 @@ fn submission(mut change: Gathered, review: &Review, settings: &Settings) -> Sub
     if let Some(key) = &review.change {
         change.origin.change.clone_from(key);
     }
-    let (policy, caps) = (settings.policy_keys.to_string(), settings.caps());
-    let keep_folder_levels = !settings.is_level_chosen;
-    Submission { change, policy, keep_folder_levels, caps, full: review.full, no_model: review.no_model, range: None }
+    Submission { full: review.full, no_model: review.no_model, ..settings.submission(change) }
 }
 
 fn from_pull(pull: &PullRequest, details: &Details, remote: &Remote) -> Result<(Gathered, Option<Checkout>)> {
@@ -155,7 +158,7 @@ fn from_git(review: &Review) -> Result<(Gathered, Option<Checkout>)> {
     };
     let mut found = repository.compare(&range)?;
     if found.files.is_empty() && !review.uncommitted && review.base.is_none() && review.head.is_none() {
-        output::say("Nothing is committed beyond the default branch. Try `--uncommitted`, or `--base HEAD~1`.");
+        say("Nothing is committed beyond the default branch. Try `--uncommitted`, or `--base HEAD~1`.");
     }
     found.branch = match found.branch {
         // Against HEAD, the branch's own commits are not in the diff, and their findings would seem to be resolved.

@@ -18,7 +18,7 @@ pub fn path_filters(typed: &[String], files: &[FileDiff], checkout: Option<&Chec
     let root = this_repository().map_or_else(|_| here.clone(), |repository| repository.root().to_owned());
     let known = KnownPaths::new(files, checkout);
     let filter = |typed: &String| {
-        for Reading { folder, rest } in readings(typed, &here, &root) {
+        for Interpretation { folder, rest } in interpretations(typed, &here, &root) {
             let whole = format!("{folder}{rest}");
             let path = whole.trim_start_matches('/');
             if path.is_empty() {
@@ -41,15 +41,15 @@ pub fn path_filters(typed: &[String], files: &[FileDiff], checkout: Option<&Chec
 }
 
 /// One way to understand a filter.
-struct Reading {
+struct Interpretation {
     /// What comes from the current folder, and so has no wildcards.
     folder: String,
     rest: String,
 }
 
 /// As in git, the current folder comes first. Only `.`, `./a`, `../a` and an absolute path cannot start at the root.
-fn readings(typed: &str, here: &Path, root: &Path) -> Vec<Reading> {
-    let as_typed = Reading { folder: String::new(), rest: typed.to_owned() };
+fn interpretations(typed: &str, here: &Path, root: &Path) -> Vec<Interpretation> {
+    let as_typed = Interpretation { folder: String::new(), rest: typed.to_owned() };
     let Some(from_here) = from_here(typed, here, root) else { return vec![as_typed] };
     if !matches!(Path::new(typed).components().next(), Some(Component::Normal(_))) {
         return vec![from_here];
@@ -60,21 +60,27 @@ fn readings(typed: &str, here: &Path, root: &Path) -> Vec<Reading> {
 }
 
 /// Reads a path as a shell would. `None` if it leads out of the repository.
-fn from_here(typed: &str, here: &Path, root: &Path) -> Option<Reading> {
-    let mut path = PathBuf::new();
-    for part in here.join(typed).components() {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            part => path.push(part),
-        }
-    }
+fn from_here(typed: &str, here: &Path, root: &Path) -> Option<Interpretation> {
+    let path = without_parent_steps(&here.join(typed));
     let whole = format!("/{}", path.strip_prefix(root).ok()?.display());
     let shared = here.ancestors().find(|folder| path.starts_with(folder))?;
     let folder = format!("/{}", shared.strip_prefix(root).ok()?.display());
-    Some(Reading { rest: whole.strip_prefix(&folder)?.to_owned(), folder })
+    Some(Interpretation { rest: whole.strip_prefix(&folder)?.to_owned(), folder })
 }
 
-/// A name such as `app/[id]` means itself.
+/// Resolves each `..` without reading the file system.
+pub fn without_parent_steps(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(resolved.pop()),
+            part => resolved.push(part),
+        }
+    }
+    resolved
+}
+
+/// Escapes wildcards, so that a name such as `app/[id]` matches only itself.
 fn literal(path: &str) -> String {
     WILDCARDS.iter().fold(path.to_owned(), |pattern, sign| pattern.replace(*sign, &format!("\\{sign}")))
 }

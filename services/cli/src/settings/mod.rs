@@ -1,7 +1,7 @@
 //! One resolver for every command: defaults, the operator's file, the base's policy, the environment, then flags.
 
 mod explain;
-mod models;
+mod keys;
 mod sources;
 mod tls;
 
@@ -10,45 +10,73 @@ use std::net::SocketAddr;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
+use reviewfleet_api::Submission;
 use reviewfleet_codegraph::Tree;
 use reviewfleet_coordinator::{CodeSources, Limits};
+use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::cost::AskedCaps;
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::{Error, Result};
 use reviewfleet_forge::{ForgeSettings, Forges};
 use reviewfleet_git::Mirrors;
-use serde::Deserialize;
+use reviewfleet_model::{ModelSettings, ResolvedModel, model_specs, resolve_models, trimmed_secret};
+use reviewfleet_worker::Offer;
+use schemars::JsonSchema;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
-pub use models::ModelSettings;
-pub use sources::Sources;
+pub use sources::{Sources, toml_layer};
 pub use tls::{TlsSettings, read_pem};
 
-/// It holds secrets, so it has no `Debug`.
-#[derive(Deserialize)]
+/// The operator's settings. A field declares a key, and its doc comment is that key's row in docs/settings.md.
+#[derive(Clone, Deserialize, JsonSchema, SmartDefault)]
 #[serde(default)]
 pub struct Settings {
+    /// A review's cap in dollars. On a coordinator, the ceiling for all clients. Default: `25`
+    pub max_cost: Option<f64>,
+    /// Likewise, in tokens of input and output. Default: `20000000`
+    pub max_tokens: Option<u64>,
+    /// The calls in flight, and jobs held, of one worker or embedded review.
+    #[default(const { NonZeroU16::new(8).expect("8 is not 0") })]
+    pub concurrency: NonZeroU16,
+    /// Holds embedded state and locks, the code graph's cache, mirrors and `eval`'s files.
+    /// Default: `reviewfleet` in `$XDG_STATE_HOME`, `~/.local/state` or, on macOS, `~/Library/Application Support`
+    pub state_dir: Option<PathBuf>,
+    /// The URLs that a coordinator [mirrors](fleet/install.md#mirrors).
+    pub repositories: Vec<String>,
+    /// The coordinator's `http` or `https` URL. Without it, commands run embedded.
+    pub server: Option<String>,
+    /// A client's bearer token. On a coordinator, the token `operator`, with every permission in the tenant `default`.
+    #[schemars(with = "Option<String>", extend("writeOnly" = true))]
+    pub token: Option<SecretString>,
+    /// A coordinator's [tenants](fleet/tenants.md).
+    pub tenants_file: Option<PathBuf>,
+    /// `redis://:PASSWORD@HOST:6379`, or `rediss://` for TLS.
+    pub redis_url: Option<String>,
+    /// The Sentinels' URLs. The host in `redis_url` then names the master.
+    pub redis_sentinels: Vec<String>,
+    /// Accepts a Redis whose [settings](fleet/reliability.md#redis) can lose paid work.
+    pub redis_may_lose_data: bool,
+    /// `amqp://USER:PASSWORD@HOST:5672/%2f`, or `amqps://` for TLS.
+    pub amqp_url: Option<String>,
+    /// The coordinator's address, for gRPC and the review page.
+    #[default(([127, 0, 0, 1], 7420).into())]
+    pub listen: SocketAddr,
+    /// Serves `/healthz`, `/readyz` and `/metrics`.
+    /// Default: `127.0.0.1`, port 7421 (coordinator), 7422 (worker) or 7423 (merger)
+    pub http_listen: Option<SocketAddr>,
+    /// Gets traces and metrics, as OTLP over gRPC. Default: `OTEL_EXPORTER_OTLP_ENDPOINT`
+    pub otlp_endpoint: Option<String>,
+    /// What is logged to stderr. Default: `reviewfleet=info` for services, else `reviewfleet=warn`
+    pub log: Option<String>,
+    /// JSON has trace ids.
+    pub log_format: LogFormat,
     pub model: ModelSettings,
     pub models: BTreeMap<String, ModelSettings>,
-    pub max_cost: Option<f64>,
-    pub max_tokens: Option<u64>,
-    pub concurrency: NonZeroU16,
-    pub state_dir: Option<PathBuf>,
-    pub repositories: Vec<String>,
     pub forges: BTreeMap<String, ForgeSettings>,
-    pub server: Option<String>,
-    pub token: Option<String>,
-    pub tenants_file: Option<PathBuf>,
     pub limits: Limits,
-    pub redis_url: Option<String>,
-    pub redis_sentinels: Vec<String>,
-    pub redis_may_lose_data: bool,
-    pub amqp_url: Option<String>,
     pub tls: TlsSettings,
-    pub listen: SocketAddr,
-    pub http_listen: Option<SocketAddr>,
-    pub otlp_endpoint: Option<String>,
-    pub log: Option<String>,
-    pub log_format: LogFormat,
 
     #[serde(skip)]
     pub policy: Policy,
@@ -63,7 +91,7 @@ pub struct Settings {
     pub vendor_variables: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LogFormat {
     #[default]
@@ -71,47 +99,13 @@ pub enum LogFormat {
     Json,
 }
 
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            model: ModelSettings::default(),
-            models: BTreeMap::new(),
-            max_cost: None,
-            max_tokens: None,
-            concurrency: const { NonZeroU16::new(8).expect("8 is not 0") },
-            state_dir: None,
-            repositories: Vec::new(),
-            forges: BTreeMap::new(),
-            server: None,
-            token: None,
-            tenants_file: None,
-            limits: Limits::default(),
-            redis_url: None,
-            redis_sentinels: Vec::new(),
-            redis_may_lose_data: false,
-            amqp_url: None,
-            tls: TlsSettings::default(),
-            listen: ([127, 0, 0, 1], 7420).into(),
-            http_listen: None,
-            otlp_endpoint: None,
-            log: None,
-            log_format: LogFormat::default(),
-            policy: Policy::default(),
-            policy_keys: toml::Table::new(),
-            is_level_chosen: false,
-            vendor_variables: BTreeMap::new(),
-        }
-    }
-}
-
 impl Settings {
     pub fn caps(&self) -> AskedCaps {
         AskedCaps { max_cost: self.max_cost, max_tokens: self.max_tokens }
     }
 
-    /// Without the newline that a secret file usually ends in.
     pub fn token(&self) -> Option<&str> {
-        self.token.as_deref().map(str::trim).filter(|token| !token.is_empty())
+        trimmed_secret(&self.token)
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {
@@ -128,7 +122,7 @@ impl Settings {
     pub fn coordinator_options(&self) -> Result<reviewfleet_coordinator::Options> {
         Ok(reviewfleet_coordinator::Options {
             policy: self.policy.clone(),
-            models: self.model_specs()?,
+            models: model_specs(&self.resolved_models()?)?,
             ceiling: self.caps(),
             limits: None,
         })
@@ -142,7 +136,7 @@ impl Settings {
         self.state_dir().ok().map(|folder| folder.join("cache"))
     }
 
-    pub fn sources(&self, checkout: Option<Tree>) -> Result<CodeSources> {
+    pub fn code_sources(&self, checkout: Option<Tree>) -> Result<CodeSources> {
         let mirrors = match self.state_dir() {
             Err(_) if self.repositories.is_empty() => Mirrors::default(),
             folder => Mirrors::new(&folder?.join("mirrors"), &self.repositories),
@@ -150,8 +144,31 @@ impl Settings {
         Ok(CodeSources::new(mirrors, self.forges()?, self.graph_cache(), checkout))
     }
 
+    fn resolved_models(&self) -> Result<Vec<ResolvedModel>> {
+        resolve_models(&self.model, &self.models, &self.vendor_variables)
+    }
+
+    /// A submission of the change, under these settings.
+    pub fn submission(&self, change: Gathered) -> Submission {
+        let (policy, keep_folder_levels) = (self.policy_keys.to_string(), !self.is_level_chosen);
+        Submission { change, policy, keep_folder_levels, caps: self.caps(), ..Submission::default() }
+    }
+
     pub fn worker_options(&self) -> Result<reviewfleet_worker::Options> {
+        let all = self.resolved_models()?;
+        let offer = |model: &ResolvedModel| {
+            // Where several aliases name the same model, the rate limits of the first hold for all.
+            let first = &all.iter().find(|first| first.spec.id() == model.spec.id()).unwrap_or(model).endpoint.settings;
+            let [in_flight, tokens_per_minute] =
+                [first.max_in_flight, first.tokens_per_minute].map(|it| it.map(u32::from));
+            let limits = reviewfleet_state::Limits { in_flight, tokens_per_minute };
+            Ok((model.spec.identity(), Offer { id: model.spec.id(), model: model.connect()?, limits }))
+        };
+        let models = all.iter().rev().map(offer).collect::<Result<_>>()?;
         let name = uuid::Uuid::new_v4().simple().to_string();
-        Ok(reviewfleet_worker::Options { name, concurrency: self.concurrency.get(), models: self.model_offers()? })
+        Ok(reviewfleet_worker::Options { name, concurrency: self.concurrency.get(), models })
     }
 }
+
+#[cfg(test)]
+mod tests;

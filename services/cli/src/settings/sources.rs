@@ -6,84 +6,13 @@ use std::path::{Path, PathBuf};
 use config::{Config, ConfigError, File, FileFormat, Source, Value, ValueKind};
 use reviewfleet_domain::policy::{POLICY_FILE, Policy};
 use reviewfleet_domain::{Error, Result, text};
+use reviewfleet_model::{parse_headers, vendor_variables};
 use reviewfleet_review::steering;
 use serde::de::DeserializeOwned;
 
-use super::Settings;
-use super::models::{CHOOSE_PROVIDER, VENDOR_VARIABLES, headers_in};
+use super::{Settings, keys};
 
 const PREFIX: &str = "REVIEWFLEET_";
-const OPERATOR_KEYS: &[&str] = &[
-    "max_cost",
-    "max_tokens",
-    "concurrency",
-    "state_dir",
-    "repositories",
-    "server",
-    "token",
-    "redis_url",
-    "amqp_url",
-    "listen",
-    "http_listen",
-    "otlp_endpoint",
-    "log",
-    "log_format",
-    "redis_sentinels",
-    "redis_may_lose_data",
-    "tenants_file",
-    "tls.certificate",
-    "tls.key",
-    "tls.client_ca",
-    "tls.server_ca",
-    "tls.client_certificate",
-    "tls.client_key",
-    "tls.redis_ca",
-    "tls.amqp_ca",
-    "limits.patch_bytes",
-    "limits.submissions_per_minute",
-    "limits.backlog_jobs",
-    "limits.store_memory",
-];
-const MODEL_KEYS: &[&str] = &[
-    "provider",
-    "name",
-    "base_model",
-    "fallback",
-    "effort",
-    "api_key",
-    "base_url",
-    "headers",
-    "api_version",
-    "region",
-    "project",
-    "timeout",
-    "idle_timeout",
-    "context_window",
-    "max_output_tokens",
-    "max_tokens_field",
-    "bounded_schema",
-    "command",
-    "command_env",
-    "input_price",
-    "output_price",
-    "cache_read_price",
-    "cache_write_price",
-    "max_in_flight",
-    "tokens_per_minute",
-];
-const FORGE_KEYS: &[&str] = &["kind", "url", "api_url", "token", "app_id", "app_private_key"];
-/// In the environment these are a JSON array, or words between commas.
-const LIST_KEYS: &[&str] = &[
-    "required_axes",
-    "include",
-    "repositories",
-    "reviewers",
-    "exclude",
-    "always_read",
-    "critical_paths",
-    "command_env",
-    "redis_sentinels",
-];
 
 /// Values by dotted key. Each carries the name of its source.
 type Layer = BTreeMap<String, Value>;
@@ -114,7 +43,7 @@ impl Sources {
         Self::new(file.transpose()?, variables, flags)
     }
 
-    fn new(
+    pub(super) fn new(
         file: Option<(String, String)>,
         mut variables: BTreeMap<String, String>,
         flags: Vec<(&str, Value)>,
@@ -129,7 +58,7 @@ impl Sources {
             base: Layer::new(),
             environment: variables.iter().flat_map(|(name, value)| values_in(name, value)).collect::<Result<_>>()?,
             flags: flags.into_iter().map(flag).collect(),
-            vendor_variables: VENDOR_VARIABLES.iter().filter_map(|(name, _)| variables.remove_entry(*name)).collect(),
+            vendor_variables: vendor_variables().filter_map(|(name, _)| variables.remove_entry(name)).collect(),
         })
     }
 
@@ -144,7 +73,7 @@ impl Sources {
         self.values().get(key).and_then(Value::origin).unwrap_or("default").to_owned()
     }
 
-    /// What outranks a base's policy, for a coordinator that reads that policy itself.
+    /// Only the sources that override the base's policy. They are sent to a coordinator that reads that policy itself.
     pub fn above_the_base(&self) -> Self {
         Self { file: Layer::new(), base: Layer::new(), ..self.clone() }
     }
@@ -156,11 +85,10 @@ impl Sources {
     }
 
     pub fn resolve(&self) -> Result<Settings> {
-        let values = self.values();
-        let known_policy: Vec<String> = default_policy()?.into_keys().collect();
+        let defaults = default_policy()?;
         let (policy_values, operator_values): (Layer, Layer) =
-            values.into_iter().partition(|(key, _)| known_policy.contains(key));
-        operator_values.iter().try_for_each(|(key, value)| check_known(key, value, &known_policy))?;
+            self.values().into_iter().partition(|(key, _)| defaults.contains_key(key));
+        operator_values.iter().try_for_each(|(key, value)| check_known(key, value))?;
 
         let policy: Policy = deserialize(&policy_values)?;
         policy.check()?;
@@ -176,7 +104,7 @@ impl Sources {
     }
 }
 
-fn toml_layer(name: &str, file: &str) -> Result<Layer> {
+pub fn toml_layer(name: &str, file: &str) -> Result<Layer> {
     let file = text::as_typed(file);
     // The parser's own message quotes the line, which may hold a key.
     file.parse::<toml::Table>().map_err(|error| {
@@ -198,13 +126,13 @@ fn flatten(prefix: &str, table: config::Map<String, Value>, source: &str, layer:
     }
 }
 
-/// One value, but for a variable that holds several headers.
+/// The settings in one variable. Only a variable of headers can hold more than one.
 fn values_in(name: &str, text: &str) -> Vec<Result<(String, Value)>> {
     let header = |table: &str, (header, value): (String, String)| {
         Ok((format!("{table}.{header}"), Value::new(Some(&name.to_owned()), value)))
     };
     match variable(name, text) {
-        Some(Ok((key, _))) if key.ends_with(".headers") => match headers_in(text) {
+        Some(Ok((key, _))) if key.ends_with(".headers") => match parse_headers(text) {
             headers if headers.is_empty() => vec![Err(Error::config(format!("{name} takes lines like `Name: value`")))],
             headers => headers.into_iter().map(|one| header(&key, one)).collect(),
         },
@@ -228,8 +156,9 @@ fn variable(name: &str, text: &str) -> Option<Result<(String, Value)>> {
         return None;
     }
     let (field, text) = (key.rsplit('.').next().unwrap_or_default(), text.trim());
+    // A list is a JSON array, or else words between commas. A command is split as a shell would split it.
     let words = match field {
-        _ if field != "command" && !LIST_KEYS.contains(&field) => {
+        _ if keys::schema_of(&key)["items"]["type"] != "string" => {
             return Some(Ok((key, Value::new(Some(&name.to_owned()), text))));
         }
         _ if text.starts_with('[') => serde_json::from_str(text).ok(),
@@ -244,16 +173,8 @@ pub(super) fn default_policy() -> Result<Layer> {
     toml_layer("default", &toml::to_string(&Policy::default()).map_err(Error::config)?)
 }
 
-fn check_known(key: &str, value: &Value, policy_keys: &[String]) -> Result<()> {
-    let (table, fields) = match key.split('.').collect::<Vec<_>>()[..] {
-        ["models", alias, _] => (format!("models.{alias}"), MODEL_KEYS),
-        ["forges", name, _] => (format!("forges.{name}"), FORGE_KEYS),
-        _ => ("model".to_owned(), MODEL_KEYS),
-    };
-    let model_keys = fields.iter().map(|field| format!("{table}.{field}"));
-    let known: Vec<String> =
-        OPERATOR_KEYS.iter().map(ToString::to_string).chain(model_keys).chain(policy_keys.iter().cloned()).collect();
-    if is_header(key) || known.iter().any(|known| known == key) {
+fn check_known(key: &str, value: &Value) -> Result<()> {
+    if is_header(key) || !keys::schema_of(key).is_null() {
         return Ok(());
     }
     let source = value.origin().unwrap_or_default();
@@ -264,9 +185,9 @@ fn check_known(key: &str, value: &Value, policy_keys: &[String]) -> Result<()> {
             format!("`{key}`")
         }
     };
-    let nearest = known.iter().map(|known| (strsim::damerau_levenshtein(known, key), known)).min();
+    let nearest = keys::candidates(key).map(|(known, _)| (strsim::damerau_levenshtein(&known, key), known)).min();
     let advice = match nearest.filter(|(distance, _)| *distance <= 3) {
-        Some((_, nearest)) => format!("did you mean {}?", spelt(nearest)),
+        Some((_, nearest)) => format!("did you mean {}?", spelt(&nearest)),
         None => "docs/settings.md lists them".to_owned(),
     };
     let place = if source.starts_with(PREFIX) { String::new() } else { format!(" in {source}") };
@@ -287,9 +208,9 @@ fn deserialize<T: DeserializeOwned>(values: &Layer) -> Result<T> {
         read::<T>([(key, value)]).map_err(|error| {
             let source = value.origin().unwrap_or_default();
             let problem = match key.rsplit('.').next() {
-                Some("provider") => CHOOSE_PROVIDER.to_owned(),
-                Some("effort") => "choose none, minimal, low, medium, high, xhigh or max".to_owned(),
-                Some("level") => "choose light, balanced or thorough".to_owned(),
+                Some("provider" | "effort" | "level") => {
+                    format!("choose {}", text::alternatives(&keys::choices(keys::schema_of(key))))
+                }
                 _ => without_value(&error),
             };
             Error::config(format!("`{key}` (from {source}) is invalid: {problem}"))
@@ -321,72 +242,4 @@ fn keep_only(table: &mut toml::Table, prefix: &str, set: &Layer) {
         }
         _ => set.contains_key(&format!("{prefix}{key}")),
     });
-}
-
-#[cfg(test)]
-pub mod tests {
-    use super::*;
-
-    pub fn sources(file: &str, variables: &[(&str, &str)]) -> Result<Sources> {
-        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        Sources::new(Some((file.to_owned(), "config.toml".to_owned())), variables, vec![("max_cost", 4.0.into())])
-    }
-
-    #[test]
-    fn each_source_overrides_the_one_before() {
-        let file = "\u{feff}level = 'light'\r\ndepth = 1\r\nchunk_tokens = 500\r\nmax_cost = 1\r\n[[checklists]]\r\ninclude = ['a']\r\nitems = ['b']\r\n";
-        let variables = [
-            ("REVIEWFLEET_CHUNK_TOKENS", "900"),
-            ("REVIEWFLEET_MAX_COST", "2"),
-            ("REVIEWFLEET_EXCLUDE", "a/**, b"),
-            ("REVIEWFLEET_MODEL__COMMAND", "run 'two words'"),
-            ("REVIEWFLEET_LEVEL", ""),
-            ("REVIEWFLEET_COORDINATOR_PORT_7420_TCP", "tcp://10.0.0.1:7420"),
-        ];
-        let policy = "depth = 3\nchunk_tokens = 700\n[ultra]\nauto = true";
-        let mut sources = sources(file, &variables).unwrap();
-        sources.add_base(&[(POLICY_FILE.into(), policy.into())].into()).unwrap();
-        let settings = sources.resolve().unwrap();
-        let expected = toml::toml! {
-            level = "light"
-            depth = 3
-            chunk_tokens = 900
-            exclude = ["a/**", "b"]
-            checklists = [{ include = ["a"], items = ["b"] }]
-            ultra = { auto = true }
-        };
-        assert_eq!((settings.policy_keys, settings.max_cost), (expected, Some(4.0)));
-        assert_eq!(settings.model.command, ["run", "two words"]);
-    }
-
-    #[test]
-    fn a_mistake_names_its_source_and_the_remedy() {
-        let cases = [
-            ("concurency = 4", None, "`concurency` in config.toml is not a setting; did you mean `concurrency`?"),
-            ("[models.big]\nnam = 'x'", None, "did you mean `models.big.name`?"),
-            ("", Some(("REVIEWFLEET_MODEL_NAME", "x")), "did you mean REVIEWFLEET_MODEL__NAME?"),
-            ("", Some(("REVIEWFLEET_CONCURRENCY", "many")), "`concurrency` (from REVIEWFLEET_CONCURRENCY) is invalid"),
-            ("", Some(("REVIEWFLEET_CONCURRENCY", "0")), "`concurrency` (from REVIEWFLEET_CONCURRENCY) is invalid"),
-            ("", Some(("REVIEWFLEET_DEPTH", "7")), "`depth` must be"),
-            ("redis_sentinels = 'redis://:hunter2@host'", None, "is invalid: expected a sequence"),
-            ("concurrency = 'x, expected hunter2'", None, "is invalid: expected a"),
-            ("log_format = 'x, expected hunter2'", None, "`log_format` (from config.toml) is invalid"),
-            ("\ntoken = hunter2", None, "config.toml is not valid TOML at line 2"),
-        ];
-        for (file, variable, expected) in cases {
-            let message =
-                sources(file, variable.as_slice()).and_then(|sources| sources.resolve()).err().unwrap().message;
-            assert!(message.contains(expected) && !message.contains("hunter2"), "{message}");
-        }
-    }
-
-    #[test]
-    fn a_repository_cannot_set_the_operators_keys() {
-        let mut sources = sources("", &[]).unwrap();
-        sources
-            .add_base(&[(POLICY_FILE.into(), "depth = 3\nserver = 'http://example.invalid'".into())].into())
-            .unwrap();
-        let settings = sources.resolve().unwrap();
-        assert_eq!((settings.policy.depth, settings.server), (3, None));
-    }
 }

@@ -15,16 +15,24 @@ use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
 use crate::reload;
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct TlsSettings {
+    /// The coordinator's chain. It then serves only TLS on `listen`.
     pub certificate: Option<PathBuf>,
+    /// Its key.
     pub key: Option<PathBuf>,
+    /// The coordinator then demands a client certificate from these authorities, besides a token.
     pub client_ca: Option<PathBuf>,
+    /// The authorities that a client trusts. Default: The system's
     pub server_ca: Option<PathBuf>,
+    /// A client's chain.
     pub client_certificate: Option<PathBuf>,
+    /// Its key.
     pub client_key: Option<PathBuf>,
+    /// The private authority of a `rediss://` server.
     pub redis_ca: Option<PathBuf>,
+    /// Likewise, for `amqps://`.
     pub amqp_ca: Option<PathBuf>,
 }
 
@@ -34,7 +42,7 @@ impl TlsSettings {
         let files: Vec<PathBuf> =
             [&self.certificate, &self.key, &self.client_ca].into_iter().flatten().cloned().collect();
         let settings = self.clone();
-        (!files.is_empty()).then(|| reload::following("certificate", files, move || settings.server())).transpose()
+        (!files.is_empty()).then(|| reload::watch_files("certificate", files, move || settings.server())).transpose()
     }
 
     fn server(&self) -> Result<ServerConfig> {

@@ -65,7 +65,7 @@ pub fn log_panics(service: String) {
     std::panic::set_hook(Box::new(move |panic| write_error(&service, &panic.to_string())));
 }
 
-/// Passes by the filter that `log` sets.
+/// Writes the line whatever the `log` setting says.
 pub fn write_error(service: &str, message: &str) {
     write(&line(service, Level::ERROR, inert(message).into()));
 }

@@ -1,4 +1,4 @@
-//! The way to a collector of OTLP over gRPC.
+//! Exports traces and metrics to a collector of OTLP over gRPC.
 
 use std::time::Duration;
 

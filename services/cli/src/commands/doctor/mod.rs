@@ -2,8 +2,6 @@
 
 mod trial;
 
-use std::fmt::Write;
-
 use reviewfleet_api::v1;
 use reviewfleet_backend::Queue;
 use reviewfleet_domain::policy::POLICY_FILE;
@@ -17,11 +15,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::args::Format;
-use crate::client::Client;
 use crate::embedded::Embedded;
 use crate::output::{self, Exit};
 use crate::settings::{Settings, Sources};
-use crate::{backends, gather};
+use crate::{backends, connect, gather};
 
 #[derive(Serialize)]
 struct Check {
@@ -53,23 +50,12 @@ pub async fn run(mut sources: Sources, format: Format) -> Result<Exit> {
     let explained = sources.explained()?;
     output::print_as(format, &json!({ "settings": explained, "checks": checks }), || {
         let width = explained.iter().map(|setting| setting.key.len()).max().unwrap_or(0);
-        let mut text = String::from("Settings\n");
-        for setting in &explained {
-            let _ = writeln!(
-                text,
-                "{}",
-                inert(&format!("  {:width$}  {}  ({})", setting.key, setting.value, setting.source))
-            );
-        }
-        text.push_str("\nChecks\n");
-        for Check { name, ok, detail } in &checks {
-            let _ = writeln!(
-                text,
-                "{}",
-                inert(&format!("  {}  {name}: {}", if *ok { "ok  " } else { "FAIL" }, detail.replace('\n', " ")))
-            );
-        }
-        text
+        let values = explained.iter().map(|it| format!("  {:width$}  {}  ({})", it.key, it.value, it.source));
+        let results = checks.iter().map(|Check { name, ok, detail }| {
+            format!("  {}  {name}: {}", if *ok { "ok  " } else { "FAIL" }, detail.replace('\n', " "))
+        });
+        let lines = ["Settings".into()].into_iter().chain(values).chain([String::new(), "Checks".into()]);
+        lines.chain(results).map(|line| inert(&line) + "\n").collect()
     })?;
     Ok(if checks.iter().all(|check| check.ok) { Exit::Success } else { Exit::NoReview })
 }
@@ -100,7 +86,7 @@ fn repository(sources: &mut Sources) -> Vec<Check> {
 }
 
 async fn coordinator(settings: &Settings) -> Result<String> {
-    let mut client = Client::connect(settings, || Ok(Default::default()))?;
+    let mut client = connect::for_reading(settings)?;
     let request = || v1::ListReviewsRequest { page_size: 1, page_token: String::new() };
     match client.call(async |stub| stub.list_reviews(request()).await).await {
         Err(error) if error.kind == ErrorKind::Permission => {
@@ -115,7 +101,7 @@ async fn state(settings: &Settings) -> Result<String> {
     Ok(format!("{} can be written", settings.state_dir()?.display()))
 }
 
-/// A tiny review by each model, which is all that shows whether it takes our key, our prompts and our schemas.
+/// Has each model review a tiny change. Only that shows whether it accepts the key, the prompts and the schemas.
 async fn models(settings: &Settings) -> Vec<Check> {
     let (models, offers) = match settings
         .coordinator_options()

@@ -30,13 +30,13 @@ const CHANGE: &str = "\
 ";
 
 /// Sends each prompt straight to the model, once.
-struct Direct<'a> {
+struct UnjournaledModel<'a> {
     offer: &'a Offer,
     spent: Mutex<Spend>,
 }
 
 #[async_trait]
-impl Ask for Direct<'_> {
+impl Ask for UnjournaledModel<'_> {
     async fn ask(&self, prompt: &Prompt, _begun: Option<Begun>) -> std::result::Result<Reply, NoReply> {
         let result = self.offer.model.complete(&exchange::request_for(prompt), &|| ()).await;
         let (reply, bill) = exchange::interpret(&prompt.model, result);
@@ -61,9 +61,9 @@ pub async fn run(spec: &ModelSpec, offer: &Offer) -> Result<String> {
     let models = Models { main: Some(spec.clone()), ..Models::default() };
     let Planned { briefing, jobs, .. } = Draft::new(&change, &policy, &models)?.plan("trial", 0, Earlier::default());
 
-    let (direct, mut findings) = (Direct { offer, spent: Mutex::default() }, 0);
+    let (model, mut findings) = (UnjournaledModel { offer, spent: Mutex::default() }, 0);
     for chunk in jobs.iter().filter(|job| matches!(job, Job::Chunk(_))) {
-        let partial = passes::run(&direct, &briefing, chunk).await;
+        let partial = passes::run(&model, &briefing, chunk).await;
         let unread = partial.readings.iter().find_map(|reading| reading.gap.as_ref());
         let unverified = partial.degradations.last().filter(|_| partial.degraded).map(|worse| &worse.message);
         if let Some(why) = unread.or(unverified) {
@@ -71,7 +71,7 @@ pub async fn run(spec: &ModelSpec, offer: &Offer) -> Result<String> {
         }
         findings += partial.readings.iter().map(|reading| reading.findings.len()).sum::<usize>();
     }
-    let spent = direct.spent.into_inner();
+    let spent = model.spent.into_inner();
     let price = match spec.prices {
         None => "it is on this machine and has no prices, so only `max_tokens` caps a review".to_owned(),
         Some(prices) if prices.assumed => format!(

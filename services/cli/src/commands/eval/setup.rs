@@ -1,20 +1,27 @@
-//! A set-up: a settings file that outranks the user's own settings and the policy of each case's base.
+//! A set-up: a settings file that overrides the user's own settings and the policy of each case's base.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use config::{File, FileFormat, Source, Value, ValueKind};
+use config::{Value, ValueKind};
+use reviewfleet_api::Submission;
+use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::cost::AskedCaps;
-use reviewfleet_domain::{Error, Result, text};
+use reviewfleet_domain::{Error, Result};
+use reviewfleet_eval::{Connect, Connection, Setup, no_model};
+use reviewfleet_gather::{Checkout, redact_change};
 
-use super::{Eval, name_of, read};
+use super::{Eval, read};
 use crate::args::Args;
-use crate::settings::Sources;
+use crate::settings::{Sources, toml_layer};
+use crate::{connect, gather};
 
-/// A set-up that names another place for the model must not send the user's key there.
-const PLACE_KEYS: [&str; 3] = ["model.provider", "model.base_url", "model.command"];
+/// A set-up that names another address for the model must not send the user's key there.
+const ADDRESS_KEYS: [&str; 3] = ["model.provider", "model.base_url", "model.command"];
 const ACCESS_KEYS: [&str; 5] =
     ["model.provider", "model.base_url", "model.api_key", "model.api_version", "model.max_tokens_field"];
-/// Nor is another model's price or size that of the user's own.
+/// A set-up that names another model must not inherit the prices and limits of the user's.
 const MODEL_KEYS: [&str; 7] = [
     "model.name",
     "model.input_price",
@@ -25,42 +32,42 @@ const MODEL_KEYS: [&str; 7] = [
     "model.max_output_tokens",
 ];
 
-pub struct Setup {
-    pub name: String,
-    pub sources: Sources,
+struct SetupFile {
+    name: String,
+    sources: Sources,
 }
 
-impl Setup {
-    /// Each is checked now, so that a mistake in the second does not come to light after the first has paid.
-    pub fn all(eval: &Eval, args: &Args, caps: AskedCaps) -> Result<Vec<Self>> {
-        let setups = match &eval.setups[..] {
-            [] => vec![Self::new("your settings".into(), Vec::new(), args)?],
-            files @ ([_] | [_, _]) => files.iter().map(|file| Self::read(file, args)).collect::<Result<_>>()?,
-            _ => return Err(Error::input("give `--setup` once or twice")),
-        };
-        for setup in &setups {
-            let checked = setup.check(caps, eval.dry_run);
-            checked.map_err(|error| Error { message: format!("{}: {error}", setup.name), ..error })?;
-        }
-        Ok(setups)
-    }
+/// Each is checked now, so that a mistake in the second is found before the first has cost anything.
+pub fn all(eval: &Eval, args: &Args, caps: AskedCaps) -> Result<Vec<Arc<dyn Setup>>> {
+    let setups = match &eval.setups[..] {
+        [] => vec![SetupFile::new("your settings".into(), BTreeMap::new(), args)?],
+        files @ ([_] | [_, _]) => files.iter().map(|file| SetupFile::read(file, args)).collect::<Result<_>>()?,
+        _ => return Err(Error::input("give `--setup` once or twice")),
+    };
+    let checked = |setup: SetupFile| match setup.check(caps, eval.dry_run) {
+        Ok(()) => Ok(Arc::new(setup) as Arc<dyn Setup>),
+        Err(error) => Err(Error { message: format!("{}: {error}", setup.name), ..error }),
+    };
+    setups.into_iter().map(checked).collect()
+}
 
+impl SetupFile {
     fn read(file: &Path, args: &Args) -> Result<Self> {
-        // This reading reports bad TOML and bad values by the file's name, and quotes no key.
+        // The file is first read on its own, so that a mistake is reported under its name.
         Sources::read(Some(file), Vec::new())?.resolve()?;
-        let table = File::from_str(&text::as_typed(&read(file)?), FileFormat::Toml).collect().map_err(Error::config)?;
-        Self::new(name_of(file), table.into_iter().flat_map(|(key, value)| dotted(key, value)).collect(), args)
+        let name = file.display().to_string();
+        Self::new(name.clone(), toml_layer(&name, &read(file)?)?, args)
     }
 
-    fn new(name: String, keys: Vec<(String, Value)>, args: &Args) -> Result<Self> {
-        let sets = |wanted: &str| keys.iter().any(|(key, _)| key == wanted);
+    fn new(name: String, keys: BTreeMap<String, Value>, args: &Args) -> Result<Self> {
+        let sets = |key: &str| keys.contains_key(key);
         let unset = |key: &&'static str| (*key, Value::from(ValueKind::Nil));
-        let (moves, mut layer) = (PLACE_KEYS.into_iter().any(sets), Vec::new());
-        if moves {
+        let (has_own_address, mut layer) = (ADDRESS_KEYS.into_iter().any(sets), Vec::new());
+        if has_own_address {
             layer.extend(ACCESS_KEYS.iter().map(unset));
             layer.extend(["model.command", "model.command_env"].map(|key| (key, Vec::<String>::new().into())));
         }
-        if moves || sets("model.name") {
+        if has_own_address || sets("model.name") {
             layer.extend(MODEL_KEYS.iter().map(unset));
         }
         if sets("server") && !args.settings().iter().any(|(key, _)| *key == "server") {
@@ -68,7 +75,7 @@ impl Setup {
         }
         layer.extend(keys.iter().map(|(key, value)| (key.as_str(), value.clone())).chain(args.settings()));
         let sources = Sources::read(args.config.as_deref(), layer)?;
-        if sources.resolve()?.server.is_some() && keys.iter().any(|(key, _)| key.starts_with("model")) {
+        if sources.resolve()?.server.is_some() && keys.keys().any(|key| key.starts_with("model")) {
             return Err(Error::config(format!(
                 "{name} sets a model, but a fleet uses its own; leave `server` out, or compare only policies there"
             )));
@@ -87,17 +94,27 @@ impl Setup {
     }
 }
 
-pub fn no_model() -> Error {
-    Error::config(
-        "there is no model to evaluate; set ANTHROPIC_API_KEY or OPENAI_API_KEY, or `model.provider` and `model.name`",
-    )
-}
+impl Setup for SetupFile {
+    fn name(&self) -> &str {
+        &self.name
+    }
 
-fn dotted(key: String, value: Value) -> Vec<(String, Value)> {
-    match value.kind {
-        ValueKind::Table(table) => {
-            table.into_iter().flat_map(|(inner, value)| dotted(format!("{key}.{inner}"), value)).collect()
-        }
-        kind => vec![(key, kind.into())],
+    fn gather(&self, checkout: Checkout, mut change: Gathered, use_cache: bool) -> Result<(Submission, Connect)> {
+        let (settings, settled) = gather::settle_policy(&mut change, Some(&checkout), &mut self.sources.clone())?;
+        let cache = settings.graph_cache().filter(|_| use_cache);
+        let tree = checkout.complete(&mut change, &settled.policy, cache.as_deref())?;
+        redact_change(&mut change);
+        let submission = settings.submission(change);
+        let connect = move || {
+            let client = connect::for_reviewing(&settings, Some(tree))?;
+            let behaviour: Vec<_> =
+                [&settings.model].into_iter().chain(settings.models.values()).map(|it| it.behaviour()).collect();
+            let own_models = match settings.server {
+                Some(_) => serde_json::Value::Null,
+                None => serde_json::json!([settings.coordinator_options()?.models, behaviour, settings.concurrency]),
+            };
+            Ok(Connection { client, server: settings.server.clone(), state_dir: settings.state_dir()?, own_models })
+        };
+        Ok((submission, Box::new(connect)))
     }
 }
