@@ -57,14 +57,23 @@ async fn an_inference_profile_is_signed_for_the_runtime_with_a_service_accounts_
 }
 
 #[tokio::test]
-async fn bedrock_takes_its_own_key_and_says_when_it_has_no_credentials() {
-    let (sandbox, cloud) = in_cloud(|call| has_bearer(call, "made-up-key")).await;
+async fn bedrock_says_when_it_has_no_credentials() {
+    let (sandbox, _cloud) = in_cloud(|_| true).await;
     on_bedrock(&sandbox).await.fails("auth", &["no AWS credentials"]);
     assert_eq!(sandbox.calls(), 0);
+}
 
+#[tokio::test]
+async fn a_refusal_by_bedrock_does_not_show_the_session_token() {
+    let (sandbox, cloud) = in_cloud(|_| false).await;
     let refused = with_pod_identity(on_bedrock(&sandbox), &cloud).await;
     assert!(!format!("{}{}", refused.stdout, refused.stderr).contains(cloud_double::AWS_SESSION));
     refused.fails("auth", &["Not entitled"]);
+}
+
+#[tokio::test]
+async fn bedrock_takes_its_own_key() {
+    let (sandbox, _cloud) = in_cloud(|call| has_bearer(call, "made-up-key")).await;
     on_bedrock(&sandbox).env("AWS_BEARER_TOKEN_BEDROCK", "made-up-key").await.exits(1);
 }
 

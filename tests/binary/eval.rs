@@ -70,17 +70,33 @@ fn assert_dollars(reported: &Value, expected: f64) {
     assert!((reported.as_f64().unwrap() - expected).abs() < 1e-7, "{reported} is not {expected}");
 }
 
-#[tokio::test]
-async fn two_setups_have_their_own_scores_and_bills_and_a_second_run_is_free() {
-    let sandbox = with_set().await;
-    // The second has the same reviewer, and so the same prompts.
-    sandbox.repo.write("a.toml", "");
-    sandbox.repo.write("b.toml", "level = 'thorough'\nreviewers = ['engineer']\n");
-    let line = "eval set.toml --setup a.toml --setup b.toml";
-    let price = sandbox.json(&format!("{line} --dry-run")).await.exits(0).value();
-    assert!(price["setups"][1]["cost_usd"].as_f64() > Some(0.0) && sandbox.calls() == 0, "{price}");
+const COMPARE: &str = "eval set.toml --setup a.toml --setup b.toml";
+/// It has the same reviewer as the sandbox's settings, and so the same prompts.
+const THOROUGH: &str = "level = 'thorough'\nreviewers = ['engineer']\n";
 
-    let first = sandbox.json(line).await.exits(0).value();
+async fn with_two_setups() -> Sandbox {
+    let sandbox = with_set().await;
+    sandbox.repo.write("a.toml", "");
+    sandbox.repo.write("b.toml", THOROUGH);
+    sandbox
+}
+
+async fn after_a_comparison() -> (Sandbox, Value) {
+    let sandbox = with_two_setups().await;
+    let result = sandbox.json(COMPARE).await.exits(0).value();
+    (sandbox, result)
+}
+
+#[tokio::test]
+async fn a_dry_run_gives_the_price_and_calls_no_model() {
+    let sandbox = with_two_setups().await;
+    let price = sandbox.json(&format!("{COMPARE} --dry-run")).await.exits(0).value();
+    assert!(price["setups"][1]["cost_usd"].as_f64() > Some(0.0) && sandbox.calls() == 0, "{price}");
+}
+
+#[tokio::test]
+async fn two_setups_have_their_own_scores_and_bills() {
+    let (sandbox, first) = after_a_comparison().await;
     let (a, b) = (&first["setups"][0], &first["setups"][1]);
     assert_eq!([counts(a), counts(b)], [[1, 2, 2, 1, 2], [2, 1, 2, 1, 2]]);
     assert_eq!((&b["precision"]["value"], &first["comparison"]["only_second"]), (&json!(0.5), &json!(1)));
@@ -89,26 +105,43 @@ async fn two_setups_have_their_own_scores_and_bills_and_a_second_run_is_free() {
     assert_dollars(&a["cost_usd"], billed(&sandbox) / 2.0);
     assert_dollars(&b["cost_usd"], billed(&sandbox) / 2.0);
     assert!(a["seconds"].as_f64() > Some(0.0) && !sandbox.was_shown("hidden-") && !sandbox.was_shown("false-alarm"));
+}
 
+#[tokio::test]
+async fn a_second_run_is_free_even_with_other_line_endings() {
+    let (sandbox, first) = after_a_comparison().await;
     let calls = sandbox.calls();
-    for (name, text) in [("set.toml", SET), ("b.toml", "level = 'thorough'\nreviewers = ['engineer']\n")] {
+    for (name, text) in [("set.toml", SET), ("b.toml", THOROUGH)] {
         sandbox.repo.write(name, format!("\u{feff}{}", text.replace('\n', "\r\n")));
     }
-    let second = sandbox.json(line).await.exits(0).value();
+    let second = sandbox.json(COMPARE).await.exits(0).value();
     assert_eq!((&second["setups"], &second["cases"]), (&first["setups"], &first["cases"]));
     assert_dollars(&second["this_run"]["paid_usd"], 0.0);
-    sandbox.run(line).await.exits(0).prints("33% (6–79%), 1 of 3").prints("may well be chance");
-    sandbox.run(&format!("{line} --dry-run")).await.exits(0).prints("About $0.00 in all");
+    sandbox.run(COMPARE).await.exits(0).prints("33% (6–79%), 1 of 3").prints("may well be chance");
+    sandbox.run(&format!("{COMPARE} --dry-run")).await.exits(0).prints("About $0.00 in all");
+    assert_eq!(sandbox.calls(), calls);
+}
 
+#[tokio::test]
+async fn without_its_own_files_a_run_knows_the_cost_but_not_the_time() {
+    let (sandbox, first) = after_a_comparison().await;
+    let calls = sandbox.calls();
     std::fs::remove_dir_all(sandbox.path("state/eval")).unwrap();
-    let elsewhere = sandbox.json(line).await.exits(0).value();
+    let elsewhere = sandbox.json(COMPARE).await.exits(0).value();
     assert_eq!(
         (&elsewhere["setups"][1]["cost_usd"], &elsewhere["setups"][1]["seconds"]),
-        (&b["cost_usd"], &Value::Null)
+        (&first["setups"][1]["cost_usd"], &Value::Null)
     );
     assert_eq!(sandbox.calls(), calls);
+}
+
+#[tokio::test]
+async fn another_trial_asks_again() {
+    let sandbox = with_set().await;
+    sandbox.json("eval set.toml --case quiet").await.exits(0);
+    let calls = sandbox.calls();
     sandbox.json("eval set.toml --case quiet --trial 2").await.exits(0);
-    assert!(sandbox.calls() > calls);
+    assert_eq!(sandbox.calls(), 2 * calls);
 }
 
 #[tokio::test]
@@ -186,21 +219,26 @@ async fn mistakes_are_refused_before_anything_is_paid() {
     assert_eq!(sandbox.calls(), 0);
 }
 
+fn with_setup_at_the_model(sandbox: &Sandbox) -> Run {
+    let setup = format!("[model]\nprovider = 'openai'\nname = 'own'\nbase_url = '{}/v1'", sandbox.model.url());
+    sandbox.repo.write("set.toml", SET);
+    sandbox.repo.write("own.toml", setup);
+    sandbox.json("eval set.toml --limit 2 --setup own.toml").env("REVIEWFLEET_MODEL__API_KEY", "mine")
+}
+
 #[tokio::test]
-async fn a_setup_at_another_address_gets_neither_the_key_nor_the_prices_of_the_users_model() {
-    let (sandbox, other) = (with_set().await, Sandbox::with_script(|_| Reply::error(401, "auth", "no key")).await);
-    let place =
-        |of: &Sandbox| format!("[model]\nprovider = 'openai'\nname = 'own'\nbase_url = '{}/v1'", of.model.url());
-    sandbox.repo.write("own.toml", place(&sandbox));
-    sandbox.repo.write("refusing.toml", place(&other));
-    let run = |setup| {
-        sandbox.json(&format!("eval set.toml --limit 2 --setup {setup}")).env("REVIEWFLEET_MODEL__API_KEY", "mine")
-    };
-    let score = run("own.toml").await.exits(0).value()["setups"][0].take();
+async fn a_setup_with_its_own_address_gets_neither_the_key_nor_the_prices_of_the_users_model() {
+    let sandbox = Sandbox::new().await;
+    let score = with_setup_at_the_model(&sandbox).await.exits(0).value()["setups"][0].take();
     assert_eq!((&score["model"], &score["cost_usd"]), (&json!("own"), &Value::Null));
     assert!(sandbox.model.calls().iter().all(|call| !call.headers.contains_key("authorization")));
-    run("refusing.toml").await.fails("auth", &["refusing.toml"]);
-    assert_eq!(other.calls(), 1);
+}
+
+#[tokio::test]
+async fn a_refused_key_ends_the_run_and_names_its_setup() {
+    let sandbox = Sandbox::with_script(|_| Reply::error(401, "auth", "no key")).await;
+    with_setup_at_the_model(&sandbox).await.fails("auth", &["own.toml"]);
+    assert_eq!(sandbox.calls(), 1);
 }
 
 #[tokio::test]
@@ -220,15 +258,8 @@ fn commit_a_defect(sandbox: &Sandbox) -> [String; 2] {
     ["HEAD", "HEAD~"].map(|name| sandbox.repo.git(&format!("rev-parse {name}")).trim().to_owned())
 }
 
-#[tokio::test]
-async fn history_gives_a_set_whose_reviews_leave_the_real_ones_alone() {
-    let sandbox = Sandbox::new().await;
-    let [culprit, _] = commit_a_defect(&sandbox);
-    let real = sandbox.json("review").await.report(1);
-    let (review, finding) = (real["id"].as_str().unwrap(), real["findings"][0]["id"].as_str().unwrap());
-    sandbox.run(&format!("dismiss {review} {finding} --reason team-knowledge")).await.exits(0);
-    sandbox.json("eval --from-history set.toml").await.fails("input", &["no defect could be traced"]);
-
+/// Only the last of these commits fixes the defect.
+fn commit_its_fix(sandbox: &Sandbox) {
     sandbox.repo.git("mv rate.py rates.py");
     let edits = [
         ("Fix the spacing", "\n# Rates.\nlow=1\nrate = 1/0  # P1: It divides by zero\n"),
@@ -240,11 +271,36 @@ async fn history_gives_a_set_whose_reviews_leave_the_real_ones_alone() {
         sandbox.repo.write("rates.py", text);
         sandbox.repo.git(&format!("commit --all --message '{subject}'"));
     }
+}
+
+#[tokio::test]
+async fn a_history_without_a_fix_gives_no_set() {
+    let sandbox = Sandbox::new().await;
+    commit_a_defect(&sandbox);
+    sandbox.json("eval --from-history set.toml").await.fails("input", &["no defect could be traced"]);
+}
+
+#[tokio::test]
+async fn history_gives_a_set_in_a_new_file() {
+    let sandbox = Sandbox::new().await;
+    let [culprit, _] = commit_a_defect(&sandbox);
+    commit_its_fix(&sandbox);
     sandbox.bare("eval --from-history set.toml").await.exits(0).prints("Wrote 1 case");
     let set: toml::Table = std::fs::read_to_string(sandbox.repo.root.join("set.toml")).unwrap().parse().unwrap();
     let case = json!(set)["cases"][0].take();
     assert_eq!((&case["head"], &case["labels"][0]["at"]), (&json!(culprit), &json!(["rate.py:3"])));
     sandbox.json("eval --from-history set.toml").await.fails("input", &["exists"]);
+}
+
+#[tokio::test]
+async fn an_evaluation_shares_no_triage_with_real_reviews() {
+    let sandbox = Sandbox::new().await;
+    let [culprit, _] = commit_a_defect(&sandbox);
+    let real = sandbox.json("review").await.report(1);
+    let (review, finding) = (real["id"].as_str().unwrap(), real["findings"][0]["id"].as_str().unwrap());
+    sandbox.run(&format!("dismiss {review} {finding} --reason team-knowledge")).await.exits(0);
+    commit_its_fix(&sandbox);
+    sandbox.bare("eval --from-history set.toml").await.exits(0);
 
     let result = sandbox.json("eval set.toml").await.exits(0).value();
     let run = &result["cases"][0]["runs"][0];

@@ -4,13 +4,15 @@ mod agent;
 mod publishing;
 
 use reviewfleet_test_support::model_double::Reply;
-use rmcp::model::ServerResult;
+use rmcp::RoleClient;
+use rmcp::model::{ProtocolVersion, ServerResult};
+use rmcp::service::RequestHandle;
 use serde_json::{Value, json};
 
 use self::agent::{Agent, PROTOCOLS, Setup, assert_fails};
 use crate::harness::changes::{BLOCKS, CLEAN, HOLDS, six_chunks};
 use crate::harness::fleet::Fleet;
-use crate::harness::{CONCURRENCY, Sandbox, in_time, reviewer};
+use crate::harness::{CONCURRENCY, Report, Sandbox, in_time, reviewer};
 
 const DRAINING: &str = "Finishing the calls in flight";
 
@@ -39,14 +41,20 @@ async fn the_tools_say_what_they_do() {
 }
 
 #[tokio::test]
+async fn a_dry_run_gives_the_price_and_calls_no_model() {
+    let sandbox = Sandbox::new().await;
+    sandbox.repo.commit(&six_chunks("shop"));
+    let agent = Setup::new(&sandbox).start().await;
+    let plan = agent.call("review", json!({"dry_run": true})).await;
+    assert!(plan["estimate"]["cost_usd"].as_f64().unwrap() > 0.0 && sandbox.calls() == 0, "{plan:?}");
+}
+
+#[tokio::test]
 async fn a_review_tells_its_progress_and_ends_in_a_summary() {
     for protocol in &PROTOCOLS {
         let sandbox = Sandbox::new().await;
         sandbox.repo.commit(&six_chunks("shop"));
         let mut agent = Setup::new(&sandbox).speaking(protocol).start().await;
-        let plan = agent.call("review", json!({"dry_run": true})).await;
-        assert!(plan["estimate"]["cost_usd"].as_f64().unwrap() > 0.0 && sandbox.calls() == 0, "{plan:?}");
-
         let review = agent.call("review", json!({})).await;
         assert_eq!((&review["verdict"], &review["files"]), (&json!("hold"), &json!({"reviewed": 6})));
         assert_eq!(review.rows("findings", &["path", "priority", "status"]), ["shop_6.py P1 confirmed"]);
@@ -77,15 +85,23 @@ async fn the_command_line_and_mcp_prepare_the_same_review() {
         ("--uncommitted --max-cost 3", json!({"uncommitted": true, "max_cost": 3})),
         ("--level thorough --depth 3 db", json!({"level": "thorough", "depth": 3, "paths": ["db"]})),
     ];
-    let (agent, mut ids) = (Setup::new(&sandbox).start().await, Vec::new());
+    let agent = Setup::new(&sandbox).start().await;
     for (flags, arguments) in cases {
         let review = agent.call("review", arguments).await;
         let calls = sandbox.calls();
         let report = sandbox.json(&format!("review {flags}")).await.value();
         assert_eq!((&report["id"], &report["verdict"], sandbox.calls()), (&review["id"], &review["verdict"], calls));
-        ids.insert(0, json!(review.id()));
     }
+}
 
+#[tokio::test]
+async fn reviews_are_listed_in_pages_the_newest_first() {
+    let sandbox = Sandbox::new().await;
+    let (agent, mut ids) = (Setup::new(&sandbox).start().await, Vec::new());
+    for n in 0..4 {
+        sandbox.repo.commit(&[(format!("f{n}.py"), CLEAN)]);
+        ids.insert(0, json!(agent.call("review", json!({})).await.id()));
+    }
     let first = agent.call("list_reviews", json!({"limit": 3})).await;
     let second = agent.call("list_reviews", json!({"limit": 3, "cursor": first["next_cursor"]})).await;
     let listed = [&first, &second].into_iter().flat_map(|page| page["reviews"].as_array().unwrap());
@@ -106,30 +122,40 @@ async fn it_is_a_client_of_a_fleet_too() {
     assert_eq!((fleet.client("review").await.report(1).id(), fleet.sandbox.calls()), (review.id(), calls));
 }
 
-#[tokio::test]
-async fn findings_come_in_pages_that_triage_does_not_shift() {
+/// One is a P0, in `api/f0.py`. Half are in `db`.
+async fn with_fourteen_findings() -> (Sandbox, Agent, Report) {
     let sandbox = Sandbox::new().await;
     let file =
         |n: usize| (format!("{}/f{n}.py", ["api", "db"][n % 2]), format!("x{n} = {n}  # P{}: Wrong {n}\n", n.min(1)));
     sandbox.repo.commit(&(0..14).map(file).collect::<Vec<_>>());
     let agent = Setup::new(&sandbox).start().await;
     let review = agent.call("review", json!({})).await;
+    (sandbox, agent, review)
+}
+
+#[tokio::test]
+async fn a_summary_has_ten_findings_and_counts_the_rest() {
+    let (_sandbox, _agent, review) = with_fourteen_findings().await;
     assert_eq!((&review["live_findings"], review.findings().len()), (&json!(14), 10));
-    let (id, worst) = (review.id(), review.finding_in("api/f0.py"));
+}
+
+#[tokio::test]
+async fn findings_are_filtered() {
+    let (_sandbox, agent, review) = with_fourteen_findings().await;
+    let id = review.id();
     let filters = [("priorities", json!(["P0"]), 1), ("paths", json!(["db"]), 7), ("owner", json!("nobody"), 0)];
     for (filter, value, total) in filters {
         assert_eq!(agent.call("list_findings", json!({"review": id, filter: value})).await["total"], total, "{filter}");
     }
+}
 
+#[tokio::test]
+async fn findings_come_in_pages_that_triage_does_not_shift() {
+    let (sandbox, agent, review) = with_fourteen_findings().await;
+    let (id, worst) = (review.id(), review.finding_in("api/f0.py"));
     let mut page = agent.call("list_findings", json!({"review": id, "limit": 4})).await;
     assert_eq!(page["findings"][0]["id"], worst);
-    let mut dismissal = json!({"review": id, "finding": worst, "action": "dismiss"});
-    assert_fails(agent.try_call("triage", dismissal.clone()).await, "input", "needs a reason");
-    dismissal["reason"] = json!("It is a constant");
-    assert_eq!(
-        (&review["verdict"], &agent.call("triage", dismissal).await["verdict"]),
-        (&json!("block"), &json!("hold"))
-    );
+    agent.call("triage", json!({"review": id, "finding": worst, "action": "dismiss", "reason": "No"})).await;
     let mut paths = page.rows("findings", &["path"]);
     while !page["next_cursor"].is_null() {
         page = agent.call("list_findings", json!({"review": id, "limit": 4, "cursor": page["next_cursor"]})).await;
@@ -137,7 +163,24 @@ async fn findings_come_in_pages_that_triage_does_not_shift() {
     }
     paths.sort();
     assert_eq!(paths, sandbox.json(&format!("show {id}")).await.report(1).rows("findings", &["path"]));
+}
 
+#[tokio::test]
+async fn a_dismissal_needs_a_reason() {
+    let (_sandbox, agent, review) = with_fourteen_findings().await;
+    let dismissal = json!({"review": review.id(), "finding": review.finding_in("api/f0.py"), "action": "dismiss"});
+    assert_fails(agent.try_call("triage", dismissal).await, "input", "needs a reason");
+}
+
+#[tokio::test]
+async fn a_dismissal_lifts_a_block_until_it_is_reopened() {
+    let (_sandbox, agent, review) = with_fourteen_findings().await;
+    let (id, worst) = (review.id(), review.finding_in("api/f0.py"));
+    let dismissal = json!({"review": id, "finding": worst, "action": "dismiss", "reason": "It is a constant"});
+    assert_eq!(
+        (&review["verdict"], &agent.call("triage", dismissal).await["verdict"]),
+        (&json!("block"), &json!("hold"))
+    );
     let dismissed = agent.call("list_findings", json!({"review": id, "statuses": ["dismissed"]})).await;
     assert_eq!(dismissed.rows("findings", &["id"]), [worst]);
     let found = agent.call("get_finding", json!({"review": id, "finding": worst})).await;
@@ -146,7 +189,16 @@ async fn findings_come_in_pages_that_triage_does_not_shift() {
     assert_eq!(history.last().unwrap()["reason"], "It is a constant (through MCP)");
     let reopened = agent.call("triage", json!({"review": id, "finding": worst, "action": "reopen"})).await;
     assert_eq!(reopened["verdict"], "block");
-    assert_fails(agent.try_call("get_finding", json!({"review": id, "finding": "f"})).await, "not_found", "no such");
+}
+
+#[tokio::test]
+async fn an_unknown_finding_is_not_found() {
+    let (_sandbox, agent, review) = with_fourteen_findings().await;
+    assert_fails(
+        agent.try_call("get_finding", json!({"review": review.id(), "finding": "f"})).await,
+        "not_found",
+        "no such",
+    );
 }
 
 #[tokio::test]
@@ -192,6 +244,12 @@ async fn the_cost_argument_only_lowers_the_cap() {
         assert_eq!(plan["cost"]["max_cost_usd"], cap, "{asked} under {set:?}");
         assert_eq!(plan["notes"].to_string().contains("The cap stays"), asked > cap);
     }
+}
+
+#[tokio::test]
+async fn the_cost_argument_needs_a_model_with_prices() {
+    let sandbox = Sandbox::new().await;
+    sandbox.repo.commit(&[("cart.py", HOLDS)]);
     let agent = Setup::unpriced(&sandbox).start().await;
     for asked in [1.0, 1e9] {
         assert_fails(agent.try_call("review", json!({"max_cost": asked})).await, "config", "model.input_price");
@@ -221,33 +279,55 @@ async fn assert_resumes(sandbox: &Sandbox, agent: &Agent) {
     assert_eq!((&review["complete"], sandbox.calls_paid_twice(), sandbox.calls()), (&json!(true), 0, 8));
 }
 
+/// Returns while the model holds the first calls of a review.
+async fn with_calls_in_flight(protocol: &ProtocolVersion) -> (Sandbox, Agent, RequestHandle<RoleClient>) {
+    let sandbox = Sandbox::new().await;
+    sandbox.repo.commit(&six_chunks("shop"));
+    let agent = Setup::new(&sandbox).speaking(protocol).start().await;
+    sandbox.model.hold();
+    let review = agent.begin("review", json!({})).await;
+    in_time("calls", sandbox.model.wait_for_calls(CONCURRENCY)).await;
+    (sandbox, agent, review)
+}
+
+async fn assert_exits_and_resumes(sandbox: &Sandbox, agent: Agent) {
+    agent.exits().await;
+    assert_eq!(sandbox.calls(), CONCURRENCY);
+    assert_resumes(sandbox, &Setup::new(sandbox).start().await).await;
+}
+
 #[tokio::test]
-async fn however_a_request_ends_its_calls_in_flight_are_stored() {
-    for (protocol, end) in PROTOCOLS.iter().flat_map(|it| ["cancel", "stdin", "signal"].map(|end| (it, end))) {
-        let sandbox = Sandbox::new().await;
-        sandbox.repo.commit(&six_chunks("shop"));
-        let mut agent = Setup::new(&sandbox).speaking(protocol).start().await;
-        sandbox.model.hold();
-        let mut review = Some(agent.begin("review", json!({})).await);
-        in_time("calls", sandbox.model.wait_for_calls(CONCURRENCY)).await;
-        match end {
-            "cancel" => review.take().unwrap().cancel(None).await.unwrap(),
-            "stdin" => agent.close_stdin().await,
-            _ => agent.terminate(),
-        }
+async fn a_cancelled_request_stores_its_calls_in_flight() {
+    for protocol in &PROTOCOLS {
+        let (sandbox, mut agent, review) = with_calls_in_flight(protocol).await;
+        review.cancel(None).await.unwrap();
         agent.wait_for_stderr(DRAINING).await;
         sandbox.model.release();
-        if end == "cancel" {
-            assert_resumes(&sandbox, &agent).await;
-            continue;
-        }
-        if end == "signal" {
-            let reply = in_time("the result", review.unwrap().await_response()).await.unwrap();
-            let ServerResult::CallToolResult(result) = reply else { panic!("{reply:?}") };
-            assert_eq!(result.structured_content.unwrap()["gaps"]["stop"]["cause"], "interrupted");
-        }
-        agent.exits().await;
-        assert_eq!(sandbox.calls(), CONCURRENCY, "{end}");
-        assert_resumes(&sandbox, &Setup::new(&sandbox).start().await).await;
+        assert_resumes(&sandbox, &agent).await;
+    }
+}
+
+#[tokio::test]
+async fn the_end_of_stdin_stores_the_calls_in_flight() {
+    for protocol in &PROTOCOLS {
+        let (sandbox, mut agent, _review) = with_calls_in_flight(protocol).await;
+        agent.close_stdin().await;
+        agent.wait_for_stderr(DRAINING).await;
+        sandbox.model.release();
+        assert_exits_and_resumes(&sandbox, agent).await;
+    }
+}
+
+#[tokio::test]
+async fn a_signal_stores_the_calls_in_flight_and_answers_the_request() {
+    for protocol in &PROTOCOLS {
+        let (sandbox, mut agent, review) = with_calls_in_flight(protocol).await;
+        agent.terminate();
+        agent.wait_for_stderr(DRAINING).await;
+        sandbox.model.release();
+        let reply = in_time("the result", review.await_response()).await.unwrap();
+        let ServerResult::CallToolResult(result) = reply else { panic!("{reply:?}") };
+        assert_eq!(result.structured_content.unwrap()["gaps"]["stop"]["cause"], "interrupted");
+        assert_exits_and_resumes(&sandbox, agent).await;
     }
 }

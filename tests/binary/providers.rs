@@ -5,7 +5,7 @@ use std::fs;
 use reviewfleet_test_support::model_double::{Call, Reply};
 
 use crate::harness::changes::{HOLDS, six_chunks};
-use crate::harness::{CONCURRENCY, Sandbox, reviewer};
+use crate::harness::{CONCURRENCY, Run, Sandbox, reviewer};
 
 #[tokio::test]
 async fn a_vendors_key_picks_that_vendor_and_the_usage_is_its_bill() {
@@ -114,21 +114,32 @@ async fn an_answer_that_broke_its_schema_is_asked_for_again_and_both_are_counted
     assert_eq!([&report["usage"]["calls"], &report["usage"]["input_tokens"]], [4, sandbox.model.bill().input_tokens]);
 }
 
+fn with_command(sandbox: &Sandbox, line: &str, argument: &str) -> Run {
+    let command = serde_json::json!(["sh", "-c", r#"echo '{"findings": [], "summary": ""}'"#, argument]);
+    sandbox.bare(line).env("REVIEWFLEET_MODEL__COMMAND", command.to_string())
+}
+
 #[tokio::test]
-async fn a_model_without_prices_is_held_to_the_cap_at_the_dearest_ones_and_new_arguments_read_again() {
+async fn a_model_without_prices_is_held_to_the_cap_at_the_highest_ones() {
     let sandbox = Sandbox::new().await;
     sandbox.repo.commit(&six_chunks("shop"));
-    let run = |line: &str, argument: &str| {
-        let command = serde_json::json!(["sh", "-c", r#"echo '{"findings": [], "summary": ""}'"#, argument]);
-        sandbox.bare(line).env("REVIEWFLEET_MODEL__COMMAND", command.to_string())
-    };
-    let capped = run("review --max-cost 2 --format json", "one").await;
+    let capped = with_command(&sandbox, "review --max-cost 2 --format json", "one").await;
     assert!(capped.stderr.contains("counted at the dearest"), "{}", capped.stderr);
     let capped = capped.report(3);
     assert_eq!(
         (capped.files_that_are("reviewed").len(), capped.rows("degradations", &["pass"])),
         (2, vec!["prices".to_owned()])
     );
-    run("review", "one").await.exits(0).prints("at assumed prices");
-    assert_eq!(run("review --format json", "two").await.report(0).files_that_are("reviewed").len(), 6);
+    with_command(&sandbox, "review", "one").await.exits(0).prints("at assumed prices");
+}
+
+#[tokio::test]
+async fn a_command_with_new_arguments_reads_everything_again() {
+    let sandbox = Sandbox::new().await;
+    sandbox.repo.commit(&six_chunks("shop"));
+    with_command(&sandbox, "review", "one").await.exits(0);
+    assert_eq!(
+        with_command(&sandbox, "review --format json", "two").await.report(0).files_that_are("reviewed").len(),
+        6
+    );
 }

@@ -76,6 +76,11 @@ mod tests {
         let repository = Address::Url("https://github.com/shop/app".into());
         assert_eq!(case.change, Change::Commits { repository, base: "a".repeat(40), head: "b".repeat(40) });
         assert_eq!([case.id, case.labels[0].places[0].to_string()], ["shop/app#7", "a.c:7-9 (old)"]);
+    }
+
+    #[test]
+    fn negative_samples_are_refused() {
+        let content = dataset("https://github.com/shop/app/pull/7");
         assert!(Set::parse("dataset/negative_samples.json", &content).is_err());
     }
 

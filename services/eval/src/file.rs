@@ -114,6 +114,11 @@ words = ['zero']
         assert_eq!([&after["a.py"], &after["new.py"]], ["def rate(n):\n\n    return 1 / n\n", "x = 1\n"]);
         let places: Vec<String> = set.cases[0].labels[0].places.iter().map(LineSpan::to_string).collect();
         assert_eq!(places, ["a.py:3", "new.py:1-2", "a.py:3 (old)"]);
+    }
+
+    #[test]
+    fn a_file_from_windows_gives_the_same_set() {
+        let set = Set::parse("set.toml", SET).unwrap();
         assert_eq!(Set::parse("set.toml", &format!("\u{feff}{}", SET.replace('\n', "\r\n"))), Ok(set));
     }
 

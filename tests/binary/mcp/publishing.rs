@@ -69,7 +69,7 @@ async fn what_the_user_accepts_is_posted_once() {
 }
 
 #[tokio::test]
-async fn anything_but_a_yes_to_what_would_be_posted_posts_nothing() {
+async fn anything_but_a_yes_posts_nothing() {
     for protocol in &PROTOCOLS {
         let it = Reviewed::new(|setup| setup.speaking(protocol)).await;
         let answers = [
@@ -82,7 +82,14 @@ async fn anything_but_a_yes_to_what_would_be_posted_posts_nothing() {
             let user = async { it.agent.question().await.answer.send(answer).unwrap() };
             assert_fails(tokio::join!(it.agent.try_call("publish", it.arguments()), user).0, "input", "did not accept");
         }
+        assert_eq!(it.posted().await, "");
+    }
+}
 
+#[tokio::test]
+async fn a_yes_to_a_review_that_has_changed_since_posts_nothing() {
+    for protocol in &PROTOCOLS {
+        let it = Reviewed::new(|setup| setup.speaking(protocol)).await;
         let slow_user = async {
             let question = it.agent.question().await;
             let finding = it.review.finding_in("tax.py");

@@ -36,11 +36,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_starter_changes_nothing_and_every_example_in_it_is_valid() {
+    fn the_starter_changes_nothing() {
         assert_eq!(
             Policy::default().overlaid(Policy::keys_in(POLICY_FILE, STARTER).unwrap()).unwrap(),
             Policy::default()
         );
+    }
+
+    #[test]
+    fn every_example_in_the_starter_is_valid() {
         let uncommented: String = STARTER
             .lines()
             .map(|line| if line.starts_with("# ") { line } else { line.trim_start_matches('#') })
