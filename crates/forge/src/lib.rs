@@ -1,6 +1,6 @@
 //! Reads pull requests and publishes reviews on GitHub, GitLab, Gitea and Forgejo.
 //!
-//! [`PullRequest::prepare`] only reads, and works out a [`Publication`] as plain data. [`PullRequest::publish`] carries
+//! [`PullRequest::prepare`] only reads, and works out a publication as plain data. [`PullRequest::publish`] carries
 //! it out. Their only memory is the hidden markers in our own comments, so either can be repeated after a crash.
 
 mod address;
@@ -16,6 +16,6 @@ mod pull;
 mod settings;
 mod summary;
 
-pub use publication::{Comment, Event, Options, Publication, Receipt, Section, Selection, Side, preview};
+pub use publication::{Options, preview};
 pub use pull::{Details, Forges, PullRequest};
 pub use settings::{ForgeSettings, Kind};

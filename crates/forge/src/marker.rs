@@ -1,8 +1,7 @@
 //! The hidden first line of everything that we post.
 
+use reviewfleet_domain::publication::Event;
 use serde::{Deserialize, Serialize};
-
-use crate::Event;
 
 const OPENING: &str = "<!-- reviewfleet ";
 const CLOSING: &str = " -->";

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use reviewfleet_domain::publication::Event;
+
+use crate::Kind;
 use crate::marker::{Marker, Part};
-use crate::{Event, Kind};
 
 /// A review or a comment, by anyone.
 #[derive(Clone, Debug, Default)]

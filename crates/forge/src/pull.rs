@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use reviewfleet_domain::publication::{Publication, Receipt};
 use reviewfleet_domain::report::Report;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 
@@ -15,7 +16,7 @@ use crate::client::{self, Client};
 use crate::plan::{self, Situation};
 use crate::publish::Publisher;
 use crate::settings::{self, Site};
-use crate::{ForgeSettings, Kind, Options, Publication, Receipt};
+use crate::{ForgeSettings, Kind, Options};
 
 /// Each request has a deadline, but a slow forge with many pages and rate limits could add them up to days.
 const MAX_OPERATION: Duration = Duration::from_secs(10 * 60);

@@ -2,9 +2,11 @@
 //!
 //! Bodies break between findings. Neither a finding nor the head is ever rendered larger than one body.
 
+use reviewfleet_domain::publication::{Publication, Section};
+
+use crate::Kind;
 use crate::marker::{Marker, Part};
 use crate::own_posts::OwnPosts;
-use crate::{Kind, Publication, Section};
 
 const CONTINUED: &str = "_The review continues._";
 const RULE: &str = "\n\n---\n\n";

@@ -28,4 +28,4 @@ pub use list::list;
 pub use memory::memory;
 pub use schema::{policy_schema, report_schema};
 pub use text::{TextOptions, text};
-pub use usage::{TenantUsage, usage};
+pub use usage::usage;

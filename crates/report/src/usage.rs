@@ -2,30 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use reviewfleet_domain::tenant_usage::{DayOfUse, TenantUsage};
 
 use crate::page::{Lead, Page, span};
 use crate::style::{LINK, PLAIN, QUIET, STRONG};
 use crate::units::{counted, dollars, number, tokens};
 
-#[derive(Deserialize)]
-pub struct TenantUsage {
-    name: String,
-    daily_cost: Option<f64>,
-    daily_tokens: Option<u64>,
-    days: Vec<DayOfUse>,
-}
-
-#[derive(Deserialize)]
-struct DayOfUse {
-    repository: String,
-    reviews: u64,
-    calls: u64,
-    charged_tokens: u64,
-    cost_usd: f64,
-}
-
-/// A table for each tenant, with the dearest repository first.
+/// A table for each tenant, with the most expensive repository first.
 pub fn usage(tenants: &[TenantUsage], days: u32) -> String {
     let mut page = Page::new(usize::MAX);
     for tenant in tenants {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use futures::TryFutureExt;
+use reviewfleet_domain::publication::{Publication, Receipt};
 use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_domain::report::ReviewState;
 use reviewfleet_domain::{Error, ErrorKind, Result, digest_of};
-use reviewfleet_forge::{Options, Publication, PullRequest, Receipt};
+use reviewfleet_forge::{Options, PullRequest};
 use reviewfleet_state::{PUBLISHING_TURN, Snapshot};
 use tokio::time::{Instant, sleep, timeout_at};
 use tracing::Instrument;

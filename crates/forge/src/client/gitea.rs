@@ -6,14 +6,15 @@ use async_trait::async_trait;
 use reqwest::Method;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::Result;
+use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 
 use super::repository::Repository;
 use super::{Client, Outcome, Review};
+use crate::Details;
 use crate::address::extended;
 use crate::http::Reply;
 use crate::own_posts::OwnPosts;
-use crate::{Comment, Details, Event, Side};
 
 pub(super) struct Gitea(pub Repository);
 

@@ -9,14 +9,15 @@ use async_trait::async_trait;
 use reqwest::Method;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::Result;
+use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{Client, Outcome, Review, commit, items, listed_diffs, text};
+use crate::Details;
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
 use crate::own_posts::{OwnPosts, Post};
-use crate::{Comment, Details, Event, Side};
 
 pub(super) struct Gitlab {
     http: Http,

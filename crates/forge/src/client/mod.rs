@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::publication::{Comment, Event};
 use reviewfleet_domain::remote::is_commit_id;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde_json::Value;
@@ -19,7 +20,7 @@ use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
 use crate::own_posts::OwnPosts;
 use crate::settings::{Credential, Site};
-use crate::{Comment, Details, Event, Kind};
+use crate::{Details, Kind};
 
 pub(crate) struct Review<'a> {
     pub identity: &'a str,

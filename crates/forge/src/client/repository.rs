@@ -2,15 +2,16 @@
 
 use reqwest::Method;
 use reviewfleet_domain::Result;
+use reviewfleet_domain::publication::Event;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{Outcome, commit, items, text};
+use crate::Details;
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
 use crate::marker::Marker;
 use crate::own_posts::{Draft, Post};
-use crate::{Details, Event};
 
 pub(super) struct Repository {
     pub http: Http,

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use reviewfleet_domain::publication::Selection;
 use reviewfleet_domain::report::{Report, ReportedFinding};
 use reviewfleet_domain::status::Status;
 
-use crate::Selection;
 use crate::own_posts::OwnPosts;
 
 /// One finding for each group of live duplicates, the most serious first.

@@ -1,12 +1,13 @@
 //! Puts a finding on its lines in the forge's present diff, if they are still there.
 
 use reviewfleet_diff::{Anchor, ExcerptLine, FileDiff, LineKind, Lines, NumberedLine};
+use reviewfleet_domain::publication::{Comment, Publication, Side};
 use reviewfleet_domain::report::{CodeLine, ReportedFinding};
 use reviewfleet_redact::REDACTED;
 use reviewfleet_report::{inert, markdown};
 
 use crate::marker::Marker;
-use crate::{Comment, Kind, Publication, Side, summary};
+use crate::{Kind, summary};
 
 /// Advice belongs in the summary, and what the level folds away should not interrupt the code.
 pub(super) fn suits(finding: &ReportedFinding) -> bool {

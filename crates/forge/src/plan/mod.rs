@@ -9,6 +9,7 @@ mod withdrawals;
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::publication::{Event, Publication, Section};
 use reviewfleet_domain::report::{FileStatus, Report, ReportedFinding, Verdict};
 use reviewfleet_domain::text::{counted, one_line};
 use reviewfleet_report::markdown;
@@ -16,7 +17,7 @@ use reviewfleet_report::markdown;
 use self::choice::Choice;
 use self::withdrawals::Withdrawals;
 use crate::own_posts::{Draft, OwnPosts};
-use crate::{Details, Event, Kind, Options, Publication, Section, summary};
+use crate::{Details, Kind, Options, summary};
 
 pub(crate) const CLOSED: &str = "the pull request is not open";
 pub(crate) const OVERTAKEN: &str = "a later round has been published";

@@ -1,11 +1,12 @@
 use reviewfleet_diff::{Lines, parse};
 use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::publication::{Selection, Side};
 use reviewfleet_domain::report::{CodeLine, File};
 use reviewfleet_domain::status::Status;
 
 use super::*;
 use crate::own_posts::Post;
-use crate::{Selection, Side, preview};
+use crate::preview;
 
 const HUNK: &str = " open()|-check(user)|+total = a + b|+send(total)| close()| log()";
 

@@ -2,12 +2,13 @@
 
 mod withdraw;
 
+use reviewfleet_domain::publication::{Event, Publication, Receipt, Section};
 use reviewfleet_domain::{Error, Result};
 
 use crate::client::{Client, Outcome, Review};
 use crate::own_posts::{OwnPosts, Post};
 use crate::plan::{CLOSED, OVERTAKEN, PERSONS_DRAFT};
-use crate::{Event, Kind, Publication, Receipt, Section, summary};
+use crate::{Kind, summary};
 
 pub(crate) struct Publisher<'a> {
     client: &'a dyn Client,

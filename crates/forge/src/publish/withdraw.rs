@@ -1,12 +1,13 @@
 //! Takes back an approval or a request for changes.
 
+use reviewfleet_domain::publication::Event;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use super::Publisher;
+use crate::Kind;
 use crate::client::{Outcome, Review};
 use crate::http::Reply;
 use crate::marker::{Marker, Part};
-use crate::{Event, Kind};
 
 const NO_LONGER_BLOCKS: &str = "A later review by reviewfleet no longer blocks this change.";
 const NO_LONGER_APPROVES: &str = "The latest review by reviewfleet no longer approves this change.";

@@ -1,8 +1,9 @@
 //! An approval stands only while the latest round ships.
 
 use reviewfleet_domain::ErrorKind;
+use reviewfleet_domain::publication::Event;
 use reviewfleet_domain::report::Verdict::{Block, Hold, Incomplete, Ship};
-use reviewfleet_forge::{Event, Options};
+use reviewfleet_forge::Options;
 use reviewfleet_test_support::forge_double::{Fault, Forge, ForgeDouble, State, User};
 use reviewfleet_test_support::gitea::Gitea;
 use serde_json::json;

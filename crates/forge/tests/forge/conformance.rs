@@ -1,9 +1,10 @@
 //! What holds on every forge.
 
 use reviewfleet_domain::ErrorKind;
+use reviewfleet_domain::publication::Event;
 use reviewfleet_domain::report::ReportedFinding;
 use reviewfleet_domain::report::Verdict::{Block, Hold, Ship};
-use reviewfleet_forge::{Details, Event, Options};
+use reviewfleet_forge::{Details, Options};
 use reviewfleet_test_support::forge_double::{BASE_BRANCH, Fault, Forge, ForgeDouble, LABEL, State, TITLE, User};
 use reviewfleet_test_support::gitea::Gitea;
 use serde_json::json;

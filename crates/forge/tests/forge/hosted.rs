@@ -1,8 +1,8 @@
 //! What is particular to GitHub or to GitLab.
 
 use reviewfleet_domain::ErrorKind;
+use reviewfleet_domain::publication::{Event, Publication};
 use reviewfleet_domain::report::Verdict::{Block, Hold, Ship};
-use reviewfleet_forge::{Event, Publication};
 use reviewfleet_test_support::forge_double::{APP_ID, APP_LOGIN, Forge, ForgeDouble, State, app_private_key};
 use serde_json::json;
 

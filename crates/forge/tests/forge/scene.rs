@@ -3,9 +3,10 @@
 use reviewfleet_diff::{ExcerptLine, Lines, parse};
 use reviewfleet_domain::Result;
 use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::publication::{Publication, Receipt, Selection};
 use reviewfleet_domain::report::{CodeLine, File, FileStatus, Report, ReportedFinding, ReviewState, Verdict};
 use reviewfleet_domain::status::Status;
-use reviewfleet_forge::{ForgeSettings, Forges, Options, Publication, PullRequest, Receipt, Selection};
+use reviewfleet_forge::{ForgeSettings, Forges, Options, PullRequest};
 use reviewfleet_test_support::forge_double::{Fault, Files, Forge, Post, Pull, Relay, Request, State, User};
 use serde_json::{Value, json};
 

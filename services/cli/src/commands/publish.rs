@@ -3,9 +3,10 @@
 use std::io::IsTerminal;
 
 use reviewfleet_api::{from_wire, v1, word_to_wire};
+use reviewfleet_domain::publication::{Publication, Receipt};
 use reviewfleet_domain::text::counted;
 use reviewfleet_domain::{Error, Result};
-use reviewfleet_forge::{Publication, Receipt, preview};
+use reviewfleet_forge::preview;
 use reviewfleet_report::inert;
 use serde_json::json;
 

@@ -3,7 +3,8 @@
 use reviewfleet_api::{from_wire, v1};
 use reviewfleet_coordinator::hash_of;
 use reviewfleet_domain::Result;
-use reviewfleet_report::{TenantUsage, inert};
+use reviewfleet_domain::tenant_usage::TenantUsage;
+use reviewfleet_report::inert;
 use serde_json::json;
 use uuid::Uuid;
 

@@ -1,9 +1,10 @@
 //! The `publish` tool, which posts only what the user has seen and accepted.
 
 use reviewfleet_api::{v1, word_to_wire};
+use reviewfleet_domain::publication::Publication;
 use reviewfleet_domain::text::{clip, one_line};
 use reviewfleet_domain::{Error, digest_of};
-use reviewfleet_forge::{Publication, preview};
+use reviewfleet_forge::preview;
 use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
