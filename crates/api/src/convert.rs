@@ -1,85 +1,81 @@
-//! A wire type and its twin in the review crate have the same serde form, so one function converts them all.
+//! Converts between the domain's types and their wire form. `messages.rs` lists the pairs.
 
-use std::marker::PhantomData;
-
+use reviewfleet_domain::report::SetAside;
 use reviewfleet_domain::{Error, ErrorKind, Result};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-pub fn to_wire<Wire: DeserializeOwned>(value: &impl Serialize) -> Wire {
-    transcode(value).expect("the proto has every field and word of the review crate's types")
+/// The wire form of a `T`.
+pub trait Wire<T> {
+    fn write(value: &T) -> Self;
+    /// Fails on an unknown or unspecified enum value, and on a missing message that `T` requires.
+    fn read(&self) -> Result<T>;
 }
 
-pub fn from_wire<T: DeserializeOwned>(wire: &impl Serialize) -> Result<T> {
-    transcode(wire).map_err(|error| {
-        Error::new(
-            ErrorKind::Input,
-            format!("a message cannot be read ({error}); upgrade the older of client and server"),
-        )
-    })
+/// A generated enum, whose values travel as numbers.
+pub trait WireEnum: TryFrom<i32> + Into<i32> {
+    type Word;
+    fn of(word: Self::Word) -> Self;
+    fn word(self) -> Option<Self::Word>;
 }
 
-pub fn word_to_wire<Wire: DeserializeOwned + Into<i32>>(word: impl Serialize) -> i32 {
-    to_wire::<Wire>(&word).into()
+pub fn to_wire<W: Wire<T>, T>(value: &T) -> W {
+    W::write(value)
+}
+
+pub fn from_wire<T>(wire: &impl Wire<T>) -> Result<T> {
+    wire.read()
+}
+
+pub fn word_to_wire<W: WireEnum>(word: W::Word) -> i32 {
+    W::of(word).into()
 }
 
 /// `None` for a value that is unspecified or unknown.
-pub fn word_from_wire<Wire: Serialize + TryFrom<i32>, T: DeserializeOwned>(number: i32) -> Option<T> {
-    transcode(&Wire::try_from(number).ok()?).ok()
+pub fn word_from_wire<W: WireEnum<Word = T>, T>(number: i32) -> Option<T> {
+    W::try_from(number).ok()?.word()
 }
 
-fn transcode<T: DeserializeOwned>(value: &impl Serialize) -> serde_json::Result<T> {
-    serde_json::from_slice(&serde_json::to_vec(value)?)
+pub(crate) fn unreadable(problem: &str) -> Error {
+    Error::input(format!("a message cannot be read ({problem}); upgrade the older of client and server"))
 }
 
-/// Gives an enum field the serde form of its enum.
-pub struct Word<E>(PhantomData<E>);
-
-impl<E: Serialize + DeserializeOwned + TryFrom<i32> + Into<i32>> Word<E> {
-    pub fn serialize<S: Serializer>(number: &i32, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        E::try_from(*number).map_err(|_| serde::ser::Error::custom("unknown enum value"))?.serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<i32, D::Error> {
-        <E as Deserialize>::deserialize(deserializer).map(Into::into)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use prost::Message;
-    use reviewfleet_domain::report::Report;
-    use serde_json::Value;
-
-    /// The names of a schema's fields, or its words.
-    fn names(schema: &Value) -> BTreeSet<String> {
-        let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned());
-        let words = schema["enum"].as_array().into_iter().flatten().chain([&schema["const"]]).filter_map(Value::as_str);
-        let nested = schema["oneOf"].as_array().into_iter().flatten().flat_map(names);
-        fields.chain(words.map(str::to_lowercase)).chain(nested).collect()
-    }
-
-    #[test]
-    fn the_proto_has_exactly_the_fields_and_words_of_the_report() {
-        let files = prost_types::FileDescriptorSet::decode(crate::DESCRIPTORS).unwrap().file;
-        let schema = schemars::schema_for!(Report).to_value();
-        let definitions = schema["$defs"].as_object().unwrap().iter().map(|(name, schema)| (name.as_str(), schema));
-        for (name, schema) in definitions.chain([("Report", &schema)]).filter(|(name, _)| *name != "ErrorKind") {
-            let name = match name {
-                "ReportedFinding" => "Finding",
-                "Status" => "FindingStatus",
-                name => name,
-            };
-            let messages = files.iter().flat_map(|file| &file.message_type).filter(|message| message.name() == name);
-            let fields = messages.flat_map(|message| &message.field).map(|field| field.name().to_owned());
-            let enums = files.iter().flat_map(|file| &file.enum_type).filter(|words| words.name() == name);
-            let words = enums.flat_map(|words| {
-                let prefix = words.value[0].name().len() - "UNSPECIFIED".len();
-                words.value[1..].iter().map(move |word| word.name()[prefix..].to_lowercase())
-            });
-            assert_eq!(fields.chain(words).collect::<BTreeSet<_>>(), names(schema), "{name}");
+/// Implements [`Wire`] from an expression for each direction.
+macro_rules! wire {
+    ($type:ty => $wire:ty, |$value:ident| $write:expr, |$message:ident| $read:expr) => {
+        impl $crate::convert::Wire<$type> for $wire {
+            fn write($value: &$type) -> Self {
+                $write
+            }
+            fn read(&self) -> reviewfleet_domain::Result<$type> {
+                let $message = self;
+                $read
+            }
         }
+    };
+}
+pub(crate) use wire;
+
+macro_rules! unchanged {
+    ($($type:ty),*) => { $(wire!($type => $type, |value| value.to_owned(), |wire| Ok(wire.to_owned()));)* };
+}
+
+unchanged!(bool, u32, u64, i64, f64, String, Option<u32>, Option<u64>, Option<String>);
+// The JSON report has no infinity, so an infinite cap counts as no cap here too.
+wire!(Option<f64> => Option<f64>, |value| value.filter(|n| n.is_finite()), |wire| Ok(wire.filter(|n| n.is_finite())));
+wire!(ErrorKind => String, |kind| kind.to_string(), |name| parse(name));
+wire!(Option<SetAside> => Option<String>, |kind| kind.map(|kind| kind.to_string()), |name| {
+    name.as_deref().map(parse).transpose()
+});
+
+fn parse<T: std::str::FromStr>(name: &str) -> Result<T> {
+    name.parse().map_err(|_| unreadable(&format!("unknown variant `{name}`")))
+}
+
+impl<T, W: Wire<T>> Wire<Vec<T>> for Vec<W> {
+    fn write(values: &Vec<T>) -> Self {
+        values.iter().map(W::write).collect()
+    }
+
+    fn read(&self) -> Result<Vec<T>> {
+        self.iter().map(W::read).collect()
     }
 }

@@ -1,6 +1,7 @@
-//! The generated gRPC code, and conversions to and from the review crate's types.
+//! The generated gRPC code, and conversions to and from the domain's types.
 
 mod convert;
+mod messages;
 mod parts;
 mod status;
 mod submission;

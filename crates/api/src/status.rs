@@ -1,11 +1,11 @@
-//! The one error, as a gRPC status.
+//! Converts the project's error type to and from a gRPC status.
 
 use reviewfleet_domain::{Error, ErrorKind};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
 const DOMAIN: &str = "reviewfleet";
-/// A status travels in a header, which proxies and clients bound.
+/// A status travels in a header, whose size proxies and clients limit.
 const MAX_MESSAGE_BYTES: usize = 1_500;
 
 pub fn to_status(error: Error) -> Status {

@@ -1,4 +1,4 @@
-//! A submission in the review crate's terms.
+//! A submission in the domain's terms.
 
 use reviewfleet_diff::ParseError;
 use reviewfleet_domain::change::Gathered;
@@ -6,7 +6,7 @@ use reviewfleet_domain::cost::AskedCaps;
 use reviewfleet_domain::picture::{self, Picture};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 
-use crate::{from_wire, to_wire, v1, word_from_wire, word_to_wire};
+use crate::{from_wire, to_wire, v1};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Submission {
@@ -22,74 +22,51 @@ pub struct Submission {
     pub range: Option<v1::GitRange>,
 }
 
-impl From<Submission> for v1::Submission {
-    fn from(Submission { change, policy, keep_folder_levels, caps, full, no_model, range }: Submission) -> Self {
-        Self {
-            patch: reviewfleet_diff::to_patch(&change.files).into_bytes(),
-            pull_request: change.pull_request,
-            title: change.title,
-            description: change.description,
-            labels: change.labels,
-            origin: Some(to_wire(&change.origin)),
-            paths: change.paths,
-            policy,
-            keep_folder_levels,
-            max_cost: caps.max_cost,
-            max_tokens: caps.max_tokens,
-            full,
-            no_model,
-            range,
-            comparisons: to_wire(&change.comparisons),
-            pictures: (change.pictures.into_iter())
-                .map(|Picture { key, side, data }| v1::Picture {
-                    key,
-                    side: word_to_wire::<v1::PictureSide>(side),
-                    data,
-                })
-                .collect(),
-            base_files: change.base_files.into_iter().map(|(path, text)| v1::TextFile { path, text }).collect(),
-            unread_rules: change.unread_rules,
-            facts: to_wire(&change.facts),
-            credentials: to_wire(&change.credentials),
-            lint: to_wire(&change.lint),
+/// Converts the listed fields of [`Submission`] and of its change, which have the same names on the wire. The fields
+/// that differ in shape are written out here.
+macro_rules! conversions {
+    (submission { $($own:ident),* } change { $($field:ident),* }) => {
+        impl From<Submission> for v1::Submission {
+            fn from(Submission { change, caps, $($own),* }: Submission) -> Self {
+                Self {
+                    patch: reviewfleet_diff::to_patch(&change.files).into_bytes(),
+                    origin: to_wire(&change.origin),
+                    base_files: change.base_files.into_iter().map(|(path, text)| v1::TextFile { path, text }).collect(),
+                    pictures: (change.pictures.into_iter())
+                        .map(|Picture { key, side, data }| v1::Picture { key, side: to_wire(&side), data })
+                        .collect(),
+                    max_cost: caps.max_cost,
+                    max_tokens: caps.max_tokens,
+                    $($field: to_wire(&change.$field),)*
+                    $($own),*
+                }
+            }
         }
-    }
+
+        impl TryFrom<v1::Submission> for Submission {
+            type Error = Error;
+
+            fn try_from(wire: v1::Submission) -> Result<Self> {
+                let change = Gathered {
+                    files: reviewfleet_diff::parse(&wire.patch).map_err(unreadable)?,
+                    origin: from_wire(&wire.origin.unwrap_or_default())?,
+                    base_files: wire.base_files.into_iter().map(|file| (file.path, file.text)).collect(),
+                    pictures: picture::kept(wire.pictures.into_iter().filter_map(|v1::Picture { key, side, data }| {
+                        Some(Picture { key, side: from_wire(&side).ok()?, data })
+                    })),
+                    first_hand: false,
+                    $($field: from_wire(&wire.$field)?),*
+                };
+                let caps = AskedCaps { max_cost: wire.max_cost, max_tokens: wire.max_tokens };
+                Ok(Self { change, caps, $($own: wire.$own),* })
+            }
+        }
+    };
 }
 
-impl TryFrom<v1::Submission> for Submission {
-    type Error = Error;
-
-    fn try_from(wire: v1::Submission) -> Result<Self> {
-        let change = Gathered {
-            files: reviewfleet_diff::parse(&wire.patch).map_err(unreadable)?,
-            origin: from_wire(&wire.origin.unwrap_or_default())?,
-            pull_request: wire.pull_request,
-            title: wire.title,
-            description: wire.description,
-            labels: wire.labels,
-            paths: wire.paths,
-            base_files: wire.base_files.into_iter().map(|file| (file.path, file.text)).collect(),
-            unread_rules: wire.unread_rules,
-            facts: from_wire(&wire.facts)?,
-            credentials: from_wire(&wire.credentials)?,
-            lint: from_wire(&wire.lint)?,
-            comparisons: from_wire(&wire.comparisons)?,
-            pictures: picture::kept(wire.pictures.into_iter().filter_map(|v1::Picture { key, side, data }| {
-                Some(Picture { key, side: word_from_wire::<v1::PictureSide, _>(side)?, data })
-            })),
-            first_hand: false,
-        };
-        let caps = AskedCaps { max_cost: wire.max_cost, max_tokens: wire.max_tokens };
-        Ok(Self {
-            change,
-            policy: wire.policy,
-            keep_folder_levels: wire.keep_folder_levels,
-            caps,
-            full: wire.full,
-            no_model: wire.no_model,
-            range: wire.range,
-        })
-    }
+conversions! {
+    submission { policy, keep_folder_levels, full, no_model, range }
+    change { pull_request, title, description, labels, paths, unread_rules, facts, credentials, lint, comparisons }
 }
 
 fn unreadable(error: ParseError) -> Error {

@@ -206,7 +206,7 @@ impl ReviewService for Coordinator {
         let log = self.state.audit_log(&caller.tenant, &request.page_token, size).await.map_err(to_status)?;
         let next_page_token = log.get(size - 1).map(|(token, _)| token.clone()).unwrap_or_default();
         Ok(Response::new(ListAuditResponse {
-            entries: log.iter().map(|(_, entry)| to_wire(entry)).collect(),
+            entries: log.into_iter().map(|(_, entry)| audit_entry(entry)).collect(),
             next_page_token,
         }))
     }
@@ -323,4 +323,8 @@ fn span_of<T>(request: &Request<T>, method: &str) -> Span {
         ),
         &headers,
     )
+}
+
+fn audit_entry(AuditEntry { at_ms, by, action, subject, detail }: AuditEntry) -> reviewfleet_api::v1::AuditEntry {
+    reviewfleet_api::v1::AuditEntry { at_ms, by, action, subject, detail }
 }

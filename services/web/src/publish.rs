@@ -6,6 +6,7 @@ use axum::response::Html;
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use reviewfleet_api::{v1, word_to_wire};
+use reviewfleet_domain::publication::Selection;
 use reviewfleet_domain::text::counted;
 use reviewfleet_report::html::{document, link, notice};
 use serde::Deserialize;
@@ -25,8 +26,8 @@ pub struct Choice {
 }
 
 impl Choice {
-    fn selection(&self) -> &'static str {
-        if self.selection == "consensus" { "consensus" } else { "all_open" }
+    fn selection(&self) -> Selection {
+        if self.selection == "consensus" { Selection::Consensus } else { Selection::AllOpen }
     }
 
     fn request(&self, review: &str) -> v1::PublishReviewRequest {
@@ -64,7 +65,7 @@ pub async fn preview(
                 "Findings"
                 select name="selection" {
                     option value="all_open" { "all that are open" }
-                    option value="consensus" selected[choice.selection() == "consensus"] { "confirmed ones only" }
+                    option value="consensus" selected[choice.selection() == Selection::Consensus] { "confirmed ones only" }
                 }
             }
             label {

@@ -9,7 +9,6 @@ use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_redact::{REDACTED, redact_text};
 use serde_json::Value;
 
-use crate::Kind;
 use crate::settings::Site;
 
 const MAX_COMPLAINT_BYTES: usize = 300;

@@ -30,7 +30,8 @@ pub async fn record(client: &mut Client, what: Record, format: Format) -> Result
         Some(repository) => (repository, what.commit),
         None => gather::this_repository().and_then(|here| Ok((here.identity(), here.resolve(&what.commit)?)))?,
     };
-    let (status, summary) = (word_to_wire::<v1::AxisStatus>(&what.status), what.summary.unwrap_or_default());
+    let status = word_to_wire::<v1::AxisStatus>(what.status.parse().map_err(reviewfleet_domain::Error::input)?);
+    let summary = what.summary.unwrap_or_default();
     let request = v1::RecordAxisRequest { repository, commit, axis: what.axis, status, summary };
     client.call(async |stub| stub.record_axis(request.clone()).await).await?;
     output::print_as(format, &json!({ "axis": request.axis, "status": what.status, "commit": request.commit }), || {

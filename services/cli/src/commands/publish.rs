@@ -18,7 +18,7 @@ pub async fn publish(client: &mut Client, what: Publish, format: Format) -> Resu
     let mut request = v1::PublishReviewRequest {
         review_id: what.review,
         pull_request: what.pr.unwrap_or_default(),
-        selection: word_to_wire::<v1::Selection>(&what.selection),
+        selection: word_to_wire::<v1::Selection>(what.selection.parse().map_err(Error::input)?),
         approve_on_ship: what.approve_on_ship,
         max_inline: Some(what.max_inline),
         ..Default::default()

@@ -1,7 +1,7 @@
 //! The `publish` tool, which posts only what the user has seen and accepted.
 
 use reviewfleet_api::{v1, word_to_wire};
-use reviewfleet_domain::publication::Publication;
+use reviewfleet_domain::publication::{Publication, Selection};
 use reviewfleet_domain::text::{clip, one_line};
 use reviewfleet_domain::{Error, digest_of};
 use reviewfleet_forge::preview;
@@ -31,15 +31,6 @@ pub struct Publish {
     /// Only return what would be posted.
     #[serde(default)]
     preview: bool,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum Selection {
-    #[default]
-    Consensus,
-    AllOpen,
 }
 
 #[derive(Serialize, JsonSchema)]
