@@ -32,12 +32,7 @@ impl Address {
     }
 
     pub fn url(&self) -> String {
-        let words = match self.site.kind {
-            Kind::Github => "pull",
-            Kind::Gitlab => "-/merge_requests",
-            Kind::Gitea => "pulls",
-        };
-        format!("{}/{words}/{}", self.repository_url(), self.number)
+        format!("{}/{}/{}", self.repository_url(), self.site.kind.profile().pull_path, self.number)
     }
 
     pub fn repository_url(&self) -> Url {

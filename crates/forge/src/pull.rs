@@ -1,6 +1,6 @@
 //! The forges that we know, and one pull request on one of them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,8 @@ use reviewfleet_domain::report::Report;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use crate::address::Address;
-use crate::client::{self, Client};
+use crate::client::{self, AppTokens, Client};
+use crate::http::Http;
 use crate::plan::{self, Situation};
 use crate::publish::Publisher;
 use crate::settings::{self, Site};
@@ -24,11 +25,13 @@ const MAX_OPERATION: Duration = Duration::from_secs(10 * 60);
 #[derive(Clone)]
 pub struct Forges {
     sites: Vec<Arc<Site>>,
+    app_tokens: Arc<AppTokens>,
 }
 
 #[derive(Clone)]
 pub struct PullRequest {
     address: Address,
+    app_tokens: Arc<AppTokens>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,12 +50,13 @@ pub struct Details {
 impl Forges {
     /// Takes the operator's `[forges.NAME]` tables and a way to read the environment. Does no I/O.
     pub fn new(named: &BTreeMap<String, ForgeSettings>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        Ok(Self { sites: settings::sites(named, variable)?.into_iter().map(Arc::new).collect() })
+        let sites = settings::sites(named, variable)?.into_iter().map(Arc::new).collect();
+        Ok(Self { sites, app_tokens: Arc::default() })
     }
 
     /// Parses the URL of a pull or merge request, as people paste it. Does no I/O.
     pub fn pull(&self, url: &str) -> Result<PullRequest> {
-        Ok(PullRequest { address: Address::parse(url, &self.sites)? })
+        Ok(PullRequest { address: Address::parse(url, &self.sites)?, app_tokens: self.app_tokens.clone() })
     }
 
     /// The URL of each forge that has credentials, and who it says we are.
@@ -65,7 +69,7 @@ impl Forges {
 }
 
 impl PullRequest {
-    /// The same for every way of writing it, but for the case of its names.
+    /// The canonical URL. It keeps the upper and lower case of the repository's name as they were given.
     pub fn url(&self) -> String {
         self.address.url()
     }
@@ -80,19 +84,18 @@ impl PullRequest {
 
     /// Names the head in the repository at [`Self::clone_url`], even if it comes from a fork.
     pub fn head_ref(&self) -> String {
-        let folder = if self.kind() == Kind::Gitlab { "merge-requests" } else { "pull" };
-        format!("refs/{folder}/{}/head", self.number())
+        format!("refs/{}/{}/head", self.kind().profile().ref_folder, self.number())
     }
 
     /// The value of an `Authorization` header for git. It must be sent to [`Self::clone_url`] only.
     pub async fn git_authorization(&self) -> Result<Option<String>> {
-        let user = if self.kind() == Kind::Gitlab { "oauth2" } else { "x-access-token" };
-        let token = self.in_time(client::token(&self.address)).await?;
+        let user = self.kind().profile().git_user;
+        let token = self.in_time(client::token(&self.address, &self.app_tokens)).await?;
         Ok(token.map(|token| format!("Basic {}", STANDARD.encode(format!("{user}:{token}")))))
     }
 
     pub async fn details(&self) -> Result<Details> {
-        self.in_time(async { client::connect(&self.address).await?.details().await }).await
+        self.in_time(async { self.connect().await?.details().await }).await
     }
 
     /// Works out what publishing would post. It only reads.
@@ -100,20 +103,18 @@ impl PullRequest {
         if report.state.is_running() {
             return Err(Error::input("the review is still running; publish it once it has ended"));
         }
-        self.in_time(self.read_and_plan(report, options)).await
-    }
-
-    async fn read_and_plan(&self, report: &Report, options: &Options) -> Result<Publication> {
-        let client = self.signed_in().await?;
-        let identity = client.identity().await?;
-        let details = client.details().await?;
-        let own_posts = client.own_posts(&identity).await?;
-        let paths: HashSet<&str> = plan::paths_to_read(report, options, &own_posts);
-        let mut files = if paths.is_empty() { Vec::new() } else { client.diffs(&paths).await? };
-        // The report's excerpts are redacted, so only a redacted diff can match them.
-        reviewfleet_redact::redact(&mut files);
-        let situation = Situation { url: self.url(), kind: self.kind(), identity, details, files, own_posts };
-        Ok(plan::plan(report, options, &situation))
+        self.in_time(async {
+            let (client, identity) = self.signed_in().await?;
+            let details = client.details().await?;
+            let own_posts = client.own_posts(&identity).await?;
+            let paths = plan::paths_to_read(report, options, &own_posts);
+            let mut files = if paths.is_empty() { Vec::new() } else { client.diffs(&paths).await? };
+            // The report's excerpts are redacted, so only a redacted diff can match them.
+            reviewfleet_redact::redact(&mut files);
+            let situation = Situation { url: self.url(), kind: self.kind(), identity, details, files, own_posts };
+            Ok(plan::plan(report, options, &situation))
+        })
+        .await
     }
 
     /// Posts whatever of the publication is not on the forge yet. The caller keeps two publishers from running at once.
@@ -122,26 +123,37 @@ impl PullRequest {
             return Err(Error::input(format!("the publication is not for {}; prepare it again", self.url())));
         }
         self.in_time(async {
-            let client = self.signed_in().await?;
-            Publisher::new(&*client, self.kind(), publication.clone()).await?.run().await
+            let (client, identity) = self.signed_in().await?;
+            Publisher::new(&*client, self.kind(), identity, publication.clone()).await?.run().await
         })
         .await
     }
 
     async fn in_time<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::time::timeout(MAX_OPERATION, operation).await.unwrap_or_else(|_| {
+        let outcome = tokio::time::timeout(MAX_OPERATION, operation).await.unwrap_or_else(|_| {
             let (forge, minutes) = (&self.address.site.web, MAX_OPERATION.as_secs() / 60);
             let message = format!("{forge} took more than {minutes} min; try again, which posts nothing twice");
             Err(Error::new(ErrorKind::Unavailable, message))
-        })
+        });
+        // An App's token may have been revoked, or be older than a change to the App's permissions.
+        if outcome.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Auth | ErrorKind::NotFound)) {
+            self.app_tokens.forget(&self.address.repository_url());
+        }
+        outcome
     }
 
-    async fn signed_in(&self) -> Result<Box<dyn Client>> {
+    /// A client that may write, and the name under which its posts appear.
+    async fn signed_in(&self) -> Result<(Box<dyn Client>, String)> {
         let Site { credential, web, source, .. } = &*self.address.site;
         if credential.is_none() {
             return Err(Error::new(ErrorKind::Auth, format!("publishing on {web} needs a token; set {source}")));
         }
-        client::connect(&self.address).await
+        Ok((self.connect().await?, client::identity(&self.address.site).await?))
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Client>> {
+        let http = Http::new(&self.address.site, client::token(&self.address, &self.app_tokens).await?)?;
+        Ok((self.kind().profile().connect)(http, &self.address))
     }
 
     fn kind(&self) -> Kind {

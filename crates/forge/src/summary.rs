@@ -1,6 +1,6 @@
 //! Packs a summary into bodies that a forge accepts, and leaves out what is there already.
 //!
-//! Bodies break between findings. Neither a finding nor the head is ever rendered larger than one body.
+//! Bodies break between findings. Neither a finding nor the introduction is ever rendered larger than one body.
 
 use reviewfleet_domain::publication::{Publication, Section};
 
@@ -10,24 +10,15 @@ use crate::own_posts::OwnPosts;
 
 const CONTINUED: &str = "_The review continues._";
 const RULE: &str = "\n\n---\n\n";
-/// For the marker without its list, and the line above.
+/// Room for the marker without its list of findings, and for [`CONTINUED`].
 const FRAME_BYTES: usize = 1_000;
-
-/// In bytes, which are never fewer than the characters that the forges count.
-pub(crate) fn body_limit(kind: Kind) -> usize {
-    match kind {
-        Kind::Gitlab => 1_000_000,
-        // Gitea states no limit. This one fits a TEXT column of MySQL.
-        Kind::Github | Kind::Gitea => 65_535,
-    }
-}
 
 pub(crate) fn bodies(publication: &Publication, own_posts: &OwnPosts, kind: Kind) -> Vec<String> {
     let Publication { round, created_ms, event, sections, footer, .. } = publication;
     let has_head = own_posts.review(round).is_some();
     let is_posted =
         |section: &Section| if section.finding.is_empty() { has_head } else { own_posts.has(&section.finding) };
-    let room = body_limit(kind).saturating_sub(FRAME_BYTES + footer.len());
+    let room = kind.profile().max_body_bytes.saturating_sub(FRAME_BYTES + footer.len());
     let (mut groups, mut left) = (Vec::<Vec<&Section>>::new(), 0);
     for section in sections.iter().filter(|section| !is_posted(section)) {
         let bytes = section.text.len() + RULE.len() + serde_json::json!([section.finding]).to_string().len();

@@ -10,20 +10,27 @@ use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 
 use super::repository::Repository;
-use super::{Client, Outcome, Review};
+use super::{Client, Outcome, Profile, Review};
 use crate::Details;
 use crate::address::extended;
 use crate::http::Reply;
 use crate::own_posts::OwnPosts;
 
-pub(super) struct Gitea(pub Repository);
+pub(super) const PROFILE: Profile = Profile {
+    connect: |http, address| Box::new(Gitea(Repository::new(http, address))),
+    pull_path: "pulls",
+    token_header: ("authorization", "token "),
+    token_rights: "the scopes write:repository, write:issue and read:user",
+    page_size: "limit=50",
+    suggestion: |_| None,
+    // Gitea states no limit on a body. GitHub's fits a TEXT column of MySQL.
+    ..super::github::PROFILE
+};
+
+struct Gitea(pub Repository);
 
 #[async_trait]
 impl Client for Gitea {
-    async fn identity(&self) -> Result<String> {
-        super::identity(&self.0.http.site).await
-    }
-
     async fn details(&self) -> Result<Details> {
         self.0.details().await
     }

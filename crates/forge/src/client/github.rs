@@ -10,19 +10,28 @@ use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 
 use super::repository::Repository;
-use super::{Client, Outcome, Review, listed_diffs, text};
+use super::{Client, Outcome, Profile, Review, listed_diffs, text};
 use crate::Details;
 use crate::http::Reply;
 use crate::own_posts::OwnPosts;
 
-pub(super) struct Github(pub Repository);
+pub(super) const PROFILE: Profile = Profile {
+    connect: |http, address| Box::new(Github(Repository::new(http, address))),
+    pull_path: "pull",
+    ref_folder: "pull",
+    git_user: "x-access-token",
+    token_header: ("authorization", "Bearer "),
+    token_rights: "write access to pull requests and read access to contents",
+    login_field: "login",
+    page_size: "per_page=100",
+    max_body_bytes: 65_535,
+    suggestion: |_| Some("suggestion".to_owned()),
+};
+
+struct Github(pub Repository);
 
 #[async_trait]
 impl Client for Github {
-    async fn identity(&self) -> Result<String> {
-        super::identity(&self.0.http.site).await
-    }
-
     async fn details(&self) -> Result<Details> {
         self.0.details().await
     }

@@ -1,12 +1,14 @@
 //! Who we are on GitHub: a user, an App, or a token that an App or a workflow was given.
 
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
 use reqwest::Method;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde_json::json;
 
+use super::app_tokens::AppToken;
 use super::{required, text};
 use crate::address::extended;
 use crate::http::Http;
@@ -35,7 +37,7 @@ impl App {
     }
 
     /// A token that is good for this repository only.
-    pub async fn token(&self, repository: &[String]) -> Result<String> {
+    pub async fn token(&self, repository: &[String]) -> Result<AppToken> {
         let api = &self.0.site.api;
         let path = ["repos"].into_iter().chain(repository.iter().map(String::as_str)).chain(["installation"]);
         let reply = self.0.read(Method::GET, extended(api, path), None).await?;
@@ -46,7 +48,10 @@ impl App {
         let url =
             extended(api, ["app", "installations", &required(&reply.json()?["id"], "installation")?, "access_tokens"]);
         let scope = json!({"repositories": [repository.last()]});
-        required(&self.0.read(Method::POST, url, Some(&scope)).await?.json()?["token"], "token")
+        let reply = self.0.read(Method::POST, url, Some(&scope)).await?.json()?;
+        // A token whose end is unknown is used only once.
+        let expires = humantime::parse_rfc3339(&text(&reply["expires_at"])).unwrap_or(UNIX_EPOCH);
+        Ok(AppToken { secret: required(&reply["token"], "token")?, expires })
     }
 }
 

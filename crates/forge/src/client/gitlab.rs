@@ -13,13 +13,26 @@ use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Client, Outcome, Review, commit, items, listed_diffs, text};
+use super::{Client, Outcome, Profile, Review, commit, items, listed_diffs, text};
 use crate::Details;
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
 use crate::own_posts::{OwnPosts, Post};
 
-pub(super) struct Gitlab {
+pub(super) const PROFILE: Profile = Profile {
+    connect: |http, address| Box::new(Gitlab::new(http, address)),
+    pull_path: "-/merge_requests",
+    ref_folder: "merge-requests",
+    git_user: "oauth2",
+    token_header: ("private-token", ""),
+    token_rights: "the api scope, and the Developer role to approve",
+    login_field: "username",
+    page_size: "per_page=100",
+    max_body_bytes: 1_000_000,
+    suggestion: |lines| Some(format!("suggestion:-{}+0", lines.saturating_sub(1))),
+};
+
+struct Gitlab {
     http: Http,
     root: Url,
     web: String,
@@ -80,10 +93,6 @@ impl Gitlab {
 
 #[async_trait]
 impl Client for Gitlab {
-    async fn identity(&self) -> Result<String> {
-        super::identity(&self.http.site).await
-    }
-
     async fn details(&self) -> Result<Details> {
         let request = self.http.get(self.root.clone()).await?;
         Ok(Details {

@@ -1,5 +1,6 @@
-//! The few things that we ask of a forge, in the words of each one's API.
+//! What we ask of a forge. Each kind of forge has a file here with its [`Client`] and its [`Profile`].
 
+mod app_tokens;
 mod gitea;
 mod github;
 mod github_identity;
@@ -16,6 +17,7 @@ use reviewfleet_domain::remote::is_commit_id;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde_json::Value;
 
+pub(crate) use self::app_tokens::AppTokens;
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
 use crate::own_posts::OwnPosts;
@@ -36,23 +38,21 @@ pub(crate) enum Outcome {
     },
     /// We may not approve, or request changes.
     EventRefused(Reply),
-    /// For its comments, as far as one can tell.
+    /// The review was refused, most likely because of its comments.
     Refused(Reply),
 }
 
 /// A forge's API for one pull request.
 #[async_trait]
 pub(crate) trait Client: Send + Sync {
-    /// The name under which our posts appear.
-    async fn identity(&self) -> Result<String>;
     async fn details(&self) -> Result<Details>;
-    /// The present diffs of those of the files that the forge will give.
+    /// The current diffs of these files. A diff that the forge refuses to give is left out.
     async fn diffs(&self, paths: &HashSet<&str>) -> Result<Vec<FileDiff>>;
     async fn own_posts(&self, identity: &str) -> Result<OwnPosts>;
     /// Whatever happens, the body is not visible before the comments and the event are.
     async fn review(&self, review: &Review<'_>) -> Result<Outcome>;
     async fn comment(&self, body: &str) -> Result<()>;
-    /// Deletes one of the ledger's drafts, or on Gitea any review of ours. GitLab's ledger has no drafts.
+    /// Deletes a draft of ours, or on Gitea any review of ours. We make no drafts on GitLab.
     async fn discard(&self, _draft: &str) -> Result<()> {
         Ok(())
     }
@@ -63,26 +63,51 @@ pub(crate) trait Client: Send + Sync {
     }
 }
 
-pub(crate) async fn connect(address: &Address) -> Result<Box<dyn Client>> {
-    let http = Http::new(&address.site, token(address).await?)?;
-    Ok(match address.site.kind {
-        Kind::Github => Box::new(github::Github(repository::Repository::new(http, address))),
-        Kind::Gitlab => Box::new(gitlab::Gitlab::new(http, address)),
-        Kind::Gitea => Box::new(gitea::Gitea(repository::Repository::new(http, address))),
-    })
+/// The facts about one kind of forge that code outside its client needs.
+pub(crate) struct Profile {
+    pub connect: fn(Http, &Address) -> Box<dyn Client>,
+    /// What stands between the repository and the number in a pull request's URL.
+    pub pull_path: &'static str,
+    /// The folder under `refs/` that holds the heads of pull requests.
+    pub ref_folder: &'static str,
+    /// The user name that git sends with a token.
+    pub git_user: &'static str,
+    /// The header that carries a token, and what precedes the token in it.
+    pub token_header: (&'static str, &'static str),
+    /// The rights that a token needs in order to publish.
+    pub token_rights: &'static str,
+    /// The field of `GET /user` that names the account.
+    pub login_field: &'static str,
+    /// The query that asks for the largest page of a list.
+    pub page_size: &'static str,
+    /// The forges count characters, so a limit in bytes is on the safe side.
+    pub max_body_bytes: usize,
+    /// The info string of a code block that one click commits in place of so many lines, if the forge has those.
+    pub suggestion: fn(usize) -> Option<String>,
 }
 
-/// An App's token lasts an hour, so each operation gets its own.
-pub(crate) async fn token(address: &Address) -> Result<Option<String>> {
-    match &address.site.credential {
-        None => Ok(None),
-        Some(Credential::Token(token)) => Ok(Some(token.clone())),
-        Some(Credential::App { id, key }) => {
-            github_identity::App::new(&address.site, id, key)?.token(&address.repository).await.map(Some)
+impl Kind {
+    pub(crate) fn profile(self) -> &'static Profile {
+        match self {
+            Self::Github => &github::PROFILE,
+            Self::Gitlab => &gitlab::PROFILE,
+            Self::Gitea => &gitea::PROFILE,
         }
     }
 }
 
+pub(crate) async fn token(address: &Address, app_tokens: &AppTokens) -> Result<Option<String>> {
+    match &address.site.credential {
+        None => Ok(None),
+        Some(Credential::Token(token)) => Ok(Some(token.clone())),
+        Some(Credential::App { id, key }) => {
+            let mint = async { github_identity::App::new(&address.site, id, key)?.token(&address.repository).await };
+            app_tokens.get(address.repository_url(), mint).await.map(Some)
+        }
+    }
+}
+
+/// The name under which our posts appear.
 pub(crate) async fn identity(site: &Arc<Site>) -> Result<String> {
     let http = match &site.credential {
         Some(Credential::App { id, key }) => return github_identity::App::new(site, id, key)?.login().await,
@@ -91,8 +116,7 @@ pub(crate) async fn identity(site: &Arc<Site>) -> Result<String> {
     };
     match site.kind {
         Kind::Github => github_identity::of_token(&http).await,
-        Kind::Gitlab => required(&http.get(extended(&site.api, ["user"])).await?["username"], "user name"),
-        Kind::Gitea => required(&http.get(extended(&site.api, ["user"])).await?["login"], "user name"),
+        kind => required(&http.get(extended(&site.api, ["user"])).await?[kind.profile().login_field], "user name"),
     }
 }
 

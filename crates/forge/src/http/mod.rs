@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::TryStreamExt;
-use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{ACCEPT, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Client, Method, redirect, retry};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use serde_json::Value;
@@ -23,7 +23,7 @@ const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_REDIRECTS: usize = 5;
 const MAX_PAGES: usize = 2_000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Until the reply begins, and between its pieces.
+/// The longest wait for a reply to begin, and between its pieces.
 const MAX_SILENCE: Duration = Duration::from_secs(60);
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// A write that races the server's closing of an idle connection has an unknown outcome.
@@ -31,7 +31,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long one request waits for rate limits in all.
 const PATIENCE: Duration = Duration::from_secs(300);
 const READ_RETRIES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];
-/// What GitHub asks for. Its Enterprise Server has no such limit by default.
+/// GitHub asks for this pause between writes. Its Enterprise Server has no such limit by default.
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 
 pub(crate) struct Http {
@@ -108,8 +108,7 @@ impl Http {
 
     /// Hands over each page of a list, for as long as `take` wants more.
     pub async fn pages(&self, mut url: Url, mut take: impl FnMut(Vec<Value>) -> bool) -> Result<()> {
-        let size = if self.site.kind == Kind::Gitea { "limit=50" } else { "per_page=100" };
-        let first = url.query().unwrap_or(size).to_owned();
+        let first = url.query().unwrap_or(self.site.kind.profile().page_size).to_owned();
         let (mut query, mut seen) = (first.clone(), 0);
         for page in 1..=MAX_PAGES {
             url.set_query(Some(&query));
@@ -200,12 +199,8 @@ fn headers(site: &Site, token: Option<&str>) -> Result<HeaderMap> {
         headers.insert("x-github-api-version", HeaderValue::from_static("2022-11-28"));
     }
     let Some(token) = token else { return Ok(headers) };
-    let (name, value) = match site.kind {
-        Kind::Github => (AUTHORIZATION, format!("Bearer {token}")),
-        Kind::Gitlab => (HeaderName::from_static("private-token"), token.to_owned()),
-        Kind::Gitea => (AUTHORIZATION, format!("token {token}")),
-    };
-    let mut value = HeaderValue::from_str(&value)
+    let (name, scheme) = site.kind.profile().token_header;
+    let mut value = HeaderValue::from_str(&format!("{scheme}{token}"))
         .map_err(|_| Error::config(format!("the token cannot be sent in a header; check {}", site.source)))?;
     value.set_sensitive(true);
     headers.insert(name, value);

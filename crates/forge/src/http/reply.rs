@@ -54,11 +54,7 @@ impl Reply {
 
     pub fn error(&self) -> Error {
         let Site { web, source, kind, .. } = &*self.site;
-        let needs = match kind {
-            Kind::Github => "write access to pull requests and read access to contents",
-            Kind::Gitlab => "the api scope, and the Developer role to approve",
-            Kind::Gitea => "the scopes write:repository, write:issue and read:user",
-        };
+        let needs = kind.profile().token_rights;
         let (kind, remedy) = match (self.status, self.token.is_some()) {
             (401 | 403, false) => (ErrorKind::Auth, format!("set {source}")),
             (401, true) => (ErrorKind::Auth, format!("check that {source} is valid and has not expired")),

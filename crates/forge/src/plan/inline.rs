@@ -6,8 +6,8 @@ use reviewfleet_domain::report::{CodeLine, ReportedFinding};
 use reviewfleet_redact::REDACTED;
 use reviewfleet_report::{inert, markdown};
 
+use crate::Kind;
 use crate::marker::Marker;
-use crate::{Kind, summary};
 
 /// Advice belongs in the summary, and what the level folds away should not interrupt the code.
 pub(super) fn suits(finding: &ReportedFinding) -> bool {
@@ -36,7 +36,7 @@ pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, pl
     let blocks: Vec<_> = [markdown::finding(finding)].into_iter().chain(change).chain([plan.footer.clone()]).collect();
     let marker = Marker { round: plan.round.clone(), findings: vec![finding.id.clone()], summary: None };
     let body = marker.above(&blocks.join("\n\n"));
-    (body.len() <= summary::body_limit(kind)).then(|| Comment {
+    (body.len() <= kind.profile().max_body_bytes).then(|| Comment {
         finding: finding.id.clone(),
         path: file.path.clone(),
         old_path: file.path_before().clone(),
@@ -68,7 +68,7 @@ fn covers(anchor: &Anchor, kind: LineKind, number: u32) -> bool {
     kind != LineKind::Removed && (anchor.line..=anchor.end_line).contains(&number)
 }
 
-/// Equal code on another line is the same code only if half of its neighbours came along. Otherwise it may be a twin.
+/// Equal code on another line is the same code only if half of its neighbours came along. Otherwise it may be a copy.
 fn is_same_place(then: &Anchor, now: &Anchor) -> bool {
     fn neighbours(anchor: &Anchor) -> Vec<&str> {
         let lines = anchor.excerpt.iter().filter(|line| !line.quoted).map(|line| line.text.trim());
@@ -80,11 +80,7 @@ fn is_same_place(then: &Anchor, now: &Anchor) -> bool {
 
 /// A block that one click commits, if the forge has those and would commit exactly what a reader sees.
 fn suggestion(replacement: &str, lines: usize, kind: Kind) -> Option<String> {
-    let info = match kind {
-        Kind::Github => "suggestion".to_owned(),
-        Kind::Gitlab => format!("suggestion:-{}+0", lines.saturating_sub(1)),
-        Kind::Gitea => return None,
-    };
+    let info = (kind.profile().suggestion)(lines)?;
     let verbatim: String = replacement.lines().map(|line| format!("{line}\n")).collect();
     let is_plain = replacement.lines().map(|line| line.replace('\t', " ")).all(|line| inert(&line) == line);
     Some(markdown::fenced(&info, replacement)).filter(|block| is_plain && *block == format!("```{info}\n{verbatim}```"))

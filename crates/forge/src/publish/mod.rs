@@ -15,13 +15,12 @@ pub(crate) struct Publisher<'a> {
     kind: Kind,
     identity: String,
     own_posts: OwnPosts,
-    /// Changes as the forge refuses parts of it.
+    /// This is changed whenever the forge refuses a part of it.
     plan: Publication,
 }
 
 impl<'a> Publisher<'a> {
-    pub async fn new(client: &'a dyn Client, kind: Kind, plan: Publication) -> Result<Self> {
-        let identity = client.identity().await?;
+    pub async fn new(client: &'a dyn Client, kind: Kind, identity: String, plan: Publication) -> Result<Self> {
         let own_posts = client.own_posts(&identity).await?;
         Ok(Self { client, kind, identity, own_posts, plan })
     }

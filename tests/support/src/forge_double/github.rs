@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::github_app::answer_app;
 use super::request::{Answer, Request, answer as reply, refusal};
-use super::{BASE_BRANCH, Entry, Hosted, LABEL, Post, Record, State, TITLE, User, login_of};
+use super::{APP_LOGIN, BASE_BRANCH, Entry, Hosted, LABEL, Post, Record, State, TITLE, User, login_of};
 
 pub(super) const WORKFLOW_LOGIN: &str = "github-actions[bot]";
 const MAX_BODY_CHARS: usize = 65_536;
@@ -18,8 +18,13 @@ pub(super) fn answer(request: &Request, hosted: &mut Hosted) -> Answer {
     if let Some(answer) = answer_app(request, path, bearer, hosted) {
         return answer;
     }
+    let is_apps = |record: &Record| record.app_tokens.accepts(bearer);
     let login = match login_of(bearer) {
         Some(login) => login,
+        None if hosted.values().any(is_apps) => match path {
+            ["repos", _, name, ..] if !hosted.get(*name).is_some_and(is_apps) => return refusal(404, "Not Found"),
+            _ => APP_LOGIN,
+        },
         None if bearer.is_empty() => return refusal(404, "Not Found"),
         None => return refusal(401, "Bad credentials"),
     };

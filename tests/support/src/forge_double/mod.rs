@@ -12,9 +12,11 @@ mod request;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 
+use self::github_app::AppTokens;
 pub use self::github_app::{APP_ID, APP_LOGIN, app_private_key};
 use self::pull::Changed;
 pub use self::pull::{BASE_BRANCH, Files, HEAD_BRANCH, LABEL, Pull, TITLE};
@@ -103,6 +105,7 @@ struct Record {
     /// An entry's id is its position. A deleted one leaves a gap.
     entries: Vec<Option<Entry>>,
     restricts_dismissals: bool,
+    app_tokens: AppTokens,
 }
 
 #[derive(Clone, Default)]
@@ -159,6 +162,15 @@ impl ForgeDouble {
         self.with(pull, |record| record.restricts_dismissals = true);
     }
 
+    /// The App's next tokens for this repository last this long, instead of an hour.
+    pub fn set_app_token_lifetime(&self, pull: &Pull, lifetime: Duration) {
+        self.with(pull, |record| record.app_tokens.lifetime = Some(lifetime));
+    }
+
+    pub fn revoke_app_tokens(&self, pull: &Pull) {
+        self.with(pull, |record| record.app_tokens.valid.clear());
+    }
+
     /// The author answers the newest post, which on GitLab makes a thread of it.
     pub fn reply(&self, pull: &Pull, body: &str) {
         self.with(pull, |record| {
@@ -210,6 +222,7 @@ impl Forge for ForgeDouble {
             changed: vec![],
             entries: vec![None],
             restricts_dismissals: false,
+            app_tokens: AppTokens::default(),
         };
         record.follow_head();
         self.hosted.lock().unwrap().insert(pull.name.clone(), record);
@@ -245,6 +258,6 @@ fn token_of(login: &str) -> String {
 }
 
 fn login_of(token: &str) -> Option<&'static str> {
-    let logins = [User::Author.name(), User::Reviewer.name(), github::WORKFLOW_LOGIN, APP_LOGIN];
+    let logins = [User::Author.name(), User::Reviewer.name(), github::WORKFLOW_LOGIN];
     logins.into_iter().find(|login| token_of(login) == token)
 }

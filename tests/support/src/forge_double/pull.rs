@@ -14,7 +14,7 @@ use reviewfleet_diff::FileDiff;
 use tempfile::TempDir;
 
 use super::request::{Answer, Request, refusal};
-use super::{Hosted, User, login_of};
+use super::{Hosted, Record, User, login_of};
 
 pub const BASE_BRANCH: &str = "main";
 pub const HEAD_BRANCH: &str = "change";
@@ -107,9 +107,10 @@ impl Pull {
 /// Answers a request of git's own, for which a token is the password.
 pub(super) fn serve_git(request: &Request, hosted: &Hosted) -> Option<Answer> {
     let (repository, rest) = request.path.split_once(".git/")?;
-    let pull = &hosted.get(repository.rsplit('/').next()?)?.pull;
+    let Record { pull, app_tokens, .. } = hosted.get(repository.rsplit('/').next()?)?;
     let basic = request.header("authorization").strip_prefix("Basic ").and_then(|text| STANDARD.decode(text).ok());
-    if String::from_utf8_lossy(&basic.unwrap_or_default()).split(':').nth(1).and_then(login_of).is_none() {
+    let is_known = |token: &str| login_of(token).is_some() || app_tokens.accepts(token);
+    if !String::from_utf8_lossy(&basic.unwrap_or_default()).split(':').nth(1).is_some_and(is_known) {
         return Some(refusal(401, "Authentication failed"));
     }
     let variables = [
