@@ -13,12 +13,12 @@ pub(crate) struct Marker {
     pub findings: Vec<String>,
     /// Absent on an inline comment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub summary: Option<Part>,
+    pub summary: Option<SummaryPart>,
 }
 
 /// One body of a summary.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Part {
+pub(crate) struct SummaryPart {
     pub created_ms: i64,
     pub event: Event,
     pub is_last: bool,
@@ -50,7 +50,8 @@ mod tests {
 
     #[test]
     fn a_marker_stays_hidden_and_counts_only_on_the_first_line() {
-        let marker = Marker { round: "a --->\nb".into(), findings: vec!["f".into()], summary: Some(Part::default()) };
+        let marker =
+            Marker { round: "a --->\nb".into(), findings: vec!["f".into()], summary: Some(SummaryPart::default()) };
         let body = marker.above("text");
         assert_eq!((body.matches("--").count(), visible(&body)), (2, "text"));
         assert_eq!(Marker::of(&body.replace('\n', "\r\n")), Some(marker), "as an edit in a browser leaves it");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use reviewfleet_domain::publication::Event;
 
 use crate::Kind;
-use crate::marker::{Marker, Part};
+use crate::marker::{Marker, SummaryPart};
 
 /// A review or a comment, by anyone.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Post {
     pub body: String,
     pub url: String,
     /// The id by which to lift it, if it stands in the way of a merge.
-    pub obstacle: Option<String>,
+    pub request_id: Option<String>,
     /// The id by which to dismiss it, if it is an approval that has not been dismissed.
     pub approval: Option<String>,
 }
@@ -34,7 +34,7 @@ pub(crate) struct Draft {
 
 impl Draft {
     /// Whether discarding it would cost somebody their words, as when a person's own token publishes.
-    pub fn is_a_persons(&self) -> bool {
+    pub fn has_text_by_a_person(&self) -> bool {
         self.bodies.iter().any(|body| !body.trim().is_empty() && Marker::of(body).is_none())
     }
 }
@@ -90,7 +90,7 @@ impl OwnPosts {
         self.parts().find(|(of, ..)| *of == round).map(|(_, part, post)| (part.event, post.url.as_str()))
     }
 
-    pub fn is_whole(&self, round: &str) -> bool {
+    pub fn is_fully_posted(&self, round: &str) -> bool {
         self.parts().any(|(of, part, _)| of == round && part.is_last)
     }
 
@@ -103,7 +103,7 @@ impl OwnPosts {
         let requests = self.parts().filter(|(_, part, _)| part.event == Event::RequestChanges);
         let earlier = requests.filter(|(_, part, _)| part.created_ms <= created_ms);
         let standing = earlier.filter_map(|(_, part, post)| {
-            Some(Request { id: post.obstacle.as_deref()?, replaces_approval: part.replaces_approval })
+            Some(Request { id: post.request_id.as_deref()?, replaces_approval: part.replaces_approval })
         });
         standing.collect()
     }
@@ -113,7 +113,7 @@ impl OwnPosts {
         !self.approvals.is_empty() && (kind == Kind::Gitlab || self.requests_until(i64::MAX).is_empty())
     }
 
-    fn parts(&self) -> impl Iterator<Item = (&str, &Part, &Post)> {
+    fn parts(&self) -> impl Iterator<Item = (&str, &SummaryPart, &Post)> {
         self.entries.iter().filter_map(|(marker, post)| Some((marker.round.as_str(), marker.summary.as_ref()?, post)))
     }
 }

@@ -14,7 +14,7 @@ use reviewfleet_domain::{Error, ErrorKind, Result};
 use crate::address::Address;
 use crate::client::{self, AppTokens, Client};
 use crate::http::Http;
-use crate::plan::{self, Situation};
+use crate::plan::{self, PullState};
 use crate::publish::Publisher;
 use crate::settings::{self, Site};
 use crate::{ForgeSettings, Kind, Options};
@@ -90,12 +90,12 @@ impl PullRequest {
     /// The value of an `Authorization` header for git. It must be sent to [`Self::clone_url`] only.
     pub async fn git_authorization(&self) -> Result<Option<String>> {
         let user = self.kind().profile().git_user;
-        let token = self.in_time(client::token(&self.address, &self.app_tokens)).await?;
+        let token = self.with_deadline(client::token(&self.address, &self.app_tokens)).await?;
         Ok(token.map(|token| format!("Basic {}", STANDARD.encode(format!("{user}:{token}")))))
     }
 
     pub async fn details(&self) -> Result<Details> {
-        self.in_time(async { self.connect().await?.details().await }).await
+        self.with_deadline(async { self.connect().await?.details().await }).await
     }
 
     /// Works out what publishing would post. It only reads.
@@ -103,7 +103,7 @@ impl PullRequest {
         if report.state.is_running() {
             return Err(Error::input("the review is still running; publish it once it has ended"));
         }
-        self.in_time(async {
+        self.with_deadline(async {
             let (client, identity) = self.signed_in().await?;
             let details = client.details().await?;
             let own_posts = client.own_posts(&identity).await?;
@@ -111,8 +111,8 @@ impl PullRequest {
             let mut files = if paths.is_empty() { Vec::new() } else { client.diffs(&paths).await? };
             // The report's excerpts are redacted, so only a redacted diff can match them.
             reviewfleet_redact::redact(&mut files);
-            let situation = Situation { url: self.url(), kind: self.kind(), identity, details, files, own_posts };
-            Ok(plan::plan(report, options, &situation))
+            let state = PullState { url: self.url(), kind: self.kind(), identity, details, files, own_posts };
+            Ok(plan::plan(report, options, &state))
         })
         .await
     }
@@ -122,14 +122,14 @@ impl PullRequest {
         if publication.pull_request != self.url() {
             return Err(Error::input(format!("the publication is not for {}; prepare it again", self.url())));
         }
-        self.in_time(async {
+        self.with_deadline(async {
             let (client, identity) = self.signed_in().await?;
             Publisher::new(&*client, self.kind(), identity, publication.clone()).await?.run().await
         })
         .await
     }
 
-    async fn in_time<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
+    async fn with_deadline<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = tokio::time::timeout(MAX_OPERATION, operation).await.unwrap_or_else(|_| {
             let (forge, minutes) = (&self.address.site.web, MAX_OPERATION.as_secs() / 60);
             let message = format!("{forge} took more than {minutes} min; try again, which posts nothing twice");

@@ -5,7 +5,7 @@
 use reviewfleet_domain::publication::{Publication, Section};
 
 use crate::Kind;
-use crate::marker::{Marker, Part};
+use crate::marker::{Marker, SummaryPart};
 use crate::own_posts::OwnPosts;
 
 const CONTINUED: &str = "_The review continues._";
@@ -15,9 +15,9 @@ const FRAME_BYTES: usize = 1_000;
 
 pub(crate) fn bodies(publication: &Publication, own_posts: &OwnPosts, kind: Kind) -> Vec<String> {
     let Publication { round, created_ms, event, sections, footer, .. } = publication;
-    let has_head = own_posts.review(round).is_some();
+    let has_introduction = own_posts.review(round).is_some();
     let is_posted =
-        |section: &Section| if section.finding.is_empty() { has_head } else { own_posts.has(&section.finding) };
+        |section: &Section| if section.finding.is_empty() { has_introduction } else { own_posts.has(&section.finding) };
     let room = kind.profile().max_body_bytes.saturating_sub(FRAME_BYTES + footer.len());
     let (mut groups, mut left) = (Vec::<Vec<&Section>>::new(), 0);
     for section in sections.iter().filter(|section| !is_posted(section)) {
@@ -34,9 +34,9 @@ pub(crate) fn bodies(publication: &Publication, own_posts: &OwnPosts, kind: Kind
 
     let body = |(index, group): (usize, &Vec<&Section>)| {
         let is_last = index + 1 == groups.len();
-        let part = Part { created_ms: *created_ms, event: *event, is_last, replaces_approval: false };
+        let part = SummaryPart { created_ms: *created_ms, event: *event, is_last, replaces_approval: false };
         let findings = group.iter().map(|section| section.finding.clone()).filter(|id| !id.is_empty()).collect();
-        let opening = (index > 0 || has_head).then_some(CONTINUED);
+        let opening = (index > 0 || has_introduction).then_some(CONTINUED);
         let texts = opening.into_iter().chain(group.iter().map(|section| section.text.as_str()));
         let text = format!("{}\n\n{footer}", texts.collect::<Vec<_>>().join(RULE));
         Marker { round: round.clone(), findings, summary: Some(part) }.above(&text)

@@ -3,7 +3,7 @@
 use reviewfleet_domain::text::one_line;
 use reviewfleet_eval::{CaseResult, Evaluation, Run, Score, Share, Status};
 
-use crate::page::{Lead, Page, Span, span};
+use crate::page::{Page, Prefix, Span, span};
 use crate::style::{BAD, GOOD, LINK, PLAIN, QUIET, STRONG, WARNING};
 use crate::units::{counted, dollars, number, tokens};
 
@@ -33,8 +33,8 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
     let clean = evaluation.cases.iter().filter(|case| case.labels == 0).count();
     let size = [counted(evaluation.cases.len() as u64, "case"), counted(labels, "label"), format!("{clean} clean")];
     let facts = [span(STRONG, &evaluation.set)].into_iter().chain(size.map(|fact| span(PLAIN, fact)));
-    page.facts(&Lead::new(STRONG, "Set"), facts);
-    page.prose(&Lead::bar(), span(QUIET, ""), &evaluation.labelled);
+    page.facts(&Prefix::new(STRONG, "Set"), facts);
+    page.prose(&Prefix::bar(), span(QUIET, ""), &evaluation.labelled);
 
     let has_trouble = |case: &CaseResult| case.runs.iter().any(|run| run.status == Status::Failed);
     let is_unread = |case: &CaseResult| case.runs.iter().all(|run| run.status == Status::NotRun);
@@ -42,7 +42,7 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
         evaluation.cases.iter().filter(|case| if evaluation.dry_run { has_trouble(case) } else { !is_unread(case) })
     {
         page.gap();
-        page.line(&Lead::new(STRONG, "Case"), &[span(STRONG, &case.id)]);
+        page.line(&Prefix::new(STRONG, "Case"), &[span(STRONG, &case.id)]);
         for (run, score) in case.runs.iter().zip(&evaluation.setups) {
             show_run(&mut page, run, &score.name);
         }
@@ -73,11 +73,11 @@ fn show_run(page: &mut Page, run: &Run, setup: &str) {
     let details =
         [cost(run.cost_usd, run.unmetered_calls), run.seconds.map(|seconds| format!("{seconds:.1} s")), review];
     let details = details.into_iter().flatten().map(|detail| span(QUIET, detail));
-    page.facts(&Lead::bar(), [span(STRONG, setup), outcome].into_iter().chain(details));
+    page.facts(&Prefix::bar(), [span(STRONG, setup), outcome].into_iter().chain(details));
 
     let mut item = |kind: Span, place: &str, text: &str, hint: Option<&str>| {
         let hint = span(QUIET, hint.map(|hint| format!("({hint})")).unwrap_or_default());
-        page.block(&Lead::bar().then(kind.padded(7)), &[span(LINK, place), span(PLAIN, text), hint]);
+        page.block(&Prefix::bar().then(kind.padded(7)), &[span(LINK, place), span(PLAIN, text), hint]);
     };
     let short = |text| one_line(text, MAX_NOTE_BYTES);
     for hit in &marks.hits {
@@ -94,7 +94,7 @@ fn price(page: &mut Page, evaluation: &Evaluation) {
         let text =
             format!("{unplanned} of {} cases could not be planned, and are in no estimate.", evaluation.cases.len());
         page.gap();
-        page.line(&Lead::new(BAD, "Incomplete"), &[span(STRONG, text)]);
+        page.line(&Prefix::new(BAD, "Incomplete"), &[span(STRONG, text)]);
     }
     if unplanned == evaluation.cases.len() {
         return;
@@ -131,7 +131,7 @@ fn scores(page: &mut Page, evaluation: &Evaluation) {
         let why = runs.filter(|run| run.status == Status::NotRun).find_map(|run| run.notes.first());
         let why = why.map(|why| format!("Some were not run: {why}.")).unwrap_or_default();
         let remedy = span(PLAIN, "Run it again to resume; nothing is paid for twice.");
-        page.line(&Lead::new(BAD, "Incomplete"), &[span(STRONG, text), span(PLAIN, why), remedy]);
+        page.line(&Prefix::new(BAD, "Incomplete"), &[span(STRONG, text), span(PLAIN, why), remedy]);
     }
     if let (Some(comparison), [first, second]) = (&evaluation.comparison, &evaluation.setups[..]) {
         let judgement = if comparison.p_value < SIGNIFICANT { "is unlikely to be" } else { "may well be" };
@@ -174,13 +174,13 @@ fn table(page: &mut Page, evaluation: &Evaluation, rows: &[Row]) {
     let [first, second] = setups.map(|score| score.map_or("", |score| &score.name));
     let rows = head.iter().chain(rows).map(|(name, cell)| {
         let [first, second] = setups.map(|score| span(PLAIN, score.map(cell).unwrap_or_default()));
-        (Lead::new(PLAIN, " "), [span(QUIET, name), first, second])
+        (Prefix::new(PLAIN, " "), [span(QUIET, name), first, second])
     });
     page.table(["set-up", first, second], rows);
 }
 
 fn note(page: &mut Page, text: &str) {
-    page.line(&Lead::new(QUIET, "•"), &[span(PLAIN, text)]);
+    page.line(&Prefix::new(QUIET, "•"), &[span(PLAIN, text)]);
 }
 
 fn cost(usd: Option<f64>, unmetered_calls: u64) -> Option<String> {

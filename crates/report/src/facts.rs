@@ -9,7 +9,7 @@ use reviewfleet_domain::report::{
 };
 use reviewfleet_domain::status::Status;
 
-use crate::shelves::Shelves;
+use crate::sorted::SortedFindings;
 use crate::units::{counted, dollars, number, tokens};
 
 pub const UNKNOWN_PRICES: &str = "unknown without the model's prices";
@@ -19,7 +19,7 @@ pub fn place(finding: &ReportedFinding) -> String {
     finding.line.map_or_else(|| finding.path.clone(), |line| format!("{}:{line}", finding.path))
 }
 
-pub fn nature(finding: &ReportedFinding) -> [String; 2] {
+pub fn kind_and_effort(finding: &ReportedFinding) -> [String; 2] {
     let category = finding.category.to_string().replace('_', " ");
     [format!("{category} {}", finding.kind), format!("{} effort", finding.effort)]
 }
@@ -31,13 +31,13 @@ pub fn weighs_on_verdict(report: &Report, finding: &ReportedFinding) -> bool {
 }
 
 /// Counts only what is shown, so that the numbers can be checked by eye.
-pub fn round(shelves: &Shelves) -> String {
-    let new = shelves.shown().filter(|finding| finding.delta == Delta::New).count();
-    format!("{new} new, {} carried, {} resolved", shelves.shown().count() - new, shelves.just_resolved.len())
+pub fn round(sorted: &SortedFindings) -> String {
+    let new = sorted.shown().filter(|finding| finding.delta == Delta::New).count();
+    format!("{new} new, {} carried, {} resolved", sorted.shown().count() - new, sorted.just_resolved.len())
 }
 
 /// The axes that say something which the findings do not. Gates that are shut come first.
-pub fn telling_axes(report: &Report) -> Vec<&Axis> {
+pub fn informative_axes(report: &Report) -> Vec<&Axis> {
     let from_findings = [axis::CORRECTNESS, axis::SECURITY, axis::TEST_GAP];
     let tells = |axis: &&Axis| !axis.items.is_empty() || !from_findings.contains(&axis.name.as_str());
     let mut axes: Vec<&Axis> = report.axes.iter().filter(tells).collect();
@@ -68,7 +68,7 @@ pub fn approval(item: &AxisItem) -> Option<String> {
 }
 
 /// Nothing of a dry run is stored, so nothing of it can be approved.
-pub fn way_to_approve(report: &Report, axis: &Axis) -> Option<String> {
+pub fn approve_command(report: &Report, axis: &Axis) -> Option<String> {
     let awaits_approval = axis.items.iter().any(|item| !item.key.is_empty() && item.status != AxisStatus::Pass);
     (awaits_approval && report.state != ReviewState::Planned)
         .then(|| format!("reviewfleet approve {} {} --reason TEXT", report.id, axis.name))
@@ -105,7 +105,7 @@ pub fn set_aside(report: &Report) -> Option<String> {
     let kinds = grouped(files.clone().filter_map(|file| file.set_aside), |kind| *kind);
     let counts: Vec<String> = kinds.iter().map(|(kind, all)| counted(all.len() as u64, words_for(*kind).1)).collect();
     let remedy = "The policy key always_read brings a path back in";
-    (!counts.is_empty()).then(|| format!("Set aside unread: {} ({}). {remedy}.", counts.join(", "), churn(files)))
+    (!counts.is_empty()).then(|| format!("Set aside unread: {} ({}). {remedy}.", counts.join(", "), line_counts(files)))
 }
 
 pub fn settings(report: &Report) -> Vec<String> {
@@ -114,7 +114,7 @@ pub fn settings(report: &Report) -> Vec<String> {
 }
 
 /// "+120 -8".
-pub fn churn<'a>(files: impl Iterator<Item = &'a File> + Clone) -> String {
+pub fn line_counts<'a>(files: impl Iterator<Item = &'a File> + Clone) -> String {
     let sum = |lines: fn(&File) -> u32| number(files.clone().map(|file| u64::from(lines(file))).sum());
     format!("+{} -{}", sum(|file| file.additions), sum(|file| file.deletions))
 }
@@ -125,7 +125,7 @@ pub fn files(report: &Report) -> Vec<String> {
         .map(|status| (report.files.iter().filter(|file| file.status == status).count(), status));
     let counts = counts.iter().filter(|(count, _)| *count > 0);
     let counts = counts.map(|(count, status)| format!("{} {status}", number(*count as u64)));
-    counts.chain([churn(report.files.iter())]).collect()
+    counts.chain([line_counts(report.files.iter())]).collect()
 }
 
 pub fn calls(usage: &Usage) -> Vec<String> {
@@ -168,7 +168,7 @@ pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     let mut witnesses: Vec<&str> = steps.iter().map(|step| step.by.as_str()).collect();
     witnesses.dedup();
     let standing = match finding.status {
-        status if !witnesses.is_empty() => format!("{} by {}", moved(status), witnesses.join(", ")),
+        status if !witnesses.is_empty() => format!("{} by {}", status_verb(status), witnesses.join(", ")),
         Status::Open => "unconfirmed".to_owned(),
         status => status.to_string(),
     };
@@ -177,7 +177,7 @@ pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     credits
 }
 
-pub fn moved(to: Status) -> String {
+pub fn status_verb(to: Status) -> String {
     if to == Status::Open { "reopened".to_owned() } else { to.to_string() }
 }
 

@@ -2,7 +2,7 @@
 
 use reviewfleet_domain::report::{Report, Verdict};
 
-use crate::page::{Lead, Page, Span, span};
+use crate::page::{Page, Prefix, Span, span};
 use crate::style::{self, LINK, PLAIN, QUIET};
 use crate::units::{age, dollars};
 
@@ -15,22 +15,22 @@ pub fn list(reports: &[Report], now_ms: i64) -> String {
     // A row that wraps is no row.
     let mut page = Page::new(usize::MAX);
     if reports.is_empty() {
-        page.line(&Lead::new(PLAIN, "No reviews yet. Start one with"), &[span(LINK, "reviewfleet review")]);
+        page.line(&Prefix::new(PLAIN, "No reviews yet. Start one with"), &[span(LINK, "reviewfleet review")]);
         return page.finish();
     }
     page.table(HEADINGS, reports.iter().map(|report| (mark(report), cells(report, now_ms))));
     page.finish()
 }
 
-fn mark(report: &Report) -> Lead {
+fn mark(report: &Report) -> Prefix {
     let mark = match report.verdict {
-        _ if report.state.is_running() => return Lead::new(QUIET, "…"),
+        _ if report.state.is_running() => return Prefix::new(QUIET, "…"),
         Verdict::Ship => "✓",
         Verdict::Hold => "!",
         Verdict::Incomplete => "?",
         Verdict::Block => "✗",
     };
-    Lead::new(style::of_verdict(report.verdict), mark)
+    Prefix::new(style::of_verdict(report.verdict), mark)
 }
 
 fn cells(report: &Report, now_ms: i64) -> [Span; HEADINGS.len()] {

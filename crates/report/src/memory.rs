@@ -2,7 +2,7 @@
 
 use reviewfleet_domain::triage::Dismissal;
 
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::style::{LINK, PLAIN, QUIET, STRONG};
 use crate::units::{age, counted};
 
@@ -13,27 +13,27 @@ const EFFECT: &str = "Reviewers are shown these as preferences, and two alike fo
 pub fn memory(dismissals: &[Dismissal], now_ms: i64) -> String {
     let mut page = Page::new(WIDTH);
     if dismissals.is_empty() {
-        page.line(&Lead::new(PLAIN, "This repository remembers no dismissals yet."), &[]);
+        page.line(&Prefix::new(PLAIN, "This repository remembers no dismissals yet."), &[]);
         return page.finish();
     }
     page.line(
-        &Lead::new(STRONG, "This repository remembers"),
+        &Prefix::new(STRONG, "This repository remembers"),
         &[span(STRONG, counted(dismissals.len() as u64, "dismissal"))],
     );
-    page.line(&Lead::bar(), &[span(QUIET, EFFECT)]);
+    page.line(&Prefix::bar(), &[span(QUIET, EFFECT)]);
     for dismissal in dismissals {
         page.gap();
-        page.block(&Lead::new(QUIET, "•"), &[span(STRONG, &dismissal.title)]);
-        page.line(&Lead::bar(), &[span(LINK, &dismissal.path)]);
+        page.block(&Prefix::new(QUIET, "•"), &[span(STRONG, &dismissal.title)]);
+        page.line(&Prefix::bar(), &[span(LINK, &dismissal.path)]);
         if !dismissal.reason.trim().is_empty() {
-            page.prose(&Lead::bar(), span(STRONG, "Reason:"), &dismissal.reason);
+            page.prose(&Prefix::bar(), span(STRONG, "Reason:"), &dismissal.reason);
         }
         let facts = [
             span(QUIET, format!("dismissed by {}", dismissal.by)),
             span(QUIET, age(dismissal.at_ms, now_ms)),
             span(PLAIN, format!("id {}", dismissal.id)),
         ];
-        page.facts(&Lead::bar(), facts);
+        page.facts(&Prefix::bar(), facts);
     }
     page.finish()
 }

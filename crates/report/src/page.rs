@@ -1,4 +1,4 @@
-//! Lays text out for a terminal. Every line starts with a [`Lead`], and all that follows it is made inert.
+//! Lays text out for a terminal. Every line starts with a [`Prefix`], and all that follows it is made inert.
 
 use anstyle::Style;
 use textwrap::core::display_width;
@@ -59,12 +59,12 @@ fn joined(spans: &[Span]) -> String {
 }
 
 /// How a line starts, and how it goes on if it is too long. It holds only the program's own words.
-pub struct Lead {
+pub struct Prefix {
     first: String,
     rest: String,
 }
 
-impl Lead {
+impl Prefix {
     pub fn new(style: Style, mark: &'static str) -> Self {
         Self { first: paint(style, mark) + " ", rest: paint(QUIET, "│") + " " }
     }
@@ -114,18 +114,18 @@ impl Page {
     }
 
     /// The columns that are left after a lead.
-    pub fn room(&self, lead: &Lead) -> usize {
-        self.width.saturating_sub(display_width(&lead.first))
+    pub fn room(&self, prefix: &Prefix) -> usize {
+        self.width.saturating_sub(display_width(&prefix.first))
     }
 
-    pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl Iterator<Item = (Lead, [Span; N])>) {
-        let headings = (Lead::new(PLAIN, " "), headings.map(|heading| span(STRONG, heading)));
+    pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl Iterator<Item = (Prefix, [Span; N])>) {
+        let headings = (Prefix::new(PLAIN, " "), headings.map(|heading| span(STRONG, heading)));
         let rows: Vec<_> = [headings].into_iter().chain(rows).collect();
         let widths: [usize; N] =
             std::array::from_fn(|column| rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0));
-        for (lead, cells) in rows {
+        for (prefix, cells) in rows {
             let cells: Vec<Span> = cells.into_iter().zip(widths).map(|(cell, width)| cell.padded(width + 1)).collect();
-            self.line(&lead, &cells);
+            self.line(&prefix, &cells);
         }
     }
 
@@ -137,28 +137,28 @@ impl Page {
 
     /// A gap within a block.
     pub fn pause(&mut self) {
-        self.push(&Lead::bar().first);
+        self.push(&Prefix::bar().first);
     }
 
     pub fn heading(&mut self, title: &'static str, aside: &str) {
         self.gap();
-        self.line(&Lead::new(STRONG, title), &[span(QUIET, aside)]);
+        self.line(&Prefix::new(STRONG, title), &[span(QUIET, aside)]);
     }
 
     /// Wraps between words only, so that a long path stays clickable.
-    pub fn line(&mut self, lead: &Lead, spans: &[Span]) {
-        self.wrap(lead, &joined(spans), false);
+    pub fn line(&mut self, prefix: &Prefix, spans: &[Span]) {
+        self.wrap(prefix, &joined(spans), false);
     }
 
     /// Wraps within a word where it must.
-    pub fn block(&mut self, lead: &Lead, spans: &[Span]) {
-        self.wrap(lead, &joined(spans), true);
+    pub fn block(&mut self, prefix: &Prefix, spans: &[Span]) {
+        self.wrap(prefix, &joined(spans), true);
     }
 
     /// Short facts between dots. Wraps between facts where it can, so that a command can be copied.
-    pub fn facts(&mut self, lead: &Lead, facts: impl IntoIterator<Item = Span>) {
-        let (mut row, mut used, mut current) = (Vec::new(), 0, lead);
-        let continued = lead.continued();
+    pub fn facts(&mut self, prefix: &Prefix, facts: impl IntoIterator<Item = Span>) {
+        let (mut row, mut used, mut current) = (Vec::new(), 0, prefix);
+        let continued = prefix.continued();
         for fact in facts.into_iter().filter(|fact| !fact.text.is_empty()) {
             if !row.is_empty() && used + DOT_WIDTH + fact.width() > self.room(current) {
                 self.line(current, &std::mem::take(&mut row));
@@ -175,22 +175,22 @@ impl Page {
     }
 
     /// Paragraphs, whose own line breaks are kept. The label may be empty.
-    pub fn prose(&mut self, lead: &Lead, label: Span, text: &str) {
+    pub fn prose(&mut self, prefix: &Prefix, label: Span, text: &str) {
         let mut lines = text.trim().lines().map(|line| span(PLAIN, line.replace('\t', "    ")));
-        self.block(lead, &[label].into_iter().chain(lines.next()).collect::<Vec<_>>());
+        self.block(prefix, &[label].into_iter().chain(lines.next()).collect::<Vec<_>>());
         for line in lines {
-            self.block(&lead.continued(), &[line]);
+            self.block(&prefix.continued(), &[line]);
         }
     }
 
-    fn wrap(&mut self, lead: &Lead, text: &str, break_words: bool) {
+    fn wrap(&mut self, prefix: &Prefix, text: &str, break_words: bool) {
         // textwrap leaves the indent off a line without words.
         if text.trim().is_empty() {
-            return self.push(&lead.first);
+            return self.push(&prefix.first);
         }
         let options = Options::new(self.width)
-            .initial_indent(&lead.first)
-            .subsequent_indent(&lead.rest)
+            .initial_indent(&prefix.first)
+            .subsequent_indent(&prefix.rest)
             .word_splitter(WordSplitter::NoHyphenation)
             .break_words(break_words);
         for line in textwrap::wrap(text, options) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use reviewfleet_domain::tenant_usage::{DayOfUse, TenantUsage};
 
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::style::{LINK, PLAIN, QUIET, STRONG};
 use crate::units::{counted, dollars, number, tokens};
 
@@ -16,7 +16,7 @@ pub fn usage(tenants: &[TenantUsage], days: u32) -> String {
         let caps = caps.into_iter().flatten().map(|cap| span(QUIET, format!("at most {cap} a day")));
         let period = span(QUIET, format!("the last {}", counted(days.into(), "day")));
         page.gap();
-        page.facts(&Lead::new(STRONG, "Tenant"), [span(STRONG, &tenant.name), period].into_iter().chain(caps));
+        page.facts(&Prefix::new(STRONG, "Tenant"), [span(STRONG, &tenant.name), period].into_iter().chain(caps));
 
         let mut repositories: BTreeMap<&str, Vec<&DayOfUse>> = BTreeMap::new();
         tenant.days.iter().for_each(|day| repositories.entry(&day.repository).or_default().push(day));
@@ -32,7 +32,7 @@ pub fn usage(tenants: &[TenantUsage], days: u32) -> String {
         let name = |name: &str| if name.is_empty() { span(QUIET, "(none named)") } else { span(LINK, name) };
         let rows = rows.iter().map(|(repository, days)| cells(name(repository), days));
         let total = cells(span(STRONG, "all"), &tenant.days.iter().collect::<Vec<_>>());
-        let rows = rows.chain([total]).map(|cells| (Lead::new(PLAIN, " "), cells));
+        let rows = rows.chain([total]).map(|cells| (Prefix::new(PLAIN, " "), cells));
         page.table(["REPOSITORY", "REVIEWS", "CALLS", "TOKENS", "COST"], rows);
     }
     page.finish()

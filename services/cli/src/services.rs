@@ -7,7 +7,7 @@ use reviewfleet_coordinator::{Access, Coordinator, Options, Tenants};
 use reviewfleet_domain::models::Models;
 use reviewfleet_domain::{Error, Result};
 use reviewfleet_merger::Mode;
-use reviewfleet_web::Entrance;
+use reviewfleet_web::Authentication;
 use tokio::net::TcpListener;
 
 use crate::settings::Settings;
@@ -38,11 +38,12 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
             sources.mirrors = sources.mirrors.of_service();
             tokio::spawn(old_mirrors::keep_deleting(sources.mirrors.clone()));
             let coordinator = Coordinator::new(state.clone(), options, stop.clone()).with_library(sources);
-            let entrance = match access {
-                Access::Open(_) => Entrance::Loopback,
-                Access::Tokens(_) => Entrance::SignIn,
+            let authentication = match access {
+                Access::Open(_) => Authentication::Loopback,
+                Access::Tokens(_) => Authentication::SignIn,
             };
-            let page = reviewfleet_web::router(in_process(coordinator.clone().into_service(access.clone())), entrance);
+            let page =
+                reviewfleet_web::router(in_process(coordinator.clone().into_service(access.clone())), authentication);
             Box::pin(coordinator.serve(listener, access, tls, page))
         }
         Role::Worker => {

@@ -9,7 +9,7 @@ use reviewfleet_report::html::Filter;
 use serde::Deserialize;
 
 use crate::failure::{Failure, Result};
-use crate::pages::{address, plain};
+use crate::pages::{address, safe_id};
 use crate::visitor::Visitor;
 
 #[derive(Deserialize)]
@@ -36,7 +36,7 @@ pub async fn triage(
     let request =
         v1::TriageFindingRequest { review_id: id.clone(), finding_id: filter.finding.clone(), action, reason };
     stub.triage_finding(request).await.map_err(|status| Failure::on(&id, &viewer, status))?;
-    Ok(Redirect::to(&format!("{}{}#f-{}", address(&id), filter.query(), plain(&filter.finding))))
+    Ok(Redirect::to(&format!("{}{}#f-{}", address(&id), filter.query(), safe_id(&filter.finding))))
 }
 
 pub async fn approve(
@@ -44,7 +44,7 @@ pub async fn approve(
     Path(id): Path<String>,
     Form(Approval { axis, key, reason }): Form<Approval>,
 ) -> Result<Redirect> {
-    let back = Redirect::to(&format!("{}#gate-{}", address(&id), plain(&axis)));
+    let back = Redirect::to(&format!("{}#gate-{}", address(&id), safe_id(&axis)));
     let keys = Some(key).into_iter().filter(|key| !key.is_empty()).collect();
     let request = v1::ApproveAxisRequest { review_id: id.clone(), axis, paths: Vec::new(), reason, keys };
     stub.approve_axis(request).await.map(|_| back).map_err(|status| Failure::on(&id, &viewer, status))

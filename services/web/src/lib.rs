@@ -15,7 +15,7 @@ use reviewfleet_report::html::Tab;
 
 /// How a visitor gets in.
 #[derive(Clone)]
-pub enum Entrance {
+pub enum Authentication {
     /// With a token of the service.
     SignIn,
     /// The service asks for no token, so the page answers only to the names of this machine.
@@ -27,11 +27,11 @@ pub enum Entrance {
 #[derive(Clone)]
 struct Site {
     transport: Transport,
-    entrance: Entrance,
+    authentication: Authentication,
 }
 
-pub fn router(transport: Transport, entrance: Entrance) -> Router {
-    let site = Site { transport, entrance };
+pub fn router(transport: Transport, authentication: Authentication) -> Router {
+    let site = Site { transport, authentication };
     let tab = |tab| get(move |visitor, id, filter| pages::review(visitor, id, filter, tab));
     Router::new()
         .route("/", get(pages::list))

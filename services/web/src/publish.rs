@@ -17,7 +17,7 @@ use crate::visitor::Visitor;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Choice {
+pub struct PublishForm {
     /// For a review that was not made of a pull request.
     pull_request: String,
     selection: String,
@@ -25,7 +25,7 @@ pub struct Choice {
     previewed: String,
 }
 
-impl Choice {
+impl PublishForm {
     fn selection(&self) -> Selection {
         if self.selection == "consensus" { Selection::Consensus } else { Selection::AllOpen }
     }
@@ -44,14 +44,14 @@ impl Choice {
 pub async fn preview(
     Visitor { mut stub, viewer }: Visitor,
     Path(id): Path<String>,
-    Query(choice): Query<Choice>,
+    Query(form): Query<PublishForm>,
 ) -> Result<Html<String>> {
     let review =
         stub.get_review(v1::GetReviewRequest { review_id: id.clone() }).await?.into_inner().review.unwrap_or_default();
     let lacks_target = review.pull_request.is_none();
-    let reply = match lacks_target && choice.pull_request.trim().is_empty() {
+    let reply = match lacks_target && form.pull_request.trim().is_empty() {
         true => None,
-        false => Some(stub.publish_review(v1::PublishReviewRequest { dry_run: true, ..choice.request(&id) }).await),
+        false => Some(stub.publish_review(v1::PublishReviewRequest { dry_run: true, ..form.request(&id) }).await),
     };
     let body = html! {
         header.subject {
@@ -59,23 +59,23 @@ pub async fn preview(
         }
         form.panel.filter {
             @if lacks_target {
-                label { "Pull request" input name="pull_request" type="url" size="48" required value=(choice.pull_request); }
+                label { "Pull request" input name="pull_request" type="url" size="48" required value=(form.pull_request); }
             }
             label {
                 "Findings"
                 select name="selection" {
                     option value="all_open" { "all that are open" }
-                    option value="consensus" selected[choice.selection() == Selection::Consensus] { "confirmed ones only" }
+                    option value="consensus" selected[form.selection() == Selection::Consensus] { "confirmed ones only" }
                 }
             }
             label {
                 "Approve if the verdict is ship"
-                input type="checkbox" name="approve_on_ship" value="true" checked[choice.approve_on_ship];
+                input type="checkbox" name="approve_on_ship" value="true" checked[form.approve_on_ship];
             }
             button { "Preview" }
         }
         @match reply.map(|reply| reply.map(tonic::Response::into_inner)) {
-            Some(Ok(reply)) => (proposal(&id, &choice, &reply.publication.unwrap_or_default(), &reply.digest)),
+            Some(Ok(reply)) => (confirmation(&id, &form, &reply.publication.unwrap_or_default(), &reply.digest)),
             Some(Err(status)) => (notice("bad", &Failure::from(status).error.message)),
             None => {},
         }
@@ -83,8 +83,8 @@ pub async fn preview(
     Ok(Html(document("Publish", Some(&viewer), body)))
 }
 
-fn proposal(id: &str, choice: &Choice, publication: &v1::Publication, digest: &str) -> Markup {
-    let deed = match publication.event() {
+fn confirmation(id: &str, form: &PublishForm, publication: &v1::Publication, digest: &str) -> Markup {
+    let action = match publication.event() {
         _ if publication.summary.is_empty() && publication.withdraws_approval => "Withdraw the approval of",
         _ if publication.summary.is_empty() && publication.withdraws_request => "Withdraw the request for changes on",
         v1::PublishEvent::RequestChanges => "Request changes on",
@@ -98,7 +98,7 @@ fn proposal(id: &str, choice: &Choice, publication: &v1::Publication, digest: &s
         } @else {
             form.panel.decision #confirm method="post" action={ (address(id)) "/publish" } {
                 div {
-                    p.reasons { (deed) " " (link(url, url)) }
+                    p.reasons { (action) " " (link(url, url)) }
                     p.facts {
                         span { (inline) " inline" }
                         span { (publication.in_summary.len()) " in the summary" }
@@ -108,9 +108,9 @@ fn proposal(id: &str, choice: &Choice, publication: &v1::Publication, digest: &s
                         span { "a post cannot be taken back" }
                     }
                 }
-                input type="hidden" name="pull_request" value=(choice.pull_request);
-                input type="hidden" name="selection" value=(choice.selection());
-                input type="hidden" name="approve_on_ship" value=(choice.approve_on_ship);
+                input type="hidden" name="pull_request" value=(form.pull_request);
+                input type="hidden" name="selection" value=(form.selection());
+                input type="hidden" name="approve_on_ship" value=(form.approve_on_ship);
                 input type="hidden" name="previewed" value=(digest);
                 button.primary { "Confirm and publish" }
             }
@@ -151,10 +151,10 @@ fn rendered(markdown: &str) -> Markup {
 pub async fn confirm(
     Visitor { mut stub, viewer }: Visitor,
     Path(id): Path<String>,
-    Form(choice): Form<Choice>,
+    Form(form): Form<PublishForm>,
 ) -> Result<Html<String>> {
-    let confirmed = !choice.previewed.is_empty();
-    let request = v1::PublishReviewRequest { confirmed, previewed: choice.previewed.clone(), ..choice.request(&id) };
+    let confirmed = !form.previewed.is_empty();
+    let request = v1::PublishReviewRequest { confirmed, previewed: form.previewed.clone(), ..form.request(&id) };
     let reply = stub.publish_review(request).await.map_err(|status| Failure::on(&id, &viewer, status))?.into_inner();
     let receipt = reply.receipt.unwrap_or_default();
     let body = html! {

@@ -15,7 +15,7 @@ use subtle::ConstantTimeEq;
 use tonic::{Code, Status};
 
 use crate::failure::Failure;
-use crate::{Entrance, Site, guard};
+use crate::{Authentication, Site, guard};
 
 pub struct Visitor {
     pub stub: Stub,
@@ -23,7 +23,7 @@ pub struct Visitor {
 }
 
 #[derive(Deserialize)]
-struct Invitation {
+struct KeyQuery {
     key: String,
 }
 
@@ -42,34 +42,34 @@ impl FromRequestParts<Site> for Visitor {
         let own =
             cookies.flat_map(Cookie::split_parse_encoded).flatten().find(|one| one.name() == cookie_name(uri, headers));
         let secret = own.as_ref().map(Cookie::value);
-        let entered = match &site.entrance {
-            Entrance::Loopback => Self::enter(site, None).await,
-            Entrance::Key(key) => {
+        let visitor = match &site.authentication {
+            Authentication::Loopback => Self::identify(site, None).await,
+            Authentication::Key(key) => {
                 let is_key = |text: &str| bool::from(text.as_bytes().ct_eq(key.as_bytes()));
-                if Query::<Invitation>::try_from_uri(uri).is_ok_and(|invitation| is_key(&invitation.key)) {
-                    return Err(remember(uri, headers, key, "/"));
+                if Query::<KeyQuery>::try_from_uri(uri).is_ok_and(|query| is_key(&query.key)) {
+                    return Err(set_cookie(uri, headers, key, "/"));
                 }
                 if !secret.is_some_and(is_key) {
                     let advice = "Open the whole address that `reviewfleet ui` printed, with its key.";
                     return Err(Failure::from(Error::new(ErrorKind::Auth, advice)).into_response());
                 }
-                Self::enter(site, None).await
+                Self::identify(site, None).await
             }
-            Entrance::SignIn => match Self::enter(site, secret).await {
+            Authentication::SignIn => match Self::identify(site, secret).await {
                 Err(status) if status.code() == Code::Unauthenticated => {
                     let then =
                         uri.path_and_query().filter(|_| request.method.is_safe()).map_or("/", |place| place.as_str());
                     return Err(sign_in_page(then, secret.map(|_| "Your token is no longer valid.")));
                 }
-                entered => entered,
+                visitor => visitor,
             },
         };
-        entered.map_err(|status| Failure::from(status).into_response())
+        visitor.map_err(|status| Failure::from(status).into_response())
     }
 }
 
 impl Visitor {
-    async fn enter(site: &Site, token: Option<&str>) -> Result<Self, Status> {
+    async fn identify(site: &Site, token: Option<&str>) -> Result<Self, Status> {
         let transport = token.and_then(|token| with_token(site.transport.clone(), token));
         let mut stub = Stub::over(transport.unwrap_or_else(|| site.transport.clone()));
         let v1::GetCallerResponse { tenant, name, permissions } =
@@ -79,14 +79,14 @@ impl Visitor {
 }
 
 pub async fn sign_in(State(site): State<Site>, uri: Uri, headers: HeaderMap, Form(form): Form<SignIn>) -> Response {
-    if !matches!(site.entrance, Entrance::SignIn) {
+    if !matches!(site.authentication, Authentication::SignIn) {
         return Failure::no_such_page().into_response();
     }
     // Anything else could lead to another site.
     let is_own = form.then.starts_with("/reviews/") && form.then.bytes().all(|byte| byte.is_ascii_graphic());
     let (token, then) = (form.token.trim(), if is_own { &form.then } else { "/" });
-    match Visitor::enter(&site, Some(token)).await {
-        Ok(_) => remember(&uri, &headers, token, then),
+    match Visitor::identify(&site, Some(token)).await {
+        Ok(_) => set_cookie(&uri, &headers, token, then),
         Err(status) if status.code() == Code::Unauthenticated => {
             sign_in_page(then, Some("That token is not known here."))
         }
@@ -105,7 +105,7 @@ fn cookie_name(uri: &Uri, headers: &HeaderMap) -> String {
     port.map_or_else(|| "reviewfleet".to_owned(), |port| format!("reviewfleet-{port}"))
 }
 
-fn remember(uri: &Uri, headers: &HeaderMap, secret: &str, then: &str) -> Response {
+fn set_cookie(uri: &Uri, headers: &HeaderMap, secret: &str, then: &str) -> Response {
     // Only the browser knows whether there is TLS, which a proxy may have ended.
     let is_secure = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
     // Lax, so that a link from a pull request or a CI log opens the review.

@@ -19,7 +19,7 @@ use tempfile::TempDir;
 /// Calls in flight in one process.
 pub const CONCURRENCY: usize = 2;
 /// Turns a test that would hang into one that fails.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Sandbox {
     /// Starts on the branch `work`, level with `main`.
@@ -102,7 +102,7 @@ impl Sandbox {
 }
 
 pub async fn in_time<T>(what: &str, future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+    tokio::time::timeout(TIMEOUT, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }
 
 /// For what another process changes without telling anyone.

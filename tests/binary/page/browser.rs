@@ -13,7 +13,7 @@ use super::site::http;
 use crate::harness::until;
 
 /// Shorter than that of [`until`], so that a failure can say what the page shows.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const PHONE_WIDTH: u32 = 375;
 const VISIBLE: &str = "[...document.querySelectorAll(arguments[0])].filter((one) => one.checkVisibility())";
 
@@ -70,7 +70,7 @@ impl Browser {
         let script = format!("return document.readyState == 'complete' && Boolean({expression})");
         // A script fails while one page gives way to the next.
         let holds = async || self.client.execute(&script, arguments.clone()).await.is_ok_and(|value| value == true);
-        if tokio::time::timeout(PATIENCE, until(expression, holds)).await.is_err() {
+        if tokio::time::timeout(TIMEOUT, until(expression, holds)).await.is_err() {
             let shown = self.eval("document.body?.innerText ?? ''").await;
             panic!("never true: {expression} {arguments:?}\nat {}:\n{}", self.url().await, shown.as_str().unwrap());
         }
@@ -104,7 +104,7 @@ impl Browser {
     }
 
     /// Strikes each key, wherever the focus is.
-    pub async fn strike(&self, keys: &str) {
+    pub async fn type_keys(&self, keys: &str) {
         let strokes = keys.chars().flat_map(|value| [KeyAction::Down { value }, KeyAction::Up { value }]);
         self.client.perform_actions(strokes.fold(KeyActions::new("keyboard".into()), KeyActions::then)).await.unwrap();
     }
@@ -133,7 +133,7 @@ impl Browser {
     }
 
     /// The policy violations and script errors since the last call, on any page.
-    pub async fn complaints(&self) -> Vec<String> {
+    pub async fn console_errors(&self) -> Vec<String> {
         let log = self.command("se/log", json!({"type": "browser"})).await;
         // A response such as 404 is logged too.
         let entries =

@@ -40,7 +40,7 @@ pub async fn the_local_page_wants_its_key_and_its_own_name(browser: &Browser) {
     post_from_another_origin(browser, &dismiss).await;
 
     let client = http().build().unwrap();
-    let welcome = client.get(&page.invitation).send().await.unwrap();
+    let welcome = client.get(&page.url_with_key).send().await.unwrap();
     let cookie = welcome.headers()[SET_COOKIE].to_str().unwrap().split(';').next().unwrap();
     let foreign = page.origin.replace("http://127.0.0.1", FOREIGN_HOST);
     let own_form = client.post(&dismiss).header("origin", &page.origin).body("action=dismiss&reason=Forged");
@@ -52,7 +52,7 @@ pub async fn the_local_page_wants_its_key_and_its_own_name(browser: &Browser) {
         (client.get(&review).header(COOKIE, format!("{cookie}0")), 403),
         (own_form.header(CONTENT_TYPE, "application/x-www-form-urlencoded"), 403),
         (client.get(&review).header(COOKIE, cookie).header(HOST, &foreign), 421),
-        (client.get(&page.invitation).header(HOST, &foreign), 421),
+        (client.get(&page.url_with_key).header(HOST, &foreign), 421),
     ];
     for (at, (request, status)) in cases.into_iter().enumerate() {
         let response = request.send().await.unwrap();

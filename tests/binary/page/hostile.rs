@@ -159,11 +159,11 @@ async fn the_policy_stops_what_escaping_would_miss(browser: &Browser, url: &str)
 
     browser.enforce_policy(true).await;
     browser.open(url).await;
-    assert_eq!(browser.complaints().await, [""; 0]);
+    assert_eq!(browser.console_errors().await, [""; 0]);
     browser.eval(&inject).await;
     browser.wait_until("window['script-src-elem'] && window['script-src-attr']").await;
     assert_eq!(browser.eval("[window.ran, window.scriptRan]").await, json!([null, null]));
-    assert!(browser.complaints().await.concat().contains("Content Security Policy"));
+    assert!(browser.console_errors().await.concat().contains("Content Security Policy"));
 }
 
 /// A caller of the API can say what no forge or checkout would.

@@ -20,7 +20,7 @@ async fn reviews_are_watched_and_published() {
     watching::two_rounds_are_followed_to_their_verdicts(&browser).await;
     watching::a_review_is_cancelled(&browser).await;
     publishing::only_what_was_previewed_is_posted(&browser).await;
-    assert_eq!(browser.complaints().await, [""; 0]);
+    assert_eq!(browser.console_errors().await, [""; 0]);
 }
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn findings_are_found_and_triaged() {
     triage::by_keyboard(&browser).await;
     finding::among_many(&browser).await;
     gates::differences_are_approved_one_by_one(&browser).await;
-    assert_eq!(browser.complaints().await, [""; 0]);
+    assert_eq!(browser.console_errors().await, [""; 0]);
 }
 
 #[tokio::test]
@@ -47,7 +47,7 @@ async fn a_fleets_page_lets_in_only_whom_it_should() {
     service.a_token_reaches_only_what_it_may(&browser).await;
     service.another_origin_can_do_nothing(&browser).await;
     service.a_revoked_token_is_signed_out(&browser).await;
-    assert_eq!(browser.complaints().await, [""; 0]);
+    assert_eq!(browser.console_errors().await, [""; 0]);
     hostile::in_an_upload(&browser, &service.fleet).await;
     guards::a_coordinator_without_a_token_serves_no_other_site(&service.fleet).await;
 }

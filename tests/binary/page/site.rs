@@ -7,7 +7,7 @@ pub const VERDICT: &str = ".decision .verdict";
 
 pub struct LocalPage {
     /// As it was printed, with the key.
-    pub invitation: String,
+    pub url_with_key: String,
     pub origin: String,
     _process: Running,
 }
@@ -16,10 +16,10 @@ impl LocalPage {
     /// Leaves the browser on the list of reviews.
     pub async fn open(browser: &Browser, ui: Run) -> Self {
         let mut process = ui.start();
-        let invitation = process.first_line().await;
-        browser.open(&invitation).await;
+        let url_with_key = process.first_line().await;
+        browser.open(&url_with_key).await;
         browser.sees("h1", "Reviews").await;
-        Self { origin: invitation.split_once("/?").unwrap().0.to_owned(), invitation, _process: process }
+        Self { origin: url_with_key.split_once("/?").unwrap().0.to_owned(), url_with_key, _process: process }
     }
 
     pub fn review(&self, id: &str) -> String {

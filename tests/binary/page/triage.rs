@@ -50,7 +50,7 @@ impl<'a> Reviewed<'a> {
 
     async fn tab_to(&self, label: &str) {
         for _ in 0..6 {
-            self.browser.strike(&Key::Tab).await;
+            self.browser.type_keys(&Key::Tab).await;
             if self.browser.eval("document.activeElement.textContent").await == label {
                 return;
             }
@@ -98,22 +98,22 @@ pub async fn by_keyboard(browser: &Browser) {
     let it = Reviewed::open(browser, &[("cart.py", HOLDS), ("reset.py", BLOCKS)]).await;
     let order = browser.each(".finding", "id").await;
     for (key, at) in [("j", 0), ("j", 1), ("j", 1), ("k", 0), ("k", 0)] {
-        browser.strike(key).await;
+        browser.type_keys(key).await;
         it.focus_is_on(&format!("#{}", order[at])).await;
     }
     let card = it.card("reset.py");
     if card != format!("#{}", order[0]) {
-        browser.strike("j").await;
+        browser.type_keys("j").await;
     }
 
     it.tab_to("Dismiss…").await;
     for (key, focus) in
         [(Key::Enter, "[name=reason]"), (Key::Escape, ".asks:not([open]) summary"), (Key::Enter, "input")]
     {
-        browser.strike(&key).await;
+        browser.type_keys(&key).await;
         it.focus_is_on(&format!("{card} {focus}")).await;
     }
-    browser.strike(&format!("{REASON}{}", Key::Enter)).await;
+    browser.type_keys(&format!("{REASON}{}", Key::Enter)).await;
     it.assert_stands("reset.py", "dismissed", "hold").await;
     it.assert_keeps_the_reason().await;
 
@@ -122,7 +122,7 @@ pub async fn by_keyboard(browser: &Browser) {
     {
         it.focus_is_on(&card).await;
         it.tab_to(button).await;
-        browser.strike(&Key::Enter).await;
+        browser.type_keys(&Key::Enter).await;
         it.assert_stands("reset.py", status, verdict).await;
     }
 }

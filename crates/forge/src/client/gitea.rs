@@ -9,15 +9,15 @@ use reviewfleet_domain::Result;
 use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 
-use super::repository::Repository;
-use super::{Client, Outcome, Profile, Review};
+use super::github_style::GithubStyleApi;
+use super::{Client, Profile, Review, ReviewOutcome};
 use crate::Details;
 use crate::address::extended;
 use crate::http::Reply;
 use crate::own_posts::OwnPosts;
 
 pub(super) const PROFILE: Profile = Profile {
-    connect: |http, address| Box::new(Gitea(Repository::new(http, address))),
+    connect: |http, address| Box::new(Gitea(GithubStyleApi::new(http, address))),
     pull_path: "pulls",
     token_header: ("authorization", "token "),
     token_rights: "the scopes write:repository, write:issue and read:user",
@@ -27,7 +27,7 @@ pub(super) const PROFILE: Profile = Profile {
     ..super::github::PROFILE
 };
 
-struct Gitea(pub Repository);
+struct Gitea(pub GithubStyleApi);
 
 #[async_trait]
 impl Client for Gitea {
@@ -56,7 +56,7 @@ impl Client for Gitea {
         Ok(OwnPosts::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
     }
 
-    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+    async fn review(&self, review: &Review<'_>) -> Result<ReviewOutcome> {
         let event = match review.event {
             Event::Comment => "COMMENT",
             Event::RequestChanges => "REQUEST_CHANGES",

@@ -9,14 +9,14 @@ use reviewfleet_domain::Result;
 use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 
-use super::repository::Repository;
-use super::{Client, Outcome, Profile, Review, listed_diffs, text};
+use super::github_style::GithubStyleApi;
+use super::{Client, Profile, Review, ReviewOutcome, listed_diffs, text};
 use crate::Details;
 use crate::http::Reply;
 use crate::own_posts::OwnPosts;
 
 pub(super) const PROFILE: Profile = Profile {
-    connect: |http, address| Box::new(Github(Repository::new(http, address))),
+    connect: |http, address| Box::new(Github(GithubStyleApi::new(http, address))),
     pull_path: "pull",
     ref_folder: "pull",
     git_user: "x-access-token",
@@ -28,7 +28,7 @@ pub(super) const PROFILE: Profile = Profile {
     suggestion: |_| Some("suggestion".to_owned()),
 };
 
-struct Github(pub Repository);
+struct Github(pub GithubStyleApi);
 
 #[async_trait]
 impl Client for Github {
@@ -48,7 +48,7 @@ impl Client for Github {
         Ok(OwnPosts::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
     }
 
-    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+    async fn review(&self, review: &Review<'_>) -> Result<ReviewOutcome> {
         let event = match review.event {
             Event::Comment => "COMMENT",
             Event::RequestChanges => "REQUEST_CHANGES",

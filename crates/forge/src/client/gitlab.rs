@@ -13,7 +13,7 @@ use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Client, Outcome, Profile, Review, commit, items, listed_diffs, text};
+use super::{Client, Profile, Review, ReviewOutcome, commit, items, listed_diffs, text};
 use crate::Details;
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
@@ -120,7 +120,13 @@ impl Client for Gitlab {
             let note = &thread["notes"][0];
             let is_open = note["resolvable"] == true && note["resolved"] != true;
             let (author, body) = (text(&note["author"]["username"]), text(&note["body"]));
-            Post { author, body, url: self.link(note), obstacle: is_open.then(|| text(&thread["id"])), approval: None }
+            Post {
+                author,
+                body,
+                url: self.link(note),
+                request_id: is_open.then(|| text(&thread["id"])),
+                approval: None,
+            }
         };
         let threads = self.http.list(self.at("discussions")).await?;
         let mut own_posts = OwnPosts::new(identity, threads.iter().map(post).collect(), Vec::new());
@@ -129,19 +135,19 @@ impl Client for Gitlab {
         Ok(own_posts)
     }
 
-    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+    async fn review(&self, review: &Review<'_>) -> Result<ReviewOutcome> {
         if let Some(refusal) = self.start_threads(review).await? {
-            return Ok(Outcome::Refused(refusal));
+            return Ok(ReviewOutcome::Refused(refusal));
         }
         if let Some(refusal) = self.approve(review).await? {
-            return Ok(Outcome::EventRefused(refusal));
+            return Ok(ReviewOutcome::EventRefused(refusal));
         }
         let body = json!({"body": review.body});
         let note = match review.event {
             Event::RequestChanges => self.post("discussions", body).await?.json()?["notes"][0].clone(),
             Event::Comment | Event::Approve => self.post("notes", body).await?.json()?,
         };
-        Ok(Outcome::Posted { url: self.link(&note) })
+        Ok(ReviewOutcome::Posted { url: self.link(&note) })
     }
 
     async fn comment(&self, body: &str) -> Result<()> {

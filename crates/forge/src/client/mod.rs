@@ -4,8 +4,8 @@ mod app_tokens;
 mod gitea;
 mod github;
 mod github_identity;
+mod github_style;
 mod gitlab;
-mod repository;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -32,7 +32,7 @@ pub(crate) struct Review<'a> {
     pub comments: &'a [Comment],
 }
 
-pub(crate) enum Outcome {
+pub(crate) enum ReviewOutcome {
     Posted {
         url: String,
     },
@@ -50,7 +50,7 @@ pub(crate) trait Client: Send + Sync {
     async fn diffs(&self, paths: &HashSet<&str>) -> Result<Vec<FileDiff>>;
     async fn own_posts(&self, identity: &str) -> Result<OwnPosts>;
     /// Whatever happens, the body is not visible before the comments and the event are.
-    async fn review(&self, review: &Review<'_>) -> Result<Outcome>;
+    async fn review(&self, review: &Review<'_>) -> Result<ReviewOutcome>;
     async fn comment(&self, body: &str) -> Result<()>;
     /// Deletes a draft of ours, or on Gitea any review of ours. We make no drafts on GitLab.
     async fn discard(&self, _draft: &str) -> Result<()> {

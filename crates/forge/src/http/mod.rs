@@ -29,7 +29,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 /// A write that races the server's closing of an idle connection has an unknown outcome.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long one request waits for rate limits in all.
-const PATIENCE: Duration = Duration::from_secs(300);
+const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_secs(300);
 const READ_RETRIES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];
 /// GitHub asks for this pause between writes. Its Enterprise Server has no such limit by default.
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
@@ -145,7 +145,7 @@ impl Http {
                 (url, redirects) = (location, redirects + 1);
             } else if let Some(wait) = reply.rate_limit(SystemTime::now()) {
                 waited = waited.saturating_add(wait);
-                if waited > PATIENCE {
+                if waited > MAX_RATE_LIMIT_WAIT {
                     let (forge, minutes) = (&self.site.web, wait.as_secs().div_ceil(60));
                     let or =
                         if self.token.is_none() { format!(", or set {}", self.site.source) } else { String::new() };

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::settings::Site;
 
-const MAX_COMPLAINT_BYTES: usize = 300;
+const MAX_EXPLANATION_BYTES: usize = 300;
 /// What GitHub asks of a client when a limit gives no time.
 const UNSTATED_WAIT: Duration = Duration::from_secs(60);
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
@@ -66,18 +66,18 @@ impl Reply {
         };
         Error::new(
             kind,
-            format!("{web} answered {} with {} ({}); {remedy}", self.request, self.status, self.complaint()),
+            format!("{web} answered {} with {} ({}); {remedy}", self.request, self.status, self.explanation()),
         )
     }
 
     /// The forge's own words, on one line and with no secret.
-    pub fn complaint(&self) -> String {
+    pub fn explanation(&self) -> String {
         let json: Value = serde_json::from_slice(self.body.as_deref().unwrap_or_default()).unwrap_or_default();
         let parts: Vec<String> =
             ["message", "errors", "error", "error_description"].iter().flat_map(|key| words(&json[key])).collect();
         let text = if parts.is_empty() { "no reason given".to_owned() } else { parts.join(": ") };
         let text = self.token.iter().fold(text, |text, token| text.replace(token, REDACTED));
-        reviewfleet_report::inert(&one_line(&redact_text(&text), MAX_COMPLAINT_BYTES))
+        reviewfleet_report::inert(&one_line(&redact_text(&text), MAX_EXPLANATION_BYTES))
     }
 
     /// How long to wait, if a rate limit turned the request away.
@@ -92,8 +92,9 @@ impl Reply {
             self.number(&format!("{prefix}-remaining")).filter(|&left| left == 0 && self.status != 422)?;
             UNIX_EPOCH.checked_add(Duration::from_secs(self.number(&format!("{prefix}-reset"))?)).map(until)
         });
-        let complaint = self.complaint().to_lowercase();
-        let says_so = self.status == 429 || ["rate limit", "too quickly"].iter().any(|words| complaint.contains(words));
+        let explanation = self.explanation().to_lowercase();
+        let says_so =
+            self.status == 429 || ["rate limit", "too quickly"].iter().any(|words| explanation.contains(words));
         stated.or(reset).or(says_so.then_some(UNSTATED_WAIT)).map(|wait| wait.max(SHORTEST_WAIT))
     }
 

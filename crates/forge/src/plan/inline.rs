@@ -10,7 +10,7 @@ use crate::Kind;
 use crate::marker::Marker;
 
 /// Advice belongs in the summary, and what the level folds away should not interrupt the code.
-pub(super) fn suits(finding: &ReportedFinding) -> bool {
+pub(super) fn belongs_inline(finding: &ReportedFinding) -> bool {
     finding.line.is_some() && !finding.advice && !finding.folded
 }
 

@@ -47,7 +47,7 @@ fn finding(id: &str) -> ReportedFinding {
 struct Case {
     report: Report,
     options: Options,
-    situation: Situation,
+    state: PullState,
 }
 
 impl Case {
@@ -59,7 +59,7 @@ impl Case {
         Self {
             report: Report { id, verdict, complete: true, head, model, findings, files, ..Report::default() },
             options: Options { approve_on_ship: true, may_approve: true, ..Options::default() },
-            situation: Situation {
+            state: PullState {
                 url: "https://x.test/o/r/pull/1".into(),
                 kind: Kind::Github,
                 identity: "bot".into(),
@@ -71,13 +71,13 @@ impl Case {
     }
 
     fn plan(&self) -> Publication {
-        plan(&self.report, &self.options, &self.situation)
+        plan(&self.report, &self.options, &self.state)
     }
 
     fn post(&mut self) {
         let plan = self.plan();
         for body in plan.comments.into_iter().map(|comment| comment.body).chain(plan.summary) {
-            self.situation.own_posts.add(Post { body, obstacle: Some("7".into()), ..Post::default() });
+            self.state.own_posts.add(Post { body, request_id: Some("7".into()), ..Post::default() });
         }
     }
 
@@ -107,15 +107,10 @@ fn the_event() {
         (Ship, |case| case.report.files[0].set_aside = Some(Default::default()), Comment, "set aside"),
         (Ship, |case| case.report.model = None, Comment, "no model"),
         (Ship, |case| case.report.files[0].status = FileStatus::Skipped, Comment, "no model"),
-        (Ship, |case| case.situation.identity = "Author".into(), Comment, "by the account"),
-        (Block, |case| case.situation.identity = "author".into(), Comment, "by the account"),
-        (
-            Block,
-            |case| (case.situation.identity, case.situation.kind) = ("author".into(), Kind::Gitlab),
-            RequestChanges,
-            "",
-        ),
-        (Block, |case| case.situation.details.is_open = false, Comment, "not open"),
+        (Ship, |case| case.state.identity = "Author".into(), Comment, "by the account"),
+        (Block, |case| case.state.identity = "author".into(), Comment, "by the account"),
+        (Block, |case| (case.state.identity, case.state.kind) = ("author".into(), Kind::Gitlab), RequestChanges, ""),
+        (Block, |case| case.state.details.is_open = false, Comment, "not open"),
         (Block, |case| case.report.head = "b".repeat(40), RequestChanges, "the head is now"),
     ];
     for (index, (verdict, change, event, note)) in cases.into_iter().enumerate() {
@@ -236,7 +231,7 @@ fn anchors_are_checked_by_content() {
     ];
     for (name, quote, start, now, expected) in cases {
         let mut case = Case::new(Verdict::Hold, vec![finding_in(&diff(10, HUNK), "a", quote)]);
-        case.situation.files = vec![diff(start, now)];
+        case.state.files = vec![diff(start, now)];
         let plan = case.plan();
         let place =
             plan.comments.first().map(|comment| (comment.side, comment.start_line, comment.line, comment.old_line));
@@ -267,7 +262,7 @@ fn one_click_needs_exact_lines_and_hides_nothing() {
         let finding =
             ReportedFinding { replacement: Some(replacement.into()), ..finding_in(&diff(10, then), "a", quote) };
         let mut case = Case::new(Verdict::Hold, vec![finding]);
-        (case.situation.kind, case.situation.files) = (kind, vec![diff(10, now)]);
+        (case.state.kind, case.state.files) = (kind, vec![diff(10, now)]);
         let body = &case.plan().comments[0].body;
         assert_eq!(body.contains("```suggestion"), expected.is_some(), "{name}: {body}");
         assert!(body.contains(expected.unwrap_or("fix(")) && !body.contains("\n/merge"), "{name}: {body}");
@@ -291,7 +286,7 @@ fn the_largest_texts_fit_and_none_is_dropped() {
     let plan = case.plan();
     assert!(plan.summary.len() > 1 && plan.summary.iter().all(|body| body.len() <= 65_535));
     case.post();
-    assert_eq!(case.situation.own_posts.counts("first"), (0, 8));
+    assert_eq!(case.state.own_posts.counts("first"), (0, 8));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use reviewfleet_domain::report::{Report, Verdict};
 
-use super::Situation;
+use super::PullState;
 use crate::Options;
 
 pub(super) struct Withdrawals {
@@ -13,17 +13,17 @@ pub(super) struct Withdrawals {
 }
 
 impl Withdrawals {
-    pub fn new(report: &Report, options: &Options, situation: &Situation) -> Self {
-        let Situation { own_posts, details, kind, .. } = situation;
-        let disowns_approval = report.verdict != Verdict::Ship
+    pub fn new(report: &Report, options: &Options, state: &PullState) -> Self {
+        let PullState { own_posts, details, kind, .. } = state;
+        let approval_is_outdated = report.verdict != Verdict::Ship
             && !own_posts.approvals.is_empty()
             && !own_posts.has_round_after(report.created_ms);
         // What blocked may be in the part that this round has not read.
         let is_cleared = report.verdict != Verdict::Block && report.complete && !options.is_filtered;
         let requests = own_posts.requests_until(report.created_ms);
-        let request = is_cleared && requests.iter().any(|request| !(request.replaces_approval && disowns_approval));
+        let request = is_cleared && requests.iter().any(|request| !(request.replaces_approval && approval_is_outdated));
         // An approval that a request overrides might count again once that request is gone.
-        let approval = disowns_approval && (request || own_posts.approval_counts(*kind));
+        let approval = approval_is_outdated && (request || own_posts.approval_counts(*kind));
         Self { request, approval: approval && details.is_open, leaves_approval: approval && !details.is_open }
     }
 }

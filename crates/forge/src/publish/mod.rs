@@ -5,9 +5,9 @@ mod withdraw;
 use reviewfleet_domain::publication::{Event, Publication, Receipt, Section};
 use reviewfleet_domain::{Error, Result};
 
-use crate::client::{Client, Outcome, Review};
+use crate::client::{Client, Review, ReviewOutcome};
 use crate::own_posts::{OwnPosts, Post};
-use crate::plan::{CLOSED, OVERTAKEN, PERSONS_DRAFT};
+use crate::plan::{CLOSED, LATER_ROUND, PERSONS_DRAFT};
 use crate::{Kind, summary};
 
 pub(crate) struct Publisher<'a> {
@@ -29,13 +29,13 @@ impl<'a> Publisher<'a> {
         // This comes first, so that the approval is gone even if the review then fails to post.
         let refusal = if self.plan.withdraws_approval { self.dismiss_approvals().await? } else { None };
         if self.awaits_review() {
-            self.catch_up().await?;
+            self.recheck_pull_request().await?;
         }
         // Each refusal gives up the comments or the event, so there are three tries at most.
         while self.awaits_review() {
             self.try_review().await?;
         }
-        if !self.own_posts.is_whole(&self.plan.round) {
+        if !self.own_posts.is_fully_posted(&self.plan.round) {
             self.move_comments_to_summary();
             for body in summary::bodies(&self.plan, &self.own_posts, self.kind) {
                 self.client.comment(&body).await?;
@@ -67,7 +67,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// A person may have taken minutes to confirm the plan.
-    async fn catch_up(&mut self) -> Result<()> {
+    async fn recheck_pull_request(&mut self) -> Result<()> {
         let details = self.client.details().await?;
         if details.head_commit != self.plan.commit {
             let note = "the head moved after this was prepared, so it approves nothing and comments on no line";
@@ -78,10 +78,10 @@ impl<'a> Publisher<'a> {
                 self.plan.event = Event::Comment;
             }
         }
-        let is_overtaken = self.own_posts.has_round_after(self.plan.created_ms);
-        let obstacle = (!details.is_open).then_some(CLOSED).or(is_overtaken.then_some(OVERTAKEN));
-        if let Some(obstacle) = obstacle.filter(|_| self.plan.event != Event::Comment) {
-            self.only_comment(obstacle);
+        let has_later_round = self.own_posts.has_round_after(self.plan.created_ms);
+        let reason = (!details.is_open).then_some(CLOSED).or(has_later_round.then_some(LATER_ROUND));
+        if let Some(reason) = reason.filter(|_| self.plan.event != Event::Comment) {
+            self.only_comment(reason);
         }
         Ok(())
     }
@@ -89,7 +89,7 @@ impl<'a> Publisher<'a> {
     async fn discard_drafts(&mut self) -> Result<()> {
         for draft in std::mem::take(&mut self.own_posts.drafts) {
             // GitHub would refuse our review, and Gitea would submit the draft with it.
-            if draft.is_a_persons() {
+            if draft.has_text_by_a_person() {
                 return Err(Error::input(format!("{} {PERSONS_DRAFT}", self.identity)));
             }
             self.client.discard(&draft.id).await?;
@@ -105,7 +105,7 @@ impl<'a> Publisher<'a> {
         let Publication { commit, event, comments, .. } = &self.plan;
         let review = Review { identity: &self.identity, commit, event: *event, body: &body, comments };
         let (reply, is_about_event) = match self.client.review(&review).await? {
-            Outcome::Posted { url } => {
+            ReviewOutcome::Posted { url } => {
                 for comment in std::mem::take(&mut self.plan.comments) {
                     self.own_posts.add(Post { body: comment.body, ..Post::default() });
                 }
@@ -116,8 +116,8 @@ impl<'a> Publisher<'a> {
                 self.own_posts.add(Post { body, url, ..Post::default() });
                 return Ok(());
             }
-            Outcome::EventRefused(reply) => (reply, true),
-            Outcome::Refused(reply) => (reply, false),
+            ReviewOutcome::EventRefused(reply) => (reply, true),
+            ReviewOutcome::Refused(reply) => (reply, false),
         };
 
         // A forge may keep a part of what it refuses, or even all of it.
@@ -126,9 +126,10 @@ impl<'a> Publisher<'a> {
             return Ok(());
         }
         if is_about_event && self.plan.event != Event::Comment {
-            self.only_comment(&format!("the forge refused more ({})", reply.complaint()));
+            self.only_comment(&format!("the forge refused more ({})", reply.explanation()));
         } else if !self.plan.comments.is_empty() {
-            let note = format!("the forge refused inline comments ({}), so they are in the summary", reply.complaint());
+            let note =
+                format!("the forge refused inline comments ({}), so they are in the summary", reply.explanation());
             self.plan.notes.push(note);
             self.move_comments_to_summary();
         } else {
@@ -144,9 +145,9 @@ impl<'a> Publisher<'a> {
 
     fn move_comments_to_summary(&mut self) {
         let sections = &mut self.plan.sections;
-        let after_head = sections.iter().take_while(|section| section.finding.is_empty()).count();
+        let after_introduction = sections.iter().take_while(|section| section.finding.is_empty()).count();
         let moved =
             self.plan.comments.drain(..).map(|comment| Section { finding: comment.finding, text: comment.fallback });
-        sections.splice(after_head..after_head, moved);
+        sections.splice(after_introduction..after_introduction, moved);
     }
 }

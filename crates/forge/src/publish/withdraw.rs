@@ -5,9 +5,9 @@ use reviewfleet_domain::{Error, ErrorKind, Result};
 
 use super::Publisher;
 use crate::Kind;
-use crate::client::{Outcome, Review};
+use crate::client::{Review, ReviewOutcome};
 use crate::http::Reply;
-use crate::marker::{Marker, Part};
+use crate::marker::{Marker, SummaryPart};
 
 const NO_LONGER_BLOCKS: &str = "A later review by reviewfleet no longer blocks this change.";
 const NO_LONGER_APPROVES: &str = "The latest review by reviewfleet no longer approves this change.";
@@ -72,7 +72,7 @@ impl Publisher<'_> {
     async fn request_changes_over_approval(&mut self) -> Result<()> {
         self.discard_drafts().await?;
         let (plan, event) = (&self.plan, Event::RequestChanges);
-        let part = Part { created_ms: plan.created_ms, event, is_last: true, replaces_approval: true };
+        let part = SummaryPart { created_ms: plan.created_ms, event, is_last: true, replaces_approval: true };
         // Under a name of its own, it is not taken for the round's review.
         let marker = Marker { round: format!("{}-withdrawal", plan.round), findings: Vec::new(), summary: Some(part) };
         let body = marker.above(&format!(
@@ -81,8 +81,8 @@ impl Publisher<'_> {
         ));
         let review = Review { identity: &self.identity, commit: &plan.commit, event, body: &body, comments: &[] };
         match self.client.review(&review).await? {
-            Outcome::Refused(reply) | Outcome::EventRefused(reply) => refusal(reply).map(drop),
-            Outcome::Posted { .. } => Ok(()),
+            ReviewOutcome::Refused(reply) | ReviewOutcome::EventRefused(reply) => refusal(reply).map(drop),
+            ReviewOutcome::Posted { .. } => Ok(()),
         }
     }
 }
@@ -93,5 +93,5 @@ fn refusal(reply: Reply) -> Result<Option<String>> {
         return Ok(None);
     }
     let error = reply.error();
-    if error.kind == ErrorKind::Unavailable { Err(error) } else { Ok(Some(reply.complaint())) }
+    if error.kind == ErrorKind::Unavailable { Err(error) } else { Ok(Some(reply.explanation())) }
 }

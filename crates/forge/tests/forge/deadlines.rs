@@ -8,13 +8,13 @@ use reviewfleet_test_support::forge_double::{APP_ID, Fault, ForgeDouble, Request
 use serde_json::json;
 use tokio::sync::Notify;
 
-use crate::scene::{Scene, is_write};
+use crate::fixture::{Fixture, is_write};
 
 /// Publishes while the first chosen request hangs, and returns how that failed.
-async fn publish_with_hang(scene: &Scene<'_>, chosen: fn(&Request) -> bool) -> Error {
+async fn publish_with_hang(fixture: &Fixture<'_>, chosen: fn(&Request) -> bool) -> Error {
     let (hanging, mut is_first) = (Arc::new(Notify::new()), true);
     let seen = hanging.clone();
-    scene.relay.script(move |request| {
+    fixture.relay.script(move |request| {
         (chosen(request) && std::mem::take(&mut is_first)).then(|| {
             seen.notify_one();
             Fault::Hang
@@ -24,8 +24,8 @@ async fn publish_with_hang(scene: &Scene<'_>, chosen: fn(&Request) -> bool) -> E
         hanging.notified().await;
         tokio::time::pause();
     };
-    let report = scene.report(1, Hold, &[]);
-    let (outcome, ()) = tokio::join!(scene.try_publish(&report), stop_clock);
+    let report = fixture.report(1, Hold, &[]);
+    let (outcome, ()) = tokio::join!(fixture.try_publish(&report), stop_clock);
     tokio::time::resume();
     outcome.unwrap_err()
 }
@@ -39,25 +39,25 @@ async fn a_request_that_hangs_is_given_up_and_not_sent_again() {
         |request| is_write(request) && request.path.ends_with("/reviews"),
     ];
     for chosen in cases {
-        let mut scene = Scene::new(&github).await;
-        scene.sign_in(json!({"app_id": APP_ID, "app_private_key": app_private_key()}));
-        let error = publish_with_hang(&scene, chosen).await;
+        let mut fixture = Fixture::new(&github).await;
+        fixture.sign_in(json!({"app_id": APP_ID, "app_private_key": app_private_key()}));
+        let error = publish_with_hang(&fixture, chosen).await;
         assert!(error.kind == ErrorKind::Unavailable && error.message.contains("did not answer in time"), "{error}");
-        assert_eq!(scene.relay.take_requests().iter().filter(|request| chosen(request)).count(), 1);
-        scene.publish(&scene.report(1, Hold, &[])).await;
-        assert_eq!(scene.summaries().await, 1);
+        assert_eq!(fixture.relay.take_requests().iter().filter(|request| chosen(request)).count(), 1);
+        fixture.publish(&fixture.report(1, Hold, &[])).await;
+        assert_eq!(fixture.summaries().await, 1);
     }
 }
 
 #[tokio::test]
 async fn a_publication_has_a_deadline_of_its_own() {
     let github = ForgeDouble::github().await;
-    let scene = Scene::new(&github).await;
-    let publication = scene.prepare(&scene.report(1, Hold, &[])).await;
+    let fixture = Fixture::new(&github).await;
+    let publication = fixture.prepare(&fixture.report(1, Hold, &[])).await;
     // Pages without end, each of which comes in good time.
     let (next, asked) = (("link", "<x?page=2>; rel=\"next\"".to_owned()), Arc::new(Notify::new()));
     let seen = asked.clone();
-    scene.relay.script(move |request| {
+    fixture.relay.script(move |request| {
         seen.notify_one();
         let page = Fault::Answer { status: 200, headers: vec![next.clone()], body: "[]".into() };
         request.path.ends_with("/reviews").then_some(page)
@@ -71,7 +71,7 @@ async fn a_publication_has_a_deadline_of_its_own() {
         }
     };
     let error = tokio::select! {
-        outcome = scene.request.publish(&publication) => outcome.unwrap_err(),
+        outcome = fixture.request.publish(&publication) => outcome.unwrap_err(),
         never = pass_time => never,
     };
     assert!(error.retryable && error.message.contains("more than 10 min"), "{error}");

@@ -5,6 +5,6 @@ mod app_tokens;
 mod approvals;
 mod conformance;
 mod deadlines;
+mod fixture;
 mod hosted;
-mod scene;
 mod transport;

@@ -5,7 +5,7 @@ use reviewfleet_domain::report::ReviewState;
 use reviewfleet_domain::report::Verdict::Hold;
 use reviewfleet_test_support::forge_double::{Fault, Forge, ForgeDouble, Relay, User};
 
-use crate::scene::{Scene, is_write, refusal};
+use crate::fixture::{Fixture, is_write, refusal};
 
 fn answer(status: u16, header: &'static str, value: &str, body: &str) -> Fault {
     Fault::Answer { status, headers: vec![(header, value.into())], body: body.into() }
@@ -14,22 +14,22 @@ fn answer(status: u16, header: &'static str, value: &str, body: &str) -> Fault {
 #[tokio::test]
 async fn a_token_follows_no_redirect_or_link_to_another_server() {
     let gitlab = ForgeDouble::gitlab().await;
-    let (scene, elsewhere) = (Scene::new(&gitlab).await, Relay::start(&gitlab).await);
-    scene.fail_once(|_| true, 0, answer(307, "location", &elsewhere.api_url(), ""));
-    assert_eq!(scene.request.details().await.unwrap_err().kind, ErrorKind::Config);
+    let (fixture, elsewhere) = (Fixture::new(&gitlab).await, Relay::start(&gitlab).await);
+    fixture.fail_once(|_| true, 0, answer(307, "location", &elsewhere.api_url(), ""));
+    assert_eq!(fixture.request.details().await.unwrap_err().kind, ErrorKind::Config);
 
     let link = format!("<{}/discussions?page=2>; rel=\"next\"", elsewhere.api_url());
-    scene.fail_once(|request| request.path.ends_with("/discussions"), 0, answer(200, "link", &link, "[]"));
-    scene.prepare(&scene.report(1, Hold, &[])).await;
-    assert!(scene.relay.take_requests().iter().any(|request| request.query == "page=2"));
+    fixture.fail_once(|request| request.path.ends_with("/discussions"), 0, answer(200, "link", &link, "[]"));
+    fixture.prepare(&fixture.report(1, Hold, &[])).await;
+    assert!(fixture.relay.take_requests().iter().any(|request| request.query == "page=2"));
     assert!(elsewhere.take_requests().is_empty());
 }
 
 #[tokio::test]
 async fn a_moved_or_limited_write_is_sent_again_and_a_lost_read_too() {
     let github = ForgeDouble::github().await;
-    let scene = Scene::new(&github).await;
-    let moved = format!("/api/v3/repos/renamed/{}/pulls/1/reviews", scene.pull.name);
+    let fixture = Fixture::new(&github).await;
+    let moved = format!("/api/v3/repos/renamed/{}/pulls/1/reviews", fixture.pull.name);
     let is_read: fn(&_) -> bool = |request| !is_write(request);
     let cases = [
         (is_write as fn(&_) -> bool, answer(301, "location", &moved, "")),
@@ -38,16 +38,16 @@ async fn a_moved_or_limited_write_is_sent_again_and_a_lost_read_too() {
         (is_read, refusal(502, "Bad Gateway")),
     ];
     for ((chosen, fault), round) in cases.into_iter().zip(1..) {
-        scene.fail_once(chosen, 0, fault);
-        scene.publish(&scene.report(round, Hold, &[])).await;
-        assert_eq!(scene.summaries().await, round as usize);
+        fixture.fail_once(chosen, 0, fault);
+        fixture.publish(&fixture.report(round, Hold, &[])).await;
+        assert_eq!(fixture.summaries().await, round as usize);
     }
 }
 
 #[tokio::test]
 async fn failures_name_a_remedy_and_no_token() {
     let github = ForgeDouble::github().await;
-    let (scene, token) = (Scene::new(&github).await, github.token(User::Reviewer));
+    let (fixture, token) = (Fixture::new(&github).await, github.token(User::Reviewer));
     let cases = [
         (answer(429, "retry-after", "3000", ""), ErrorKind::Unavailable, "try again in 50 min"),
         (refusal(403, &format!("{token} may not\u{1b}[2J")), ErrorKind::Auth, "write access to pull requests"),
@@ -56,20 +56,20 @@ async fn failures_name_a_remedy_and_no_token() {
         (answer(200, "content-type", "text/html", "<p>Sign in"), ErrorKind::Config, "api_url"),
     ];
     for (fault, kind, remedy) in cases {
-        scene.fail_once(is_write, 0, fault);
-        let error = scene.try_publish(&scene.report(1, Hold, &[])).await.unwrap_err();
+        fixture.fail_once(is_write, 0, fault);
+        let error = fixture.try_publish(&fixture.report(1, Hold, &[])).await.unwrap_err();
         assert!(error.kind == kind && error.message.contains(remedy), "{error}");
         assert!(!error.message.contains(&token) && !error.message.contains('\u{1b}'), "{error}");
     }
-    assert!(scene.posts().await.is_empty());
+    assert!(fixture.posts().await.is_empty());
 }
 
 #[tokio::test]
 async fn neither_a_running_review_nor_another_pull_requests_plan_is_published() {
     let github = ForgeDouble::github().await;
-    let (scene, other) = (Scene::new(&github).await, Scene::new(&github).await);
-    let mut report = scene.report(1, Hold, &[]);
-    assert_eq!(other.request.publish(&scene.prepare(&report).await).await.unwrap_err().kind, ErrorKind::Input);
+    let (fixture, other) = (Fixture::new(&github).await, Fixture::new(&github).await);
+    let mut report = fixture.report(1, Hold, &[]);
+    assert_eq!(other.request.publish(&fixture.prepare(&report).await).await.unwrap_err().kind, ErrorKind::Input);
     report.state = ReviewState::InProgress;
-    assert_eq!(scene.try_publish(&report).await.unwrap_err().kind, ErrorKind::Input);
+    assert_eq!(fixture.try_publish(&report).await.unwrap_err().kind, ErrorKind::Input);
 }

@@ -13,7 +13,7 @@ pub fn gitlab(report: &Report) -> String {
 
 fn issue(annotation: &Annotation) -> Value {
     // A line is required.
-    let (begin, end) = annotation.spot.lines.unwrap_or((1, 1));
+    let (begin, end) = annotation.location.lines.unwrap_or((1, 1));
     json!({
         "description": annotation.one_line(),
         "check_name": format!("{TOOL}/{}", annotation.rule.id()),
@@ -24,6 +24,6 @@ fn issue(annotation: &Annotation) -> Value {
             Weight::Serious => "critical",
             Weight::Critical => "blocker",
         },
-        "location": {"path": annotation.spot.path, "lines": {"begin": begin, "end": end}},
+        "location": {"path": annotation.location.path, "lines": {"begin": begin, "end": end}},
     })
 }

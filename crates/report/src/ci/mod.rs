@@ -2,7 +2,7 @@
 
 mod annotations;
 mod gitlab;
-mod places;
+mod location;
 mod rdjson;
 mod sarif;
 

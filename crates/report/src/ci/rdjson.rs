@@ -15,7 +15,7 @@ pub fn rdjson(report: &Report) -> String {
 fn diagnostic(annotation: &Annotation) -> Value {
     let mut diagnostic = json!({
         "message": annotation.message(),
-        "location": {"path": annotation.spot.path},
+        "location": {"path": annotation.location.path},
         "severity": match annotation.weight {
             Weight::Note => "INFO",
             Weight::Warning => "WARNING",
@@ -23,7 +23,7 @@ fn diagnostic(annotation: &Annotation) -> Value {
         },
         "code": {"value": annotation.rule.id()},
     });
-    if let Some((first, last)) = annotation.spot.lines {
+    if let Some((first, last)) = annotation.location.lines {
         // Without columns, a range is whole lines and includes the last.
         let range = json!({"start": {"line": first}, "end": {"line": last}});
         if let Some(text) = annotation.replacement {

@@ -74,9 +74,9 @@ fn rule(rule: Rule) -> Value {
 }
 
 fn result(annotation: &Annotation) -> Value {
-    let file = json!({"uri": utf8_percent_encode(annotation.spot.path, ENCODED).to_string()});
+    let file = json!({"uri": utf8_percent_encode(annotation.location.path, ENCODED).to_string()});
     // GitHub requires a line. Without columns, a region is whole lines, less the last line break.
-    let (first, last) = annotation.spot.lines.unwrap_or((1, 1));
+    let (first, last) = annotation.location.lines.unwrap_or((1, 1));
     let region = json!({"startLine": first, "endLine": last});
     let mut result = json!({
         "ruleId": annotation.rule.id(),

@@ -5,7 +5,7 @@ use reviewfleet_domain::finding::Priority;
 use reviewfleet_domain::report::{Delta, ReportedFinding, ReviewState};
 use reviewfleet_domain::status::Status;
 
-use super::{Filter, View, code, facts as fact_line, filter};
+use super::{Context, Filter, code, facts as fact_line, filter};
 use crate::facts;
 
 const MAX_OTHER_PLACES: usize = 20;
@@ -18,8 +18,8 @@ pub fn status(status: Status) -> Markup {
     html! { span.tag.status.good[status == Status::Resolved].firm[status == Status::Confirmed] { (status) } }
 }
 
-pub fn card(view: &View, finding: &ReportedFinding, page: usize) -> Markup {
-    let facets = view.viewer.is_none().then(|| filter::facets(finding));
+pub fn card(context: &Context, finding: &ReportedFinding, page: usize) -> Markup {
+    let facets = context.viewer.is_none().then(|| filter::facets(finding));
     let owners = (!finding.owners.is_empty()).then(|| format!("owned by {}", finding.owners.join(", ")));
     html! {
         article.finding.closed[!finding.status.is_live()] id={ "f-" (finding.id) } tabindex="-1" data-facets=[facets] {
@@ -27,20 +27,20 @@ pub fn card(view: &View, finding: &ReportedFinding, page: usize) -> Markup {
                 h4 { (priority(finding.priority)) span { (code::phrase(&finding.title)) } }
                 span.tags {
                     @if finding.advice { span.tag { "advice" } }
-                    @if view.report.round >= 2 && finding.delta != Delta::Resolved { span.tag { (finding.delta) } }
+                    @if context.report.round >= 2 && finding.delta != Delta::Resolved { span.tag { (finding.delta) } }
                     (status(finding.status))
                 }
             }
             div.sides {
                 div.said {
-                    (fact_line(facts::nature(finding).into_iter().chain(owners)))
+                    (fact_line(facts::kind_and_effort(finding).into_iter().chain(owners)))
                     (code::prose(&finding.body))
                     @if !finding.failure_scenario.trim().is_empty() {
                         h5 { "How it fails" }
                         (code::prose(&finding.failure_scenario))
                     }
                     @for note in &finding.notes { p.quiet { (code::phrase(note)) } }
-                    (relatives(view, finding))
+                    (related(context, finding))
                     (background(finding))
                 }
                 div.shown {
@@ -55,15 +55,15 @@ pub fn card(view: &View, finding: &ReportedFinding, page: usize) -> Markup {
             }
             footer {
                 (fact_line(facts::credits(finding)))
-                @if view.may("triage") && view.report.state != ReviewState::Planned { (actions(view, finding, page)) }
+                @if context.may("triage") && context.report.state != ReviewState::Planned { (actions(context, finding, page)) }
             }
         }
     }
 }
 
-fn relatives(view: &View, finding: &ReportedFinding) -> Markup {
+fn related(context: &Context, finding: &ReportedFinding) -> Markup {
     let places = finding.also_at.iter().take(MAX_OTHER_PLACES);
-    let duplicates = view.shelves.duplicates_of(finding);
+    let duplicates = context.sorted.duplicates_of(finding);
     html! {
         @if !finding.also_at.is_empty() {
             details {
@@ -76,9 +76,9 @@ fn relatives(view: &View, finding: &ReportedFinding) -> Markup {
         }
         @if !duplicates.is_empty() {
             h5 { "Also reported as" }
-            ul.mentions { @for duplicate in duplicates { li { (view.mention(duplicate)) } } }
+            ul.mentions { @for duplicate in duplicates { li { (context.mention(duplicate)) } } }
         }
-        @if let Some(leader) = &finding.duplicate_of { p.quiet { "A duplicate of " a href=(view.address_of(leader)) { (leader) } } }
+        @if let Some(leader) = &finding.duplicate_of { p.quiet { "A duplicate of " a href=(context.address_of(leader)) { (leader) } } }
     }
 }
 
@@ -90,7 +90,7 @@ fn background(finding: &ReportedFinding) -> Markup {
             ul.history {
                 @for step in &finding.history {
                     li {
-                        strong { (facts::moved(step.status)) " by " (step.by) }
+                        strong { (facts::status_verb(step.status)) " by " (step.by) }
                         @if !step.reason.trim().is_empty() { ": " (code::phrase(&step.reason)) }
                     }
                 }
@@ -100,9 +100,9 @@ fn background(finding: &ReportedFinding) -> Markup {
     }
 }
 
-fn actions(view: &View, finding: &ReportedFinding, page: usize) -> Markup {
+fn actions(context: &Context, finding: &ReportedFinding, page: usize) -> Markup {
     let action =
-        view.address("/triage", &Filter { finding: finding.id.clone(), page: Some(page), ..view.filter.clone() });
+        context.address("/triage", &Filter { finding: finding.id.clone(), page: Some(page), ..context.filter.clone() });
     html! {
         div.actions {
             form method="post" action=(action) {

@@ -5,7 +5,7 @@ use reviewfleet_domain::paths;
 use reviewfleet_domain::report::ReportedFinding;
 use synoptic::TokOpt;
 
-use crate::markdown::{Piece, pieces};
+use crate::markdown::{Segment, segments};
 use crate::snippet;
 
 /// A longer line is minified or generated, and not worth the time.
@@ -93,8 +93,8 @@ fn colour(token: &TokOpt) -> Option<&'static str> {
 /// Of all the Markdown that a model may write, only backticks mean anything here.
 pub fn phrase(line: &str) -> Markup {
     html! {
-        @for piece in pieces(line) {
-            @if let Piece::Code(code) = piece { code { (code) } } @else { (piece.text()) }
+        @for segment in segments(line) {
+            @if let Segment::Code(code) = segment { code { (code) } } @else { (segment.text()) }
         }
     }
 }

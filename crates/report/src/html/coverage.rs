@@ -5,20 +5,20 @@ use std::collections::HashMap;
 use maud::{Markup, html};
 use reviewfleet_domain::report::{Cohort, File, FileStatus, Report};
 
-use super::{View, code, facts as fact_line, progress};
+use super::{Context, code, facts as fact_line, progress};
 use crate::facts::{self, files_by_reason, grouped};
 use crate::units::{counted, number};
 
 /// A list that is longer starts folded.
-const MAX_UNFOLDED_FILES: usize = 12;
+const MAX_EXPANDED_FILES: usize = 12;
 
-pub fn sections(view: &View) -> Markup {
-    let report = view.report;
+pub fn sections(context: &Context) -> Markup {
+    let report = context.report;
     let files: HashMap<&String, &File> = report.files.iter().map(|file| (&file.path, file)).collect();
     let unread = if report.state.is_running() { "Not read yet" } else { "Not reviewed" };
     html! {
-        (by_reason(view, "unreviewed", unread, FileStatus::Unreviewed))
-        (by_reason(view, "skipped", "Skipped", FileStatus::Skipped))
+        (by_reason(context, "unreviewed", unread, FileStatus::Unreviewed))
+        (by_reason(context, "skipped", "Skipped", FileStatus::Skipped))
         @if !report.degradations.is_empty() {
             section.panel #degradations {
                 h2 { "Went worse than planned" }
@@ -39,7 +39,7 @@ pub fn sections(view: &View) -> Markup {
             section.panel #files {
                 header { h2 { (counted(report.cohorts.len() as u64, "cohort")) } (fact_line(self::files(report))) }
                 @for cohort in &report.cohorts {
-                    details.row open[report.files.len() <= MAX_UNFOLDED_FILES] {
+                    details.row open[report.files.len() <= MAX_EXPANDED_FILES] {
                         summary { strong { (cohort.name) } " · " (counted(cohort.files.len() as u64, "file")) }
                         ol.paths {
                             @for file in cohort.files.iter().filter_map(|path| files.get(path)) {
@@ -74,14 +74,14 @@ pub fn about(cohort: &Cohort) -> Markup {
     fact_line([counted(cohort.files.len() as u64, "file")].into_iter().chain(impact).chain(origin))
 }
 
-fn by_reason(view: &View, id: &str, title: &str, status: FileStatus) -> Markup {
-    let groups = files_by_reason(view.report.files.iter().filter(|file| file.status == status));
+fn by_reason(context: &Context, id: &str, title: &str, status: FileStatus) -> Markup {
+    let groups = files_by_reason(context.report.files.iter().filter(|file| file.status == status));
     html! {
         @if !groups.is_empty() {
             section.panel id=(id) {
                 h2 { (title) }
                 @for (reason, files) in &groups {
-                    details.row open[files.len() <= MAX_UNFOLDED_FILES] {
+                    details.row open[files.len() <= MAX_EXPANDED_FILES] {
                         summary { strong { (code::phrase(reason)) } " · " (number(files.len() as u64)) }
                         ul.paths {
                             @for file in files {

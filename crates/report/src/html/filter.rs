@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use reviewfleet_domain::report::ReportedFinding;
 use serde::{Deserialize, Serialize};
 
-use super::View;
+use super::Context;
 
 /// The query of a review's address. What is empty matches everything.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,13 +70,13 @@ pub(super) fn facets(finding: &ReportedFinding) -> String {
     serde_urlencoded::to_string(pairs.collect::<Vec<_>>()).unwrap_or_default()
 }
 
-pub(super) fn form(view: &View, count: &str) -> Markup {
-    let action = view.viewer.map(|_| format!("{}#list", view.address("", &Filter::default())));
+pub(super) fn form(context: &Context, count: &str) -> Markup {
+    let action = context.viewer.map(|_| format!("{}#list", context.address("", &Filter::default())));
     html! {
         form.filter #list action=[action] aria-label="Filter the findings" {
             @for facet in &FACETS {
-                @let chosen = (facet.chosen)(view.filter);
-                @let known = view.report.findings.iter().flat_map(facet.values);
+                @let chosen = (facet.chosen)(context.filter);
+                @let known = context.report.findings.iter().flat_map(facet.values);
                 @let values: BTreeSet<String> = known.chain([chosen.clone()]).filter(|value| !value.is_empty()).collect();
                 @if !values.is_empty() {
                     label {
@@ -88,8 +88,8 @@ pub(super) fn form(view: &View, count: &str) -> Markup {
                     }
                 }
             }
-            @if view.viewer.is_some() { button { "Filter" } }
-            @if view.filter.narrows() { a href={ (view.address("", &Filter::default())) "#list" } { "Clear" } }
+            @if context.viewer.is_some() { button { "Filter" } }
+            @if context.filter.narrows() { a href={ (context.address("", &Filter::default())) "#list" } { "Clear" } }
             output { (count) }
         }
     }

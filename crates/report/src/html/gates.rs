@@ -7,7 +7,7 @@ use reviewfleet_domain::axis::{self, AxisStatus};
 use reviewfleet_domain::picture::PictureSide;
 use reviewfleet_domain::report::{Axis, AxisItem};
 
-use super::{Filter, View, code, words};
+use super::{Context, Filter, code, words};
 use crate::facts;
 use crate::units::counted;
 
@@ -24,14 +24,14 @@ fn status(status: AxisStatus) -> Markup {
     html! { span.tag.(tone) { (status) } }
 }
 
-pub fn axes(view: &View) -> Markup {
+pub fn axes(context: &Context) -> Markup {
     html! {
         // Until the end, the axes that come from findings would only say that it is not the end.
-        @if view.report.axes.iter().any(|axis| axis.gates || !view.report.state.is_running()) {
+        @if context.report.axes.iter().any(|axis| axis.gates || !context.report.state.is_running()) {
             section.panel #axes {
                 h2 { "Axes" }
                 ul.axes {
-                    @for axis in &view.report.axes {
+                    @for axis in &context.report.axes {
                         li {
                             (status(axis.status))
                             div {
@@ -53,24 +53,24 @@ pub fn axes(view: &View) -> Markup {
     }
 }
 
-pub fn differences(view: &View) -> Markup {
+pub fn differences(context: &Context) -> Markup {
     html! {
-        @for axis in view.report.axes.iter().filter(|axis| axis.gates && !axis.items.is_empty()) {
+        @for axis in context.report.axes.iter().filter(|axis| axis.gates && !axis.items.is_empty()) {
             @let open = axis.items.iter().filter(|item| item.status != AxisStatus::Pass).count();
             section.panel.gate id={ "gate-" (axis.name) } tabindex="-1" {
                 header {
                     h2 { (name(axis)) ": " (axis.summary) }
-                    @if open > 1 { (approval(view, axis, "", &format!("Approve all {}", counted(open as u64, "difference")))) }
+                    @if open > 1 { (approval(context, axis, "", &format!("Approve all {}", counted(open as u64, "difference")))) }
                 }
                 @for item in facts::worst_first(axis) {
                     div.difference {
                         header {
                             p { (status(item.status)) " " span.place { (item.path) } " " (code::phrase(&item.message)) }
-                            @if item.status != AxisStatus::Pass { (approval(view, axis, &item.key, "Approve")) }
+                            @if item.status != AxisStatus::Pass { (approval(context, axis, &item.key, "Approve")) }
                         }
                         @if let Some(approved) = facts::approval(item) { p.quiet { (approved) } }
                         @if axis.name == axis::VISUAL {
-                            div.pictures { (picture(view, item, PictureSide::Before)) (picture(view, item, PictureSide::After)) }
+                            div.pictures { (picture(context, item, PictureSide::Before)) (picture(context, item, PictureSide::After)) }
                         }
                     }
                 }
@@ -80,12 +80,12 @@ pub fn differences(view: &View) -> Markup {
 }
 
 /// Without a key, it approves all of the axis.
-fn approval(view: &View, axis: &Axis, key: &str, label: &str) -> Markup {
+fn approval(context: &Context, axis: &Axis, key: &str, label: &str) -> Markup {
     html! {
-        @if view.may("triage") {
+        @if context.may("triage") {
             details.asks {
                 summary.button { (label) "…" }
-                form method="post" action=(view.address("/approve", &Filter::default())) {
+                form method="post" action=(context.address("/approve", &Filter::default())) {
                     input type="hidden" name="axis" value=(axis.name);
                     input type="hidden" name="key" value=(key);
                     input name="reason" required maxlength="500" aria-label="Reason" placeholder="Why is this intended?";
@@ -96,16 +96,15 @@ fn approval(view: &View, axis: &Axis, key: &str, label: &str) -> Markup {
     }
 }
 
-fn picture(view: &View, item: &AxisItem, side: PictureSide) -> Markup {
-    let source =
-        match view.viewer {
-            Some(_) => serde_urlencoded::to_string([("key", &item.key), ("side", &side.to_string())])
-                .map(|query| format!("{}?{query}", view.address("/picture", &Filter::default())))
-                .ok(),
-            None => (view.pictures.iter().find(|picture| picture.key == item.key && picture.side == side)).and_then(
-                |picture| Some(format!("data:{};base64,{}", picture.media_type()?, STANDARD.encode(&picture.data))),
-            ),
-        };
+fn picture(context: &Context, item: &AxisItem, side: PictureSide) -> Markup {
+    let source = match context.viewer {
+        Some(_) => serde_urlencoded::to_string([("key", &item.key), ("side", &side.to_string())])
+            .map(|query| format!("{}?{query}", context.address("/picture", &Filter::default())))
+            .ok(),
+        None => (context.pictures.iter().find(|picture| picture.key == item.key && picture.side == side)).and_then(
+            |picture| Some(format!("data:{};base64,{}", picture.media_type()?, STANDARD.encode(&picture.data))),
+        ),
+    };
     html! {
         figure {
             figcaption { (side) }

@@ -3,25 +3,25 @@
 use maud::{Markup, html};
 use reviewfleet_domain::report::{Report, ReviewState};
 
-use super::{Live, facts as fact_line, overview, words};
+use super::{Progress, facts as fact_line, overview, words};
 use crate::facts::short_revision;
 use crate::units::{age, dollars, tokens};
 
 /// Each review comes with its progress while it runs. `older` is the address of the next page.
-pub fn list(reviews: &[(Report, Option<Live>)], older: Option<&str>, now_ms: i64) -> Markup {
-    let is_moving = reviews.iter().any(|(_, progress)| progress.is_some());
+pub fn list(reviews: &[(Report, Option<Progress>)], older: Option<&str>, now_ms: i64) -> Markup {
+    let is_running = reviews.iter().any(|(_, progress)| progress.is_some());
     html! {
         header.subject { h1 { "Reviews" } }
         @if reviews.is_empty() && older.is_none() {
             p.panel { "No reviews yet. Start one with " code { "reviewfleet review" } "." }
         } @else {
-            ul.panel.reviews data-refresh[is_moving] { @for (report, progress) in reviews { (row(report, progress.as_ref(), now_ms)) } }
+            ul.panel.reviews data-refresh[is_running] { @for (report, progress) in reviews { (row(report, progress.as_ref(), now_ms)) } }
         }
         @if let Some(older) = older { nav.pager { a.button rel="next" href=(older) { "Older" } } }
     }
 }
 
-fn row(report: &Report, progress: Option<&Live>, now_ms: i64) -> Markup {
+fn row(report: &Report, progress: Option<&Progress>, now_ms: i64) -> Markup {
     let about = [short_revision(&report.repository), &report.change].into_iter().filter(|text| !text.is_empty());
     let round = (report.round >= 2).then(|| format!("round {}", report.round));
     html! {

@@ -19,11 +19,11 @@ use maud::{Markup, html};
 use reviewfleet_domain::picture::Picture;
 use reviewfleet_domain::report::{Report, ReportedFinding};
 
-use crate::shelves::Shelves;
+use crate::sorted::SortedFindings;
 pub use document::{content_security_policy, document, fragment, link, notice};
 pub use filter::Filter;
 pub use list::list;
-pub use progress::{Live, live};
+pub use progress::{Progress, live};
 
 /// Who is looking at a served page.
 #[derive(Clone, Debug, Default)]
@@ -62,18 +62,18 @@ impl Tab {
         self.title().to_lowercase()
     }
 
-    fn render(self, view: &View) -> Markup {
+    fn render(self, context: &Context) -> Markup {
         match self {
-            Self::Findings => html! { (overview::sections(view)) (cohorts::all(view)) },
-            Self::Coverage => coverage::sections(view),
-            Self::Reviewers => reviewers::sections(view),
+            Self::Findings => html! { (overview::sections(context)) (cohorts::all(context)) },
+            Self::Coverage => coverage::sections(context),
+            Self::Reviewers => reviewers::sections(context),
         }
     }
 }
 
-struct View<'a> {
+struct Context<'a> {
     report: &'a Report,
-    shelves: Shelves<'a>,
+    sorted: SortedFindings<'a>,
     filter: &'a Filter,
     /// `None` in a file.
     viewer: Option<&'a Viewer>,
@@ -81,7 +81,7 @@ struct View<'a> {
     pictures: &'a [Picture],
 }
 
-impl View<'_> {
+impl Context<'_> {
     fn may(&self, permission: &str) -> bool {
         self.viewer.is_some_and(|viewer| viewer.may(permission))
     }
@@ -130,25 +130,31 @@ impl View<'_> {
 }
 
 /// `progress` is for a review that is still running.
-pub fn served(report: &Report, tab: Tab, filter: &Filter, viewer: &Viewer, progress: Option<&Live>) -> String {
-    let view = View { report, shelves: Shelves::of(&report.findings), filter, viewer: Some(viewer), pictures: &[] };
+pub fn served(report: &Report, tab: Tab, filter: &Filter, viewer: &Viewer, progress: Option<&Progress>) -> String {
+    let context =
+        Context { report, sorted: SortedFindings::of(&report.findings), filter, viewer: Some(viewer), pictures: &[] };
     let body = html! {
-        (overview::heading(&view))
-        @if let Some(progress) = progress { (progress::panel(&view, progress)) }
-        (view.tabs(Some(tab)))
-        (tab.render(&view))
+        (overview::heading(&context))
+        @if let Some(progress) = progress { (progress::panel(&context, progress)) }
+        (context.tabs(Some(tab)))
+        (tab.render(&context))
     };
     document(overview::title(report), Some(viewer), body)
 }
 
 /// Every tab and every finding in one read-only page, which loads nothing.
 pub fn file(report: &Report, pictures: &[Picture]) -> String {
-    let view =
-        View { report, shelves: Shelves::of(&report.findings), filter: &Filter::default(), viewer: None, pictures };
+    let context = Context {
+        report,
+        sorted: SortedFindings::of(&report.findings),
+        filter: &Filter::default(),
+        viewer: None,
+        pictures,
+    };
     let body = html! {
-        (overview::heading(&view))
-        (view.tabs(None))
-        @for tab in Tab::ALL { div.part id=(tab.name()) { (tab.render(&view)) } }
+        (overview::heading(&context))
+        (context.tabs(None))
+        @for tab in Tab::ALL { div.part id=(tab.name()) { (tab.render(&context)) } }
     };
     document(overview::title(report), None, body)
 }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use reviewfleet_domain::report::{Delta, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict};
 
-use super::{Filter, Tab, View, code, facts as fact_line, gates, link, notice, words};
+use super::{Context, Filter, Tab, code, facts as fact_line, gates, link, notice, words};
 use crate::facts::{self, short_revision};
 use crate::units::{counted, number};
 
@@ -25,8 +25,8 @@ pub fn verdict(report: &Report) -> Markup {
     html! { span.verdict.(tone) { (word) } }
 }
 
-pub fn heading(view: &View) -> Markup {
-    let report = view.report;
+pub fn heading(context: &Context) -> Markup {
+    let report = context.report;
     let Report { repository, change, base, head, round, state, .. } = report;
     let range =
         (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short_revision(base), short_revision(head)));
@@ -44,10 +44,10 @@ pub fn heading(view: &View) -> Markup {
                     span { (standing) }
                 }
             }
-            @if state.is_running() && view.may("review") {
-                form method="post" action=(view.address("/cancel", &Filter::default())) { button { "Cancel" } }
-            } @else if can_publish && view.may("publish") {
-                a.button.primary href=(view.address("/publish", &Filter::default())) { "Publish…" }
+            @if state.is_running() && context.may("review") {
+                form method="post" action=(context.address("/cancel", &Filter::default())) { button { "Cancel" } }
+            } @else if can_publish && context.may("publish") {
+                a.button.primary href=(context.address("/publish", &Filter::default())) { "Publish…" }
             }
         }
         @if !state.is_running() {
@@ -61,12 +61,12 @@ pub fn heading(view: &View) -> Markup {
                 }
             }
         }
-        (caveats(view))
+        (caveats(context))
     }
 }
 
-fn caveats(view: &View) -> Markup {
-    let report = view.report;
+fn caveats(context: &Context) -> Markup {
+    let report = context.report;
     let unread = report.files.iter().filter(|file| file.status == FileStatus::Unreviewed).count();
     html! {
         @if let Some(stop) = &report.stop { (notice(if stop.cause == StopCause::Error { "bad" } else { "warn" }, &stop.message)) }
@@ -78,16 +78,16 @@ fn caveats(view: &View) -> Markup {
         @if unread > 0 && !report.state.is_running() && report.state != ReviewState::Planned {
             p.notice.warn {
                 "Not reviewed: " (counted(unread as u64, "file")) ". "
-                a href=(view.address_of_tab(Tab::Coverage)) { "See which, and why" }
+                a href=(context.address_of_tab(Tab::Coverage)) { "See which, and why" }
             }
         }
     }
 }
 
-pub fn sections(view: &View) -> Markup {
-    let report = view.report;
+pub fn sections(context: &Context) -> Markup {
+    let report = context.report;
     let deciding: Vec<_> =
-        view.shelves.main.iter().copied().filter(|finding| facts::weighs_on_verdict(report, finding)).collect();
+        context.sorted.main.iter().copied().filter(|finding| facts::weighs_on_verdict(report, finding)).collect();
     html! {
         div.columns {
             @if !report.summary.is_empty() {
@@ -97,16 +97,16 @@ pub fn sections(view: &View) -> Markup {
                     @if !report.walkthrough.is_empty() { ol.walk { @for step in &report.walkthrough { li { (code::phrase(step)) } } } }
                 }
             }
-            (gates::axes(view))
+            (gates::axes(context))
         }
-        (gates::differences(view))
+        (gates::differences(context))
         @if !report.disagreements.is_empty() {
             section.panel #disagreements {
                 h2 { "Reviewers disagree" }
                 ul.mentions {
                     @for disagreement in &report.disagreements {
                         li {
-                            @let address = disagreement.findings.first().map(|id| view.address_of(id));
+                            @let address = disagreement.findings.first().map(|id| context.address_of(id));
                             span { (disagreement.description) }
                             a.place href=[address] { (disagreement.path) ":" (disagreement.line) }
                         }
@@ -117,24 +117,24 @@ pub fn sections(view: &View) -> Markup {
         @if report.round >= 2 {
             section.panel #round {
                 h2 { "Since the last round" }
-                p { (facts::round(&view.shelves)) }
-                @let new: Vec<_> = view.shelves.shown().filter(|finding| finding.delta == Delta::New).collect();
-                @for (name, findings) in [("New", &new), ("Resolved", &view.shelves.just_resolved)] {
-                    @if !findings.is_empty() { h5 { (name) } (mentions(view, findings)) }
+                p { (facts::round(&context.sorted)) }
+                @let new: Vec<_> = context.sorted.shown().filter(|finding| finding.delta == Delta::New).collect();
+                @for (name, findings) in [("New", &new), ("Resolved", &context.sorted.just_resolved)] {
+                    @if !findings.is_empty() { h5 { (name) } (mentions(context, findings)) }
                 }
             }
         }
         // With few findings, the list below is its own index.
         @if report.findings.len() > MAX_MENTIONS && !deciding.is_empty() {
-            section.panel #deciding { h2 { "Most serious" } (mentions(view, &deciding)) }
+            section.panel #deciding { h2 { "Most serious" } (mentions(context, &deciding)) }
         }
     }
 }
 
-fn mentions(view: &View, findings: &[&ReportedFinding]) -> Markup {
+fn mentions(context: &Context, findings: &[&ReportedFinding]) -> Markup {
     html! {
         ul.mentions {
-            @for finding in findings.iter().take(MAX_MENTIONS) { li { (view.mention(finding)) } }
+            @for finding in findings.iter().take(MAX_MENTIONS) { li { (context.mention(finding)) } }
             @if findings.len() > MAX_MENTIONS { li.quiet { "and " (number((findings.len() - MAX_MENTIONS) as u64)) " more" } }
         }
     }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use reviewfleet_domain::report::{Chunk, ChunkPhase, FileStatus, Report, Usage};
 use strum::VariantNames;
 
-use super::{Filter, View, facts as fact_line};
+use super::{Context, Filter, facts as fact_line};
 use crate::facts;
 use crate::units::{counted, number};
 
@@ -12,7 +12,7 @@ const MAX_REUSED_CELLS: usize = 120;
 const MAX_NAMED_FILES: usize = 4;
 
 /// A running review at one moment.
-pub struct Live {
+pub struct Progress {
     pub activity: String,
     pub jobs: u32,
     pub jobs_done: u32,
@@ -20,18 +20,18 @@ pub struct Live {
     pub phases: Vec<ChunkPhase>,
 }
 
-pub(super) fn panel(view: &View, progress: &Live) -> Markup {
+pub(super) fn panel(context: &Context, progress: &Progress) -> Markup {
     html! {
         section.panel #progress aria-label="Progress" {
-            div #live data-source=(view.address("/live", &Filter::default())) { (live(progress)) }
-            (reused(view.report))
+            div #live data-source=(context.address("/live", &Filter::default())) { (live(progress)) }
+            (reused(context.report))
             p.notice.warn #stale hidden { "This is no longer up to date. " a href="" { "Reload" } }
         }
     }
 }
 
 /// What the script fetches again while the review runs.
-pub fn live(progress: &Live) -> Markup {
+pub fn live(progress: &Progress) -> Markup {
     html! {
         header {
             h2 { span.verdict.firm { "running" } " " (progress.activity) }

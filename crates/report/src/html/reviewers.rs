@@ -2,14 +2,14 @@
 
 use maud::{Markup, html};
 
-use super::{Filter, View, card, facts as fact_line};
+use super::{Context, Filter, card, facts as fact_line};
 use crate::facts::grouped;
 use crate::units::{counted, number};
 
 const MAX_FINDINGS: usize = 25;
 
-pub fn sections(view: &View) -> Markup {
-    let report = view.report;
+pub fn sections(context: &Context) -> Markup {
+    let report = context.report;
     let credited =
         report.findings.iter().flat_map(|finding| finding.reviewers.iter().map(move |name| (name, Some(finding))));
     let silent = report.chunks.iter().flat_map(|chunk| &chunk.reviewers).map(|name| (name, None));
@@ -24,15 +24,15 @@ pub fn sections(view: &View) -> Markup {
                     h2 { (name) }
                     (fact_line(statuses.map(|(status, alike)| format!("{} {status}", number(alike.len() as u64)))))
                 }
-                @if findings.is_empty() { p.quiet { (view.nothing_found()) "." } }
+                @if findings.is_empty() { p.quiet { (context.nothing_found()) "." } }
                 ul.mentions {
-                    @for finding in findings.iter().take(MAX_FINDINGS) { li { (view.mention(finding)) (card::status(finding.status)) } }
+                    @for finding in findings.iter().take(MAX_FINDINGS) { li { (context.mention(finding)) (card::status(finding.status)) } }
                 }
                 @if findings.len() > MAX_FINDINGS {
                     @let all = format!("All {}", counted(findings.len() as u64, "finding"));
                     @let filter = Filter { reviewer: name.to_string(), ..Filter::default() };
-                    @match view.viewer {
-                        Some(_) => p { a href={ (view.address("", &filter)) "#list" } { (all) } },
+                    @match context.viewer {
+                        Some(_) => p { a href={ (context.address("", &filter)) "#list" } { (all) } },
                         None => p { (all) " are under " a href="#list" { "the filter" } "." },
                     }
                 }

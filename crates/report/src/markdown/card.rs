@@ -2,7 +2,7 @@
 
 use reviewfleet_domain::report::{Delta, ReportedFinding};
 
-use super::document::{Document, bullets, dotted, folded, joined, within};
+use super::document::{Document, bullets, collapsed, dotted, joined, within};
 use super::inert::{code, listing, phrase, prose};
 use crate::{facts, snippet};
 
@@ -46,13 +46,13 @@ pub fn one_line(finding: &ReportedFinding) -> String {
 /// Why the reviewer thinks so, and what has happened to the finding since.
 pub fn background(finding: &ReportedFinding) -> String {
     let steps = finding.history.iter().map(|step| {
-        let what = format!("{} by {}", facts::moved(step.status), short(&step.by));
+        let what = format!("{} by {}", facts::status_verb(step.status), short(&step.by));
         dotted([what, phrase(&step.reason)])
     });
     let mut background = Document::default();
     background.push(prose(&finding.reasoning));
     background.push(bullets(usize::MAX, steps));
-    folded("Evidence and history", &background.finish())
+    collapsed("Evidence and history", &background.finish())
 }
 
 pub fn short(text: &str) -> String {
@@ -103,11 +103,11 @@ fn closing(card: &mut Document, finding: &ReportedFinding) {
         card.push(format!("**Also at:** {}", joined(LIST, ", ", places)));
     }
     card.push(joined(LIST, "\n\n", finding.notes.iter().map(|note| format!("**Note:** {}", short(note)))));
-    let labels = facts::nature(finding).into_iter().chain(facts::credits(finding)).map(|fact| short(&fact));
+    let labels = facts::kind_and_effort(finding).into_iter().chain(facts::credits(finding)).map(|fact| short(&fact));
     let leader = finding.duplicate_of.iter().map(|leader| format!("duplicate of {}", short_code(leader)));
     card.push(dotted(labels.chain(leader).chain([format!("id {}", short_code(&finding.id))])));
     if !finding.agent_prompt.trim().is_empty() {
         let prompt = within(LONG, &finding.agent_prompt, |prompt| listing("text", prompt));
-        card.push(folded("Prompt for a coding agent", &prompt));
+        card.push(collapsed("Prompt for a coding agent", &prompt));
     }
 }

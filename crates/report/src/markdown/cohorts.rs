@@ -3,7 +3,7 @@
 use reviewfleet_domain::report::Cohort;
 
 use super::card::{short, short_code};
-use super::document::{Document, dotted, folded, joined};
+use super::document::{Document, collapsed, dotted, joined};
 use super::inert::{code, fenced};
 use crate::units::counted;
 
@@ -18,7 +18,7 @@ pub fn cohort(cohort: &Cohort) -> String {
     part.push(dotted(facts.into_iter().chain(impact).chain(cohort.insight.as_deref().map(short))));
     part.push(joined(FILES, ", ", cohort.files.iter().map(|path| code(path))));
     if let Some(diagram) = cohort.diagram.as_deref().filter(|diagram| is_plain_flowchart(diagram)) {
-        part.push(folded("Which file uses which", &fenced("mermaid", diagram)));
+        part.push(collapsed("Which file uses which", &fenced("mermaid", diagram)));
     }
     part.finish()
 }

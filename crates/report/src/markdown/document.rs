@@ -23,7 +23,7 @@ impl Document {
 }
 
 /// `summary` is HTML.
-pub fn folded(summary: &str, body: &str) -> String {
+pub fn collapsed(summary: &str, body: &str) -> String {
     if body.is_empty() {
         String::new()
     } else {
@@ -36,11 +36,11 @@ pub fn dotted(facts: impl IntoIterator<Item = String>) -> String {
 }
 
 /// As much of the text as renders to `room` bytes.
-pub fn within(room: usize, text: &str, render: impl Fn(&str) -> String) -> String {
-    let mut kept = text.floor_char_boundary(room);
+pub fn within(max_bytes: usize, text: &str, render: impl Fn(&str) -> String) -> String {
+    let mut kept = text.floor_char_boundary(max_bytes);
     loop {
         let rendered = if kept == text.len() { render(text) } else { render(&format!("{}…", &text[..kept])) };
-        if rendered.len() <= room || kept == 0 {
+        if rendered.len() <= max_bytes || kept == 0 {
             return rendered;
         }
         kept = text.floor_char_boundary(kept * 3 / 4);
@@ -48,11 +48,11 @@ pub fn within(room: usize, text: &str, render: impl Fn(&str) -> String) -> Strin
 }
 
 /// The first items, as far as they fit in `room` bytes, and then a count of the rest.
-pub fn joined(room: usize, separator: &str, mut items: impl ExactSizeIterator<Item = String>) -> String {
+pub fn joined(max_bytes: usize, separator: &str, mut items: impl ExactSizeIterator<Item = String>) -> String {
     let (mut kept, mut used) = (Vec::new(), 0);
     while let Some(item) = items.next() {
         used += item.len() + separator.len();
-        if used > room {
+        if used > max_bytes {
             kept.push(format!("… and {} more", number(items.len() as u64 + 1)));
             break;
         }
@@ -61,7 +61,7 @@ pub fn joined(room: usize, separator: &str, mut items: impl ExactSizeIterator<It
     kept.join(separator)
 }
 
-pub fn bullets(room: usize, items: impl ExactSizeIterator<Item = String>) -> String {
-    let list = joined(room, "\n- ", items);
+pub fn bullets(max_bytes: usize, items: impl ExactSizeIterator<Item = String>) -> String {
+    let list = joined(max_bytes, "\n- ", items);
     if list.is_empty() { list } else { format!("- {list}") }
 }

@@ -4,7 +4,7 @@
 //! a word that they might act on becomes code. All other markup becomes entities, because Gitea takes `\[` for math
 //! and a backslash escapes nothing inside HTML.
 
-use super::words::{Piece, is_active, pieces};
+use super::words::{Segment, is_active, segments};
 use crate::escape::{inert, visible};
 
 /// cmark-gfm knows no code span of over 80 backticks, and closes any fence at 255.
@@ -39,16 +39,16 @@ pub fn prose(text: &str) -> String {
 ///
 /// Backticks protect nothing there, so a zero-width space breaks up the words that a forge might act on.
 pub fn line(text: &str) -> String {
-    let piece = |piece: &Piece| match piece {
-        Piece::Text(text) => escaped(text),
-        Piece::Active(word) => broken_up(word),
-        Piece::Code(code) => {
+    let segment = |segment: &Segment| match segment {
+        Segment::Text(text) => escaped(text),
+        Segment::Active(word) => broken_up(word),
+        Segment::Code(code) => {
             let words = code.split(' ').map(|word| if is_active(word) { broken_up(word) } else { escaped(word) });
             let safe = words.collect::<Vec<_>>().join(" ");
             if safe == *code { format!("`{code}`") } else { format!("&#96;{safe}&#96;") }
         }
     };
-    opening_nothing(pieces(&one_line(text)).iter().map(piece).collect())
+    with_escaped_start(segments(&one_line(text)).iter().map(segment).collect())
 }
 
 /// A code span, for running text. In a table cell or a `<summary>`, use [`line()`].
@@ -82,13 +82,13 @@ pub(crate) fn listing(info: &str, text: &str) -> String {
 
 /// One line of running text, which keeps all of its code spans.
 pub(crate) fn phrase(text: &str) -> String {
-    let is_code = |piece: &Piece| !matches!(piece, Piece::Text(_));
+    let is_code = |segment: &Segment| !matches!(segment, Segment::Text(_));
     // Two spans that touched would run their backticks together.
-    let run = |run: &[Piece]| {
-        let text: String = run.iter().map(Piece::text).collect();
+    let run = |run: &[Segment]| {
+        let text: String = run.iter().map(Segment::text).collect();
         if run.iter().any(is_code) { code(&text) } else { escaped(&text) }
     };
-    opening_nothing(pieces(&one_line(text)).chunk_by(|a, b| is_code(a) == is_code(b)).map(run).collect())
+    with_escaped_start(segments(&one_line(text)).chunk_by(|a, b| is_code(a) == is_code(b)).map(run).collect())
 }
 
 fn one_line(text: &str) -> String {
@@ -110,7 +110,7 @@ fn calls_a_bot(line: &str) -> bool {
 }
 
 /// Keeps the first character from opening a block or a command.
-fn opening_nothing(line: String) -> String {
+fn with_escaped_start(line: String) -> String {
     let opens = line.starts_with(['#', '+', '-', '=', '/', '.', ':', ';', '!', '@', '%'])
         || line.split(' ').next().is_some_and(is_ordinal)
         || calls_a_bot(&line);

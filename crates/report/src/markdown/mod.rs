@@ -12,29 +12,29 @@ use reviewfleet_domain::report::{Report, ReportedFinding};
 use crate::units::number;
 pub use card::{finding, finding_with_place};
 pub(crate) use document::within;
-use document::{Document, bullets, folded};
+use document::{Document, bullets, collapsed};
 pub(crate) use inert::phrase;
 pub use inert::{code, fenced, line, prose};
 use sections::View;
-pub(crate) use words::{Piece, pieces};
+pub(crate) use words::{Segment, segments};
 
 /// Everything but the findings' bodies, in about 20,000 bytes at most.
 pub fn overview(report: &Report) -> String {
-    let (mut page, view) = (Document::default(), View::new(report, false));
-    sections::opening(&mut page, &view);
-    sections::closing(&mut page, &view);
-    page.finish()
+    let (mut document, view) = (Document::default(), View::new(report, false));
+    sections::opening(&mut document, &view);
+    sections::closing(&mut document, &view);
+    document.finish()
 }
 
 /// The whole report. `all` adds evidence, history and every file, and has the findings that are set aside in full.
 pub fn report(report: &Report, all: bool) -> String {
-    let (mut page, view) = (Document::default(), View::new(report, all));
-    let shelves = &view.shelves;
-    sections::opening(&mut page, &view);
-    page.section(&titled("Findings", &shelves.main), cards(&view, &shelves.main));
-    page.section(
-        &titled("Ultra's advice, which leaves the verdict alone", &shelves.advice),
-        cards(&view, &shelves.advice),
+    let (mut document, view) = (Document::default(), View::new(report, all));
+    let sorted = &view.sorted;
+    sections::opening(&mut document, &view);
+    document.section(&titled("Findings", &sorted.main), cards(&view, &sorted.main));
+    document.section(
+        &titled("Ultra's advice, which leaves the verdict alone", &sorted.advice),
+        cards(&view, &sorted.advice),
     );
     let brief = |findings: &[&ReportedFinding]| {
         if all {
@@ -43,12 +43,12 @@ pub fn report(report: &Report, all: bool) -> String {
             bullets(4_000, findings.iter().map(|finding| card::one_line(finding)))
         }
     };
-    page.section(&titled("Resolved", &shelves.just_resolved), brief(&shelves.just_resolved));
-    for (title, findings) in [("Duplicates", &shelves.duplicates)].into_iter().chain(shelves.set_aside()) {
-        page.push(folded(&titled(title, findings), &brief(findings)));
+    document.section(&titled("Resolved", &sorted.just_resolved), brief(&sorted.just_resolved));
+    for (title, findings) in [("Duplicates", &sorted.duplicates)].into_iter().chain(sorted.collapsed()) {
+        document.push(collapsed(&titled(title, findings), &brief(findings)));
     }
-    sections::closing(&mut page, &view);
-    page.finish() + "\n"
+    sections::closing(&mut document, &view);
+    document.finish() + "\n"
 }
 
 fn titled(title: &str, findings: &[&ReportedFinding]) -> String {

@@ -4,25 +4,25 @@ use reviewfleet_domain::report::{Axis, AxisItem, FileStatus, Report, ReviewState
 
 use super::card::{self, short, short_code};
 use super::cohorts::cohort;
-use super::document::{Document, bullets, dotted, folded, joined, within};
+use super::document::{Document, bullets, collapsed, dotted, joined, within};
 use super::inert::{code, phrase, prose};
 use crate::facts;
-use crate::shelves::Shelves;
+use crate::sorted::SortedFindings;
 use crate::units::{counted, dollars, number, tokens};
 
 pub struct View<'a> {
     pub report: &'a Report,
-    pub shelves: Shelves<'a>,
+    pub sorted: SortedFindings<'a>,
     /// Lifts the bounds on lists.
     pub all: bool,
 }
 
 impl<'a> View<'a> {
     pub fn new(report: &'a Report, all: bool) -> Self {
-        Self { report, shelves: Shelves::of(&report.findings), all }
+        Self { report, sorted: SortedFindings::of(&report.findings), all }
     }
 
-    fn room(&self, bytes: usize) -> usize {
+    fn max_bytes(&self, bytes: usize) -> usize {
         if self.all { usize::MAX } else { bytes }
     }
 
@@ -32,53 +32,53 @@ impl<'a> View<'a> {
 }
 
 /// What to know before reading the findings.
-pub fn opening(page: &mut Document, view: &View) {
+pub fn opening(document: &mut Document, view: &View) {
     let report = view.report;
-    verdict(page, view);
-    qualifications(page, view);
+    verdict(document, view);
+    qualifications(document, view);
     let mut summary = Document::default();
-    summary.push(within(view.room(2_000), &report.summary, prose));
-    summary.push(bullets(view.room(1_800), report.walkthrough.iter().map(|step| short(step))));
-    page.section("Summary", summary.finish());
+    summary.push(within(view.max_bytes(2_000), &report.summary, prose));
+    summary.push(bullets(view.max_bytes(1_800), report.walkthrough.iter().map(|step| short(step))));
+    document.section("Summary", summary.finish());
 
-    let axes = facts::telling_axes(report);
-    let room = view.room(2_400 / axes.len().max(1));
-    page.section("Checks", bullets(view.room(3_400), axes.iter().map(|one| axis(view, one, room))));
+    let axes = facts::informative_axes(report);
+    let max_bytes = view.max_bytes(2_400 / axes.len().max(1));
+    document.section("Checks", bullets(view.max_bytes(3_400), axes.iter().map(|one| axis(view, one, max_bytes))));
     let disagreements = report.disagreements.iter().map(|disagreement| {
         dotted([short_code(&format!("{}:{}", disagreement.path, disagreement.line)), short(&disagreement.description)])
     });
-    page.section("Reviewers disagree, so a person should look", bullets(view.room(1_000), disagreements));
+    document.section("Reviewers disagree, so a person should look", bullets(view.max_bytes(1_000), disagreements));
 }
 
 /// How to read the change, what was left out, and what it cost.
-pub fn closing(page: &mut Document, view: &View) {
+pub fn closing(document: &mut Document, view: &View) {
     let report = view.report;
     // One group of files that nothing connects is only the list of files again.
     if report.cohorts.len() > 1 || report.cohorts.iter().any(|cohort| !cohort.from_paths) {
         let leading = report.cohorts.iter().map(cohort);
-        page.section("Reading order", joined(view.room(4_200), "\n\n", leading));
+        document.section("Reading order", joined(view.max_bytes(4_200), "\n\n", leading));
     }
     let files = |status| counted(report.files.iter().filter(|file| file.status == status).count() as u64, "file");
     if !view.is_dry_run() {
         let title = format!("Not reviewed ({})", files(FileStatus::Unreviewed));
-        page.section(&title, by_reason(view, FileStatus::Unreviewed, 1_400));
+        document.section(&title, by_reason(view, FileStatus::Unreviewed, 1_400));
     }
     let title = format!("Skipped ({})", files(FileStatus::Skipped));
-    page.push(folded(&title, &by_reason(view, FileStatus::Skipped, 700)));
+    document.push(collapsed(&title, &by_reason(view, FileStatus::Skipped, 700)));
     let groups = facts::grouped(&report.degradations, |degradation| (&degradation.pass, &degradation.message));
     let degradations = groups.iter().map(|((pass, message), alike)| {
         let times = if alike.len() > 1 { format!(" ({} times)", number(alike.len() as u64)) } else { String::new() };
         short(&format!("{pass}: {message}{times}"))
     });
-    page.push(folded("What went worse than planned", &bullets(view.room(600), degradations)));
-    page.push("---");
-    page.push(footer(view));
+    document.push(collapsed("What went worse than planned", &bullets(view.max_bytes(600), degradations)));
+    document.push("---");
+    document.push(footer(view));
 }
 
-fn verdict(page: &mut Document, view: &View) {
+fn verdict(document: &mut Document, view: &View) {
     let report = view.report;
     if view.is_dry_run() {
-        return page.push("## Dry run");
+        return document.push("## Dry run");
     }
     let word = match report.verdict {
         Verdict::Ship => "Ship",
@@ -86,37 +86,37 @@ fn verdict(page: &mut Document, view: &View) {
         Verdict::Incomplete => "Incomplete",
         Verdict::Block => "Block",
     };
-    page.push(format!("## Verdict: {word}"));
-    let reasons = joined(view.room(600), " · ", report.reasons.iter().map(|reason| short(reason)));
-    page.push(dotted([reasons].into_iter().chain(report.confidence.map(|value| format!("confidence {value:.2}")))));
-    let deciding: Vec<_> = view.shelves.shown().filter(|finding| facts::weighs_on_verdict(report, finding)).collect();
-    page.push(bullets(view.room(2_000), deciding.into_iter().map(card::one_line)));
+    document.push(format!("## Verdict: {word}"));
+    let reasons = joined(view.max_bytes(600), " · ", report.reasons.iter().map(|reason| short(reason)));
+    document.push(dotted([reasons].into_iter().chain(report.confidence.map(|value| format!("confidence {value:.2}")))));
+    let deciding: Vec<_> = view.sorted.shown().filter(|finding| facts::weighs_on_verdict(report, finding)).collect();
+    document.push(bullets(view.max_bytes(2_000), deciding.into_iter().map(card::one_line)));
 }
 
-fn qualifications(page: &mut Document, view: &View) {
+fn qualifications(document: &mut Document, view: &View) {
     let report = view.report;
     if let Some(stop) = &report.stop {
         let label = if stop.cause == StopCause::Error { "Failed" } else { "Stopped" };
-        page.push(format!("**{label}:** {}", within(view.room(600), &stop.message, phrase)));
+        document.push(format!("**{label}:** {}", within(view.max_bytes(600), &stop.message, phrase)));
     }
     if report.model.is_none() {
-        page.push("**Only the checks that need no model ran.**");
+        document.push("**Only the checks that need no model ran.**");
     }
     if let Some(sentence) = facts::set_aside(report) {
-        page.push(within(300, &sentence, phrase));
+        document.push(within(300, &sentence, phrase));
     }
     if let Some(owner) = &report.owner {
-        page.push(format!(
+        document.push(format!(
             "Only what {} owns is shown. The verdict is that of the whole change.",
             within(100, owner, code)
         ));
     }
     if report.round >= 2 {
-        page.push(format!("**Round {}:** {}", report.round, facts::round(&view.shelves)));
+        document.push(format!("**Round {}:** {}", report.round, facts::round(&view.sorted)));
     }
 }
 
-fn axis(view: &View, axis: &Axis, room: usize) -> String {
+fn axis(view: &View, axis: &Axis, max_bytes: usize) -> String {
     let item = |item: &AxisItem| {
         dotted(
             [short_code(&item.path), short(&item.message)]
@@ -127,23 +127,23 @@ fn axis(view: &View, axis: &Axis, room: usize) -> String {
     let name = format!("**{}{}**", short_code(&axis.name), if axis.gates { " gate" } else { "" });
     let mut lines = vec![dotted([name, facts::outcome(axis.status).to_owned(), short(&axis.summary)])];
     if !axis.items.is_empty() {
-        lines.push(joined(room, "\n  - ", facts::worst_first(axis).into_iter().map(item)));
+        lines.push(joined(max_bytes, "\n  - ", facts::worst_first(axis).into_iter().map(item)));
     }
     lines.extend(
-        facts::way_to_approve(view.report, axis)
+        facts::approve_command(view.report, axis)
             .map(|command| format!("If this is intended: {}", short_code(&command))),
     );
     lines.join("\n  - ")
 }
 
-fn by_reason(view: &View, status: FileStatus, room: usize) -> String {
+fn by_reason(view: &View, status: FileStatus, max_bytes: usize) -> String {
     let groups = facts::files_by_reason(view.report.files.iter().filter(|file| file.status == status));
     let groups = groups.iter().map(|(reason, files)| {
-        let paths = joined(view.room(room / 5), ", ", files.iter().map(|file| code(&file.path)));
-        let reason = within(view.room(room / 3), reason.trim_end_matches('.'), phrase);
+        let paths = joined(view.max_bytes(max_bytes / 5), ", ", files.iter().map(|file| code(&file.path)));
+        let reason = within(view.max_bytes(max_bytes / 3), reason.trim_end_matches('.'), phrase);
         format!("{}, {reason}: {paths}", counted(files.len() as u64, "file"))
     });
-    bullets(view.room(room), groups)
+    bullets(view.max_bytes(max_bytes), groups)
 }
 
 fn footer(view: &View) -> String {

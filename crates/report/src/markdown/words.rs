@@ -1,6 +1,6 @@
 //! Finds the code spans in a line, and the words that a forge might act on.
 
-pub enum Piece<'a> {
+pub enum Segment<'a> {
     Text(&'a str),
     /// What stood between backticks.
     Code(&'a str),
@@ -8,7 +8,7 @@ pub enum Piece<'a> {
     Active(&'a str),
 }
 
-impl<'a> Piece<'a> {
+impl<'a> Segment<'a> {
     pub fn text(&self) -> &'a str {
         let (Self::Text(text) | Self::Code(text) | Self::Active(text)) = self;
         text
@@ -16,23 +16,23 @@ impl<'a> Piece<'a> {
 }
 
 /// None is empty, and no two of `Code` touch.
-pub fn pieces(line: &str) -> Vec<Piece<'_>> {
+pub fn segments(line: &str) -> Vec<Segment<'_>> {
     let runs = backtick_runs(line);
-    let (mut pieces, mut done) = (Vec::new(), 0);
+    let (mut segments, mut done) = (Vec::new(), 0);
     for (index, &(start, length)) in runs.iter().enumerate() {
         if start >= done
             && let Some((end, _)) = runs[index + 1..].iter().find(|(_, other)| *other == length)
             && let code = line[start + length..*end].trim()
             && !code.is_empty()
         {
-            pieces.extend(line[done..start].split_inclusive(' ').flat_map(word));
-            pieces.push(Piece::Code(code));
+            segments.extend(line[done..start].split_inclusive(' ').flat_map(word));
+            segments.push(Segment::Code(code));
             done = end + length;
         }
     }
-    pieces.extend(line[done..].split_inclusive(' ').flat_map(word));
-    pieces.retain(|piece| !piece.text().is_empty());
-    pieces
+    segments.extend(line[done..].split_inclusive(' ').flat_map(word));
+    segments.retain(|segment| !segment.text().is_empty());
+    segments
 }
 
 /// The start and the length of each.
@@ -48,16 +48,16 @@ fn backtick_runs(line: &str) -> Vec<(usize, usize)> {
 }
 
 /// The punctuation of the sentence stays outside an active word.
-fn word(word: &str) -> Vec<Piece<'_>> {
+fn word(word: &str) -> Vec<Segment<'_>> {
     if !is_active(word.trim_end()) {
-        return vec![Piece::Text(word)];
+        return vec![Segment::Text(word)];
     }
     let rest = word.trim_start_matches(['(', '"', '\'']);
     let has_call = rest.contains('(');
     let core = rest.trim_end_matches(|c| " .,;:!?\"'".contains(c) || (c == ')' && !has_call));
     // A bare `www.` is enough for a link, so its dot must stay with it.
     let core = if core.to_ascii_lowercase().ends_with("www") { rest.trim_end() } else { core };
-    vec![Piece::Text(&word[..word.len() - rest.len()]), Piece::Active(core), Piece::Text(&rest[core.len()..])]
+    vec![Segment::Text(&word[..word.len() - rest.len()]), Segment::Active(core), Segment::Text(&rest[core.len()..])]
 }
 
 pub fn is_active(word: &str) -> bool {

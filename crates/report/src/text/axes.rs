@@ -5,14 +5,14 @@ use reviewfleet_domain::report::{Axis, AxisItem};
 
 use super::{View, and_more};
 use crate::facts;
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::style::{BAD, GOOD, LINK, PLAIN, QUIET, STRONG, WARNING};
 
 const MAX_GATE_ITEMS: usize = 8;
 const MAX_OTHER_ITEMS: usize = 3;
 
 pub fn axes(page: &mut Page, view: &View) {
-    let axes = facts::telling_axes(view.report);
+    let axes = facts::informative_axes(view.report);
     if !axes.is_empty() {
         page.heading("Checks", "");
     }
@@ -22,7 +22,7 @@ pub fn axes(page: &mut Page, view: &View) {
         let (shown, rest) = view.bounded(&items, if axis.gates { MAX_GATE_ITEMS } else { MAX_OTHER_ITEMS });
         shown.iter().for_each(|item| item_line(page, item));
         and_more(page, &indented(), rest.len());
-        if let Some(command) = facts::way_to_approve(view.report, axis) {
+        if let Some(command) = facts::approve_command(view.report, axis) {
             page.facts(&indented(), [span(QUIET, "if this is intended"), span(LINK, command)]);
         }
     }
@@ -36,7 +36,7 @@ fn headline(page: &mut Page, axis: &Axis) {
         AxisStatus::Partial | AxisStatus::Unavailable => (WARNING, "?"),
     };
     let outcome = format!("{}{} {}", axis.name, if axis.gates { " gate" } else { "" }, facts::outcome(axis.status));
-    page.facts(&Lead::bar().then(span(style, mark)), [span(STRONG, outcome), span(PLAIN, &axis.summary)]);
+    page.facts(&Prefix::bar().then(span(style, mark)), [span(STRONG, outcome), span(PLAIN, &axis.summary)]);
 }
 
 fn item_line(page: &mut Page, item: &AxisItem) {
@@ -45,6 +45,6 @@ fn item_line(page: &mut Page, item: &AxisItem) {
     page.facts(&indented().then(span(QUIET, "•")), facts.into_iter().chain(approval));
 }
 
-fn indented() -> Lead {
-    Lead::bar().then(span(PLAIN, " "))
+fn indented() -> Prefix {
+    Prefix::bar().then(span(PLAIN, " "))
 }

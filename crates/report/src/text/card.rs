@@ -5,7 +5,7 @@ use reviewfleet_domain::report::{Delta, ReportedFinding};
 
 use super::{View, code};
 use crate::facts;
-use crate::page::{DOT_WIDTH, Lead, Page, Span, span};
+use crate::page::{DOT_WIDTH, Page, Prefix, Span, span};
 use crate::style::{self, LINK, PLAIN, QUIET, STRONG};
 
 /// A title that is cut shorter than this says nothing, so its line wraps instead.
@@ -13,8 +13,8 @@ const MIN_TITLE_WIDTH: usize = 32;
 const MAX_OTHER_PLACES: usize = 5;
 
 pub fn card(page: &mut Page, view: &View, finding: &ReportedFinding) {
-    page.block(&priority_lead(finding.priority), &[span(STRONG, &finding.title)]);
-    page.facts(&Lead::bar(), labels(view, finding));
+    page.block(&priority_prefix(finding.priority), &[span(STRONG, &finding.title)]);
+    page.facts(&Prefix::bar(), labels(view, finding));
     code::excerpt(page, view, finding);
     paragraph(page, "", &finding.body);
     paragraph(page, "How it fails:", &finding.failure_scenario);
@@ -27,37 +27,37 @@ pub fn card(page: &mut Page, view: &View, finding: &ReportedFinding) {
         let (shown, rest) = view.bounded(&finding.also_at, MAX_OTHER_PLACES);
         let places = shown.iter().map(|place| span(LINK, format!("{}:{}", place.path, place.line)));
         let more = (!rest.is_empty()).then(|| span(QUIET, format!("and {} more", rest.len())));
-        page.facts(&Lead::bar().then(span(STRONG, "Also at:")), places.chain(more));
+        page.facts(&Prefix::bar().then(span(STRONG, "Also at:")), places.chain(more));
     }
     for note in &finding.notes {
-        page.prose(&Lead::bar(), span(STRONG, "Note:"), note);
+        page.prose(&Prefix::bar(), span(STRONG, "Note:"), note);
     }
     if view.all {
         history(page, finding);
     }
     let credits = facts::credits(finding).into_iter().map(|credit| span(QUIET, credit));
-    page.facts(&Lead::bar(), credits.chain([span(PLAIN, format!("id {}", finding.id))]));
-    for duplicate in view.shelves.duplicates_of(finding) {
-        one_line(page, &Lead::bar().then(span(QUIET, "also")), duplicate);
+    page.facts(&Prefix::bar(), credits.chain([span(PLAIN, format!("id {}", finding.id))]));
+    for duplicate in view.sorted.duplicates_of(finding) {
+        one_line(page, &Prefix::bar().then(span(QUIET, "also")), duplicate);
     }
 }
 
-pub fn one_line(page: &mut Page, lead: &Lead, finding: &ReportedFinding) {
+pub fn one_line(page: &mut Page, prefix: &Prefix, finding: &ReportedFinding) {
     let (place, id) = (span(LINK, facts::place(finding)), span(QUIET, &finding.id));
     let title = span(PLAIN, format!("{} {}", finding.priority, finding.title));
-    let room = page.room(lead);
+    let room = page.room(prefix);
     let beside = room.saturating_sub(place.width() + id.width() + 2 * DOT_WIDTH);
-    page.facts(lead, [title.clipped(if beside >= MIN_TITLE_WIDTH { beside } else { room }), place, id]);
+    page.facts(prefix, [title.clipped(if beside >= MIN_TITLE_WIDTH { beside } else { room }), place, id]);
 }
 
-fn priority_lead(priority: Priority) -> Lead {
+fn priority_prefix(priority: Priority) -> Prefix {
     let word = match priority {
         Priority::P0 => "P0",
         Priority::P1 => "P1",
         Priority::P2 => "P2",
         Priority::P3 => "P3",
     };
-    Lead::new(style::of_priority(priority), word)
+    Prefix::new(style::of_priority(priority), word)
 }
 
 fn labels(view: &View, finding: &ReportedFinding) -> Vec<Span> {
@@ -71,7 +71,7 @@ fn labels(view: &View, finding: &ReportedFinding) -> Vec<Span> {
         Delta::Carried => labels.push(span(QUIET, "carried")),
         Delta::New | Delta::Resolved => {}
     }
-    labels.extend(facts::nature(finding).map(|fact| span(QUIET, fact)));
+    labels.extend(facts::kind_and_effort(finding).map(|fact| span(QUIET, fact)));
     labels.extend((!finding.owners.is_empty()).then(|| span(PLAIN, format!("owned by {}", finding.owners.join(", ")))));
     labels.extend(finding.duplicate_of.iter().map(|leader| span(PLAIN, format!("duplicate of {leader}"))));
     labels
@@ -80,14 +80,14 @@ fn labels(view: &View, finding: &ReportedFinding) -> Vec<Span> {
 fn paragraph(page: &mut Page, label: &str, text: &str) {
     if !text.trim().is_empty() {
         page.pause();
-        page.prose(&Lead::bar(), span(STRONG, label), text);
+        page.prose(&Prefix::bar(), span(STRONG, label), text);
     }
 }
 
 fn history(page: &mut Page, finding: &ReportedFinding) {
     for step in &finding.history {
         let colon = if step.reason.trim().is_empty() { "" } else { ":" };
-        let label = span(STRONG, format!("{} by {}{colon}", facts::moved(step.status), step.by));
-        page.prose(&Lead::bullet(), label, &step.reason);
+        let label = span(STRONG, format!("{} by {}{colon}", facts::status_verb(step.status), step.by));
+        page.prose(&Prefix::bullet(), label, &step.reason);
     }
 }

@@ -4,7 +4,7 @@ use anstyle::Style;
 use reviewfleet_domain::report::{CodeLine, ReportedFinding};
 
 use super::{View, and_more};
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::snippet::{self, dedented};
 use crate::style::{self, BAD, GOOD, PLAIN, QUIET, STRONG};
 
@@ -19,15 +19,15 @@ pub fn excerpt(page: &mut Page, view: &View, finding: &ReportedFinding) {
     page.pause();
     for (line, text) in lines.iter().zip(dedented(lines.iter().map(|line| line.text.as_str()))) {
         let (sign, sign_style) = sign(line);
-        let lead = Lead::bar()
+        let prefix = Prefix::bar()
             .then(span(style::of_priority(finding.priority), if line.quoted { ">" } else { " " }))
             .then(span(QUIET, format!("{:>digits$}", line.number)))
             .signed(sign_style, sign);
         // Context may be cut short. What the finding is about may not.
-        let code = if line.quoted { span(PLAIN, text) } else { span(QUIET, text).clipped(page.room(&lead)) };
-        page.block(&lead, &[code]);
+        let code = if line.quoted { span(PLAIN, text) } else { span(QUIET, text).clipped(page.room(&prefix)) };
+        page.block(&prefix, &[code]);
     }
-    and_more(page, &Lead::bar(), left_out.len());
+    and_more(page, &Prefix::bar(), left_out.len());
 }
 
 /// The reviewer's own quote is all there is when the code was not found, or has changed since.
@@ -39,22 +39,22 @@ fn unplaced_quote(page: &mut Page, view: &View, quote: &str) {
     let (lines, left_out) = view.bounded(&lines, MAX_EXCERPT_LINES);
     page.pause();
     for line in lines {
-        page.block(&Lead::bar().signed(QUIET, ">"), &[span(PLAIN, line)]);
+        page.block(&Prefix::bar().signed(QUIET, ">"), &[span(PLAIN, line)]);
     }
-    and_more(page, &Lead::bar(), left_out.len());
+    and_more(page, &Prefix::bar(), left_out.len());
 }
 
 pub fn suggestion(page: &mut Page, finding: &ReportedFinding) {
     let Some(lines) = snippet::suggestion(finding) else { return };
     page.pause();
-    page.line(&Lead::bar(), &[span(STRONG, "Suggested change:")]);
+    page.line(&Prefix::bar(), &[span(STRONG, "Suggested change:")]);
     for (sign, line) in lines {
         let style = match sign {
             "+" => GOOD,
             "-" => BAD,
             _ => QUIET,
         };
-        page.block(&Lead::bar().signed(style, sign), &[span(style, line)]);
+        page.block(&Prefix::bar().signed(style, sign), &[span(style, line)]);
     }
 }
 

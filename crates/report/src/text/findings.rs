@@ -3,37 +3,37 @@
 use reviewfleet_domain::report::ReportedFinding;
 
 use super::{View, card};
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::style::{GOOD, PLAIN, STRONG};
 use crate::units::{counted, number};
 
 pub fn main(page: &mut Page, view: &View) {
     let title = if view.is_dry_run() { "Findings so far" } else { "Findings" };
-    cards(page, view, title, &view.shelves.main);
+    cards(page, view, title, &view.sorted.main);
 }
 
 pub fn advice(page: &mut Page, view: &View) {
-    cards(page, view, "Ultra's advice, which leaves the verdict alone", &view.shelves.advice);
+    cards(page, view, "Ultra's advice, which leaves the verdict alone", &view.sorted.advice);
 }
 
 pub fn just_resolved(page: &mut Page, view: &View) {
-    let resolved = &view.shelves.just_resolved;
+    let resolved = &view.sorted.just_resolved;
     if view.all {
         cards(page, view, "Resolved", resolved);
     } else if !resolved.is_empty() {
         page.heading("Resolved", &format!("({})", resolved.len()));
         for finding in resolved {
-            card::one_line(page, &Lead::bar().then(span(GOOD, "✓")), finding);
+            card::one_line(page, &Prefix::bar().then(span(GOOD, "✓")), finding);
         }
     }
 }
 
 /// What asks for no attention: in full with `--all`, and otherwise counted.
-pub fn set_aside(page: &mut Page, view: &View) {
-    let shelves = &view.shelves;
-    let groups = shelves.set_aside();
+pub fn collapsed(page: &mut Page, view: &View) {
+    let sorted = &view.sorted;
+    let groups = sorted.collapsed();
     if view.all {
-        for (title, findings) in [("Duplicates", &shelves.duplicates)].into_iter().chain(groups) {
+        for (title, findings) in [("Duplicates", &sorted.duplicates)].into_iter().chain(groups) {
             cards(page, view, title, findings);
         }
         return;
@@ -41,13 +41,13 @@ pub fn set_aside(page: &mut Page, view: &View) {
     let groups = groups.iter().filter(|(_, findings)| !findings.is_empty());
     let mut counts: Vec<String> =
         groups.map(|(title, findings)| format!("{} {}", number(findings.len() as u64), title.to_lowercase())).collect();
-    let mentioned: usize = shelves.shown().map(|leader| shelves.duplicates_of(leader).len()).sum();
-    if shelves.duplicates.len() > mentioned {
-        counts.push(counted((shelves.duplicates.len() - mentioned) as u64, "duplicate"));
+    let mentioned: usize = sorted.shown().map(|leader| sorted.duplicates_of(leader).len()).sum();
+    if sorted.duplicates.len() > mentioned {
+        counts.push(counted((sorted.duplicates.len() - mentioned) as u64, "duplicate"));
     }
     if !counts.is_empty() {
         page.gap();
-        page.facts(&Lead::new(STRONG, "Not shown:"), [span(PLAIN, counts.join(", ")), view.way_to_all()]);
+        page.facts(&Prefix::new(STRONG, "Not shown:"), [span(PLAIN, counts.join(", ")), view.show_all_command()]);
     }
 }
 

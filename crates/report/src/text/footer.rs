@@ -4,7 +4,7 @@ use reviewfleet_domain::report::Report;
 
 use super::View;
 use crate::facts::{calls, cost, files, settings};
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::style::{PLAIN, QUIET};
 
 pub fn footer(page: &mut Page, view: &View) {
@@ -19,8 +19,8 @@ pub fn footer(page: &mut Page, view: &View) {
 }
 
 pub fn row(page: &mut Page, label: &'static str, facts: Vec<String>) {
-    let lead = Lead::label(QUIET, label);
+    let prefix = Prefix::label(QUIET, label);
     if !facts.is_empty() {
-        page.facts(&lead, facts.into_iter().map(|fact| span(PLAIN, fact)));
+        page.facts(&prefix, facts.into_iter().map(|fact| span(PLAIN, fact)));
     }
 }

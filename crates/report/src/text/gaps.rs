@@ -4,7 +4,7 @@ use reviewfleet_domain::report::{File, FileStatus};
 
 use super::{View, and_more};
 use crate::facts::{files_by_reason, grouped, own_reason};
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::style::{PLAIN, QUIET, STRONG};
 use crate::units::{counted, number};
 
@@ -33,25 +33,25 @@ fn by_reason(page: &mut Page, view: &View, title: &'static str, files: &[&File],
         let (named, others) = view.bounded(files, max_paths);
         let reason = span(PLAIN, format!("{} ({}):", title.trim_end_matches('.'), number(files.len() as u64)));
         if view.all {
-            page.block(&Lead::bullet(), &[reason]);
+            page.block(&Prefix::bullet(), &[reason]);
             for file in named {
                 let entry = own_reason(file, title).map_or(file.path.clone(), |why| format!("{} ({why})", file.path));
-                page.line(&Lead::bar().then(span(PLAIN, " ")), &[span(QUIET, entry)]);
+                page.line(&Prefix::bar().then(span(PLAIN, " ")), &[span(QUIET, entry)]);
             }
         } else {
             let paths = named.iter().map(|file| file.path.as_str()).collect::<Vec<_>>().join(", ");
             let more = (!others.is_empty()).then(|| format!("and {} more", number(others.len() as u64)));
-            page.line(&Lead::bullet(), &[reason, span(QUIET, paths), span(QUIET, more.unwrap_or_default())]);
+            page.line(&Prefix::bullet(), &[reason, span(QUIET, paths), span(QUIET, more.unwrap_or_default())]);
         }
         is_cut |= !others.is_empty();
     }
     if !other_groups.is_empty() {
         let files = counted(other_groups.iter().map(|(_, files)| files.len() as u64).sum(), "file");
         let reasons = counted(other_groups.len() as u64, "other reason");
-        page.line(&Lead::bullet(), &[span(PLAIN, format!("{files} for {reasons}"))]);
+        page.line(&Prefix::bullet(), &[span(PLAIN, format!("{files} for {reasons}"))]);
     }
     if is_cut {
-        page.facts(&Lead::bar().then(span(QUIET, "Every file:")), [view.way_to_all()]);
+        page.facts(&Prefix::bar().then(span(QUIET, "Every file:")), [view.show_all_command()]);
     }
 }
 
@@ -65,7 +65,7 @@ pub fn degradations(page: &mut Page, view: &View) {
     let (groups, others) = view.bounded(&groups, MAX_DEGRADATIONS);
     for ((pass, message), alike) in groups {
         let times = if alike.len() > 1 { format!(", {} times", number(alike.len() as u64)) } else { String::new() };
-        page.prose(&Lead::bullet(), span(STRONG, format!("{pass}{times}:")), message);
+        page.prose(&Prefix::bullet(), span(STRONG, format!("{pass}{times}:")), message);
     }
-    and_more(page, &Lead::bar(), others.iter().map(|(_, alike)| alike.len()).sum());
+    and_more(page, &Prefix::bar(), others.iter().map(|(_, alike)| alike.len()).sum());
 }

@@ -12,8 +12,8 @@ mod plan;
 
 use reviewfleet_domain::report::{File, FileStatus, Report, ReviewState};
 
-use crate::page::{Lead, Page, Span, span};
-use crate::shelves::Shelves;
+use crate::page::{Page, Prefix, Span, span};
+use crate::sorted::SortedFindings;
 use crate::style::{LINK, QUIET};
 use crate::units::number;
 
@@ -41,7 +41,7 @@ const REVIEW: &[Section] = &[
     findings::main,
     findings::advice,
     findings::just_resolved,
-    findings::set_aside,
+    findings::collapsed,
     gaps::unreviewed,
     gaps::skipped,
     gaps::degradations,
@@ -61,14 +61,14 @@ const DRY_RUN: &[Section] = &[
     axes::axes,
     findings::main,
     findings::advice,
-    findings::set_aside,
+    findings::collapsed,
     gaps::degradations,
     plan::estimate,
 ];
 
 /// The report with ANSI styles, which the caller strips when it does not write to a terminal.
 pub fn text(report: &Report, options: &TextOptions) -> String {
-    let view = View { report, shelves: Shelves::of(&report.findings), all: options.all };
+    let view = View { report, sorted: SortedFindings::of(&report.findings), all: options.all };
     let sections: &[Section] = if view.is_empty_change() {
         &[header::empty_change]
     } else if view.is_dry_run() {
@@ -85,7 +85,7 @@ pub fn text(report: &Report, options: &TextOptions) -> String {
 
 struct View<'a> {
     report: &'a Report,
-    shelves: Shelves<'a>,
+    sorted: SortedFindings<'a>,
     all: bool,
 }
 
@@ -110,14 +110,14 @@ impl View<'_> {
     }
 
     /// How to see what is left out. Nothing of a dry run is stored, so it cannot be shown again.
-    fn way_to_all(&self) -> Span {
+    fn show_all_command(&self) -> Span {
         let show = format!("reviewfleet show {} --all", self.report.id);
         span(LINK, if self.is_dry_run() { "--format json" } else { &show })
     }
 }
 
-fn and_more(page: &mut Page, lead: &Lead, count: usize) {
+fn and_more(page: &mut Page, prefix: &Prefix, count: usize) {
     if count > 0 {
-        page.line(lead, &[span(QUIET, format!("… and {} more", number(count as u64)))]);
+        page.line(prefix, &[span(QUIET, format!("… and {} more", number(count as u64)))]);
     }
 }

@@ -3,7 +3,7 @@
 use reviewfleet_domain::report::Report;
 
 use super::View;
-use crate::page::{Lead, Page, span};
+use crate::page::{Page, Prefix, span};
 use crate::style::{LINK, PLAIN, QUIET};
 
 pub fn summary(page: &mut Page, view: &View) {
@@ -13,10 +13,10 @@ pub fn summary(page: &mut Page, view: &View) {
         page.heading("Summary", "");
     }
     if has_summary {
-        page.prose(&Lead::bar(), span(PLAIN, ""), summary);
+        page.prose(&Prefix::bar(), span(PLAIN, ""), summary);
     }
     for step in walkthrough {
-        page.prose(&Lead::bullet(), span(PLAIN, ""), step);
+        page.prose(&Prefix::bullet(), span(PLAIN, ""), step);
     }
 }
 
@@ -30,6 +30,6 @@ pub fn disagreements(page: &mut Page, view: &View) {
             span(PLAIN, &disagreement.description),
             span(QUIET, disagreement.findings.join(", ")),
         ];
-        page.facts(&Lead::bullet(), facts);
+        page.facts(&Prefix::bullet(), facts);
     }
 }

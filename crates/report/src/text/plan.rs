@@ -4,8 +4,8 @@ use reviewfleet_domain::report::{File, FileStatus, Report};
 
 use super::footer::row;
 use super::{View, and_more};
-use crate::facts::{UNKNOWN_PRICES, churn, settings};
-use crate::page::{Lead, Page, span};
+use crate::facts::{UNKNOWN_PRICES, line_counts, settings};
+use crate::page::{Page, Prefix, span};
 use crate::style::{PLAIN, QUIET, STRONG};
 use crate::units::{counted, dollars, number, tokens};
 
@@ -16,7 +16,7 @@ const MAX_CHUNKS: usize = 8;
 pub fn headline(page: &mut Page, view: &View) {
     let (to_read, all) = (number(files_to_read(view).len() as u64), counted(view.report.files.len() as u64, "file"));
     let facts = [span(STRONG, format!("would read {to_read} of {all}")), span(PLAIN, "no model was called")];
-    page.facts(&Lead::new(STRONG, "DRY RUN "), facts);
+    page.facts(&Prefix::new(STRONG, "DRY RUN "), facts);
 }
 
 /// In a plan a file is unreviewed because its turn has not come, unless there is no model to read it.
@@ -41,12 +41,12 @@ fn files(page: &mut Page, view: &View, title: &'static str, files: &[&File], lim
     if files.is_empty() {
         return;
     }
-    page.heading(title, &format!("({}, {})", counted(files.len() as u64, "file"), churn(files.iter().copied())));
+    page.heading(title, &format!("({}, {})", counted(files.len() as u64, "file"), line_counts(files.iter().copied())));
     let (named, others) = view.bounded(files, limit);
     for file in named {
-        page.line(&Lead::bullet(), &[span(PLAIN, &file.path), span(QUIET, churn([*file].into_iter()))]);
+        page.line(&Prefix::bullet(), &[span(PLAIN, &file.path), span(QUIET, line_counts([*file].into_iter()))]);
     }
-    and_more(page, &Lead::bar(), others.len());
+    and_more(page, &Prefix::bar(), others.len());
 }
 
 pub fn chunks(page: &mut Page, view: &View) {
@@ -62,9 +62,9 @@ pub fn chunks(page: &mut Page, view: &View) {
             files => files.concat(),
         };
         let size = format!("{} tokens", tokens(chunk.tokens));
-        page.facts(&Lead::bullet(), [span(PLAIN, files), span(QUIET, size), span(QUIET, chunk.reviewers.join(", "))]);
+        page.facts(&Prefix::bullet(), [span(PLAIN, files), span(QUIET, size), span(QUIET, chunk.reviewers.join(", "))]);
     }
-    and_more(page, &Lead::bar(), others.len());
+    and_more(page, &Prefix::bar(), others.len());
 }
 
 pub fn estimate(page: &mut Page, view: &View) {

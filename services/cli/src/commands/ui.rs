@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use reviewfleet_domain::{Error, ErrorKind, Result};
-use reviewfleet_web::Entrance;
+use reviewfleet_web::Authentication;
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -20,7 +20,7 @@ pub async fn serve(client: &mut Client, port: u16, format: Format) -> Result<()>
     let url = format!("http://{}/?key={key}", listener.local_addr().map_err(taken)?);
     output::print_as(format, &json!({ "url": url }), || format!("{url}\n"))?;
     output::say("Open that address in a browser. Ctrl-C stops the page.");
-    let page = reviewfleet_web::router(client.transport.clone(), Entrance::Key(key));
+    let page = reviewfleet_web::router(client.transport.clone(), Authentication::Key(key));
     let served = axum::serve(listener, page).with_graceful_shutdown(stop.cancelled_owned()).await;
     served.map_err(|error| Error::new(ErrorKind::Internal, format!("the page failed: {error}")))
 }

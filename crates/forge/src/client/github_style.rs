@@ -6,20 +6,20 @@ use reviewfleet_domain::publication::Event;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Outcome, commit, items, text};
+use super::{ReviewOutcome, commit, items, text};
 use crate::Details;
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
 use crate::marker::Marker;
 use crate::own_posts::{Draft, Post};
 
-pub(super) struct Repository {
+pub(super) struct GithubStyleApi {
     pub http: Http,
     pub root: Url,
     pub number: String,
 }
 
-impl Repository {
+impl GithubStyleApi {
     pub fn new(http: Http, address: &Address) -> Self {
         let root = extended(&extended(&address.site.api, ["repos"]), &address.repository);
         Self { http, root, number: address.number.to_string() }
@@ -71,7 +71,7 @@ impl Repository {
             let stands = is_request && review["dismissed"] != true && approval.is_none_or(|later| later < index);
             let approves = review["state"] == "APPROVED" && review["dismissed"] != true;
             let id = || text(&review["id"]);
-            Post { obstacle: stands.then(id), approval: approves.then(id), ..post(review) }
+            Post { request_id: stands.then(id), approval: approves.then(id), ..post(review) }
         });
         let conversation = self.http.list(self.conversation()).await?;
         Ok(reviews.chain(inline.iter().chain(&conversation).map(post)).collect())
@@ -86,12 +86,12 @@ impl Repository {
     }
 
     /// `refusals` are the statuses with which the forge turns a review down for what is in it.
-    pub async fn review(&self, review: &Value, refusals: &[u16]) -> Result<Outcome> {
+    pub async fn review(&self, review: &Value, refusals: &[u16]) -> Result<ReviewOutcome> {
         let reply = self.http.write(Method::POST, self.pull(&["reviews"]), Some(review)).await?;
         Ok(match refusals.contains(&reply.status) {
-            false => Outcome::Posted { url: text(&reply.json()?["html_url"]) },
-            true if is_about_event(&reply) => Outcome::EventRefused(reply),
-            true => Outcome::Refused(reply),
+            false => ReviewOutcome::Posted { url: text(&reply.json()?["html_url"]) },
+            true if is_about_event(&reply) => ReviewOutcome::EventRefused(reply),
+            true => ReviewOutcome::Refused(reply),
         })
     }
 
@@ -102,8 +102,8 @@ impl Repository {
 
 /// As in "Can not approve your own pull request", or "GitHub Actions is not permitted to approve pull requests".
 fn is_about_event(reply: &Reply) -> bool {
-    let complaint = reply.complaint().to_lowercase();
-    ["your own pull", "approve", "request changes"].iter().any(|words| complaint.contains(words))
+    let explanation = reply.explanation().to_lowercase();
+    ["your own pull", "approve", "request changes"].iter().any(|words| explanation.contains(words))
 }
 
 /// GitHub calls any dismissed review `DISMISSED`, so only our marker says what it was.

@@ -9,42 +9,42 @@ use reviewfleet_domain::report::{Report, ReportedFinding};
 pub type Lines = (u32, u32);
 
 #[derive(Clone, Copy)]
-pub struct Spot<'a> {
+pub struct Location<'a> {
     pub path: &'a str,
     pub lines: Option<Lines>,
     /// False if it only stands in for a place that cannot be pointed at, which the message must then name.
     pub is_exact: bool,
 }
 
-pub struct Places<'a> {
+pub struct Locator<'a> {
     changed: HashSet<&'a str>,
-    stand_in: &'a str,
+    fallback_path: &'a str,
 }
 
-impl<'a> Places<'a> {
+impl<'a> Locator<'a> {
     pub fn of(report: &'a Report) -> Self {
         let files = report.files.iter().filter(|file| is_relative(&file.path));
         // A file that gained lines still exists, and shows in the diff.
-        let stand_in = files.clone().min_by_key(|file| file.additions == 0).map_or(POLICY_FILE, |file| &file.path);
-        Self { changed: files.map(|file| file.path.as_str()).collect(), stand_in }
+        let fallback_path = files.clone().min_by_key(|file| file.additions == 0).map_or(POLICY_FILE, |file| &file.path);
+        Self { changed: files.map(|file| file.path.as_str()).collect(), fallback_path }
     }
 
-    pub fn whole_change(&self) -> Spot<'a> {
-        Spot { path: self.stand_in, lines: None, is_exact: false }
+    pub fn whole_change(&self) -> Location<'a> {
+        Location { path: self.fallback_path, lines: None, is_exact: false }
     }
 
     /// For a path that the program found, and not a model.
-    pub fn at(&self, path: &'a str, lines: Option<Lines>) -> Spot<'a> {
+    pub fn at(&self, path: &'a str, lines: Option<Lines>) -> Location<'a> {
         let is_line = |line: u32| line > 0 && i32::try_from(line).is_ok();
         let valid = lines.filter(|&(first, last)| is_line(first) && is_line(last) && first <= last);
-        if is_relative(path) { Spot { path, lines: valid, is_exact: valid == lines } } else { self.whole_change() }
+        if is_relative(path) { Location { path, lines: valid, is_exact: valid == lines } } else { self.whole_change() }
     }
 
-    pub fn of_finding(&self, finding: &'a ReportedFinding) -> Spot<'a> {
+    pub fn of_finding(&self, finding: &'a ReportedFinding) -> Location<'a> {
         let path = finding.path.trim_start_matches("./");
         match finding.line {
             Some(_) if finding.on_removed_line => {
-                Spot { is_exact: false, ..self.at(path, beside_removal(finding).map(|line| (line, line))) }
+                Location { is_exact: false, ..self.at(path, beside_removal(finding).map(|line| (line, line))) }
             }
             Some(line) => self.at(path, Some((line, finding.end_line.unwrap_or(line)))),
             None if self.changed.contains(path) => self.at(path, None),

@@ -21,14 +21,14 @@ pub const OPTIONS: Options = Options {
     max_inline: 25,
 };
 
-pub struct Scene<'a> {
+pub struct Fixture<'a> {
     pub forge: &'a dyn Forge,
     pub pull: Pull,
     pub relay: Relay,
     pub request: PullRequest,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Fixture<'a> {
     pub async fn new(forge: &'a dyn Forge) -> Self {
         Self::with_files(forge, &[(PATH, BEFORE)], &[(PATH, AFTER)]).await
     }

@@ -10,14 +10,14 @@ use crate::own_posts::OwnPosts;
 
 /// One finding for each group of live duplicates, the most serious first.
 #[derive(Default)]
-pub(super) struct Choice<'a> {
+pub(super) struct Selected<'a> {
     pub waiting: Vec<&'a ReportedFinding>,
     pub posted: Vec<&'a ReportedFinding>,
     /// Groups that the selection holds back.
     pub unconfirmed: usize,
 }
 
-impl<'a> Choice<'a> {
+impl<'a> Selected<'a> {
     pub fn new(report: &'a Report, selection: Selection, own_posts: &OwnPosts) -> Self {
         let group = |finding: &'a ReportedFinding| finding.duplicate_of.as_deref().unwrap_or(&finding.id);
         let is_selected = |finding: &ReportedFinding| {
@@ -27,10 +27,12 @@ impl<'a> Choice<'a> {
         live.sort_by_key(|finding| (finding.folded, finding.advice, finding.priority, finding.duplicate_of.is_some()));
 
         // Another of a group may lead it now than the one that was posted.
-        let (mut choice, mut groups) = (Self::default(), HashSet::new());
-        choice.posted.extend(live.iter().filter(|finding| own_posts.has(&finding.id) && groups.insert(group(finding))));
-        choice.waiting.extend(live.iter().filter(|finding| is_selected(finding) && groups.insert(group(finding))));
-        choice.unconfirmed = live.iter().filter(|finding| groups.insert(group(finding))).count();
-        choice
+        let (mut selected, mut groups) = (Self::default(), HashSet::new());
+        selected
+            .posted
+            .extend(live.iter().filter(|finding| own_posts.has(&finding.id) && groups.insert(group(finding))));
+        selected.waiting.extend(live.iter().filter(|finding| is_selected(finding) && groups.insert(group(finding))));
+        selected.unconfirmed = live.iter().filter(|finding| groups.insert(group(finding))).count();
+        selected
     }
 }

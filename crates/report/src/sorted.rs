@@ -5,49 +5,49 @@ use std::collections::{HashMap, HashSet};
 use reviewfleet_domain::report::{Delta, ReportedFinding};
 use reviewfleet_domain::status::Status;
 
-type Shelf<'a> = Vec<&'a ReportedFinding>;
+type List<'a> = Vec<&'a ReportedFinding>;
 
 /// Every finding is on exactly one shelf.
 #[derive(Default)]
-pub struct Shelves<'a> {
-    pub main: Shelf<'a>,
-    pub advice: Shelf<'a>,
-    pub just_resolved: Shelf<'a>,
-    pub folded: Shelf<'a>,
-    pub duplicates: Shelf<'a>,
-    pub refuted: Shelf<'a>,
-    pub dismissed: Shelf<'a>,
+pub struct SortedFindings<'a> {
+    pub main: List<'a>,
+    pub advice: List<'a>,
+    pub just_resolved: List<'a>,
+    pub folded: List<'a>,
+    pub duplicates: List<'a>,
+    pub refuted: List<'a>,
+    pub dismissed: List<'a>,
     /// Resolved by a person's word.
-    pub marked_resolved: Shelf<'a>,
-    by_leader: HashMap<&'a str, Shelf<'a>>,
+    pub marked_resolved: List<'a>,
+    by_leader: HashMap<&'a str, List<'a>>,
 }
 
-impl<'a> Shelves<'a> {
+impl<'a> SortedFindings<'a> {
     pub fn of(findings: &'a [ReportedFinding]) -> Self {
         let ids: HashSet<&str> = findings.iter().map(|finding| finding.id.as_str()).collect();
-        let mut sorted: Shelf = findings.iter().collect();
-        sorted.sort_by_key(|finding| (finding.priority, finding.delta));
+        let mut by_priority: List = findings.iter().collect();
+        by_priority.sort_by_key(|finding| (finding.priority, finding.delta));
 
-        let mut shelves = Self::default();
-        for finding in sorted {
+        let mut sorted = Self::default();
+        for finding in by_priority {
             // Without its leader, a duplicate must speak for itself.
             let leader = finding.duplicate_of.as_deref().filter(|leader| ids.contains(leader));
             if let Some(leader) = leader.filter(|_| finding.status.is_live()) {
-                shelves.by_leader.entry(leader).or_default().push(finding);
+                sorted.by_leader.entry(leader).or_default().push(finding);
             }
-            let shelf = match finding.status {
-                Status::Refuted => &mut shelves.refuted,
-                Status::Dismissed => &mut shelves.dismissed,
-                _ if leader.is_some() => &mut shelves.duplicates,
-                Status::Resolved if finding.delta == Delta::Resolved => &mut shelves.just_resolved,
-                Status::Resolved => &mut shelves.marked_resolved,
-                _ if finding.folded => &mut shelves.folded,
-                _ if finding.advice => &mut shelves.advice,
-                _ => &mut shelves.main,
+            let list = match finding.status {
+                Status::Refuted => &mut sorted.refuted,
+                Status::Dismissed => &mut sorted.dismissed,
+                _ if leader.is_some() => &mut sorted.duplicates,
+                Status::Resolved if finding.delta == Delta::Resolved => &mut sorted.just_resolved,
+                Status::Resolved => &mut sorted.marked_resolved,
+                _ if finding.folded => &mut sorted.folded,
+                _ if finding.advice => &mut sorted.advice,
+                _ => &mut sorted.main,
             };
-            shelf.push(finding);
+            list.push(finding);
         }
-        shelves
+        sorted
     }
 
     /// Those that are printed in full without being asked for.
@@ -56,7 +56,7 @@ impl<'a> Shelves<'a> {
     }
 
     /// Those that ask for no attention, by their titles.
-    pub fn set_aside(&self) -> [(&'static str, &Shelf<'a>); 4] {
+    pub fn collapsed(&self) -> [(&'static str, &List<'a>); 4] {
         [
             ("Folded", &self.folded),
             ("Refuted", &self.refuted),
