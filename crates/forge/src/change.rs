@@ -6,7 +6,7 @@ use reviewfleet_domain::remote::normalize_url;
 use crate::{Details, PullRequest};
 
 impl Details {
-    /// What to compare the head with. Once it is merged, the base branch holds the head itself.
+    /// The revision to compare the head with. After a merge the base branch contains the head, so it is a commit.
     pub fn base(&self) -> String {
         if self.is_open { format!("refs/heads/{}", self.base_branch) } else { self.base_commit.clone() }
     }

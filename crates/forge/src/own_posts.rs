@@ -13,7 +13,7 @@ pub(crate) struct Post {
     pub author: String,
     pub body: String,
     pub url: String,
-    /// The id by which to lift it, if it stands in the way of a merge.
+    /// The id by which to withdraw it, if it is a request for changes that still blocks a merge.
     pub request_id: Option<String>,
     /// The id by which to dismiss it, if it is an approval that has not been dismissed.
     pub approval: Option<String>,
@@ -33,7 +33,7 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    /// Whether discarding it would cost somebody their words, as when a person's own token publishes.
+    /// Such a draft must not be discarded. It can exist when we publish with a person's own token.
     pub fn has_text_by_a_person(&self) -> bool {
         self.bodies.iter().any(|body| !body.trim().is_empty() && Marker::of(body).is_none())
     }

@@ -12,7 +12,7 @@ pub fn json(value: &impl Serialize) -> String {
     });
     let mut escaped = String::with_capacity(json.len() + 1);
     for c in json.chars() {
-        // Both kinds occur only inside strings, where serde has already escaped the newlines.
+        // Such characters occur only inside JSON strings, where serde has already escaped the newlines.
         if (c != '\n' && is_unsafe(c)) || opens_command(&escaped, c) {
             escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {

@@ -1,4 +1,4 @@
-//! What every format says in the same words. Nothing here is inert yet.
+//! The wording that all formats share. The caller must still make it inert.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,6 +12,7 @@ use reviewfleet_domain::status::Status;
 use crate::sorted::SortedFindings;
 use crate::units::{counted, dollars, number, tokens};
 
+pub const NO_MODEL: &str = "Only the checks that need no model ran.";
 pub const UNKNOWN_PRICES: &str = "unknown without the model's prices";
 
 /// `path:line` and no range, which terminals and editors can open.
@@ -24,7 +25,7 @@ pub fn kind_and_effort(finding: &ReportedFinding) -> [String; 2] {
     [format!("{category} {}", finding.kind), format!("{} effort", finding.effort)]
 }
 
-/// For a live finding. The ultra tier can block at any priority.
+/// Whether a live finding counts towards the verdict. The ultra tier can block at any priority.
 pub fn weighs_on_verdict(report: &Report, finding: &ReportedFinding) -> bool {
     let is_ultra = finding.reviewers.iter().any(|name| name.starts_with("ultra-"));
     !finding.advice && (finding.priority.is_serious() || (is_ultra && report.verdict == Verdict::Block))
@@ -36,7 +37,7 @@ pub fn round(sorted: &SortedFindings) -> String {
     format!("{new} new, {} carried, {} resolved", sorted.shown().count() - new, sorted.just_resolved.len())
 }
 
-/// The axes that say something which the findings do not. Gates that are shut come first.
+/// The axes that say something which the findings do not. Gates come first, the worst at the top.
 pub fn informative_axes(report: &Report) -> Vec<&Axis> {
     let from_findings = [axis::CORRECTNESS, axis::SECURITY, axis::TEST_GAP];
     let tells = |axis: &&Axis| !axis.items.is_empty() || !from_findings.contains(&axis.name.as_str());
@@ -45,7 +46,7 @@ pub fn informative_axes(report: &Report) -> Vec<&Axis> {
     axes
 }
 
-/// So that a list which is cut short loses what is approved, and not what fails.
+/// Failures come first, so that a list which is cut short loses only approved items.
 pub fn worst_first(axis: &Axis) -> Vec<&AxisItem> {
     let mut items: Vec<&AxisItem> = axis.items.iter().collect();
     items.sort_by_key(|item| Reverse(item.status));
@@ -74,7 +75,7 @@ pub fn approve_command(report: &Report, axis: &Axis) -> Option<String> {
         .then(|| format!("reviewfleet approve {} {} --reason TEXT", report.id, axis.name))
 }
 
-/// The files that one default has set aside go together, though each has its own evidence or size as its reason.
+/// Groups files by reason. Files of one [`SetAside`] kind form one group, even though their reasons differ in detail.
 pub fn files_by_reason<'a>(files: impl Iterator<Item = &'a File>) -> Vec<(&'a str, Vec<&'a File>)> {
     let reason = |file: &'a File| file.reason.as_deref().unwrap_or("no reason was given");
     let groups = grouped(files, |file| file.set_aside.map_or(reason(file), |kind| words_for(kind).0));
@@ -89,7 +90,7 @@ pub fn own_reason<'a>(file: &'a File, title: &str) -> Option<&'a str> {
     file.reason.as_deref().filter(|reason| *reason != title)
 }
 
-/// The title of its group, and its noun.
+/// The title of a group of such files, and the noun for one of them.
 fn words_for(kind: SetAside) -> (&'static str, &'static str) {
     match kind {
         SetAside::Generated => ("generated, by a header in the base", "generated file"),
@@ -99,7 +100,7 @@ fn words_for(kind: SetAside) -> (&'static str, &'static str) {
     }
 }
 
-/// How much the defaults have left unread, why, and the way to have it read.
+/// Says which kinds of file were set aside unread, and how to have them read.
 pub fn set_aside(report: &Report) -> Option<String> {
     let files = report.files.iter().filter(|file| file.set_aside.is_some());
     let kinds = grouped(files.clone().filter_map(|file| file.set_aside), |kind| *kind);
@@ -157,7 +158,7 @@ pub fn cost(usage: &Usage) -> Vec<String> {
     facts
 }
 
-/// Who found it, and who stands behind its status.
+/// Who found it, and who gave it its status.
 pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     let mut credits = Vec::new();
     if !finding.reviewers.is_empty() {
@@ -181,12 +182,21 @@ pub fn status_verb(to: Status) -> String {
     if to == Status::Open { "reopened".to_owned() } else { to.to_string() }
 }
 
+pub fn only_owned_by(owner: &str) -> String {
+    format!("Only what {owner} owns is shown. The verdict is that of the whole change.")
+}
+
+/// `base..head`, if the report names both.
+pub fn range(Report { base, head, .. }: &Report) -> Option<String> {
+    (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short_revision(base), short_revision(head)))
+}
+
 pub fn short_revision(revision: &str) -> &str {
     let is_hash = revision.len() >= 32 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
     if is_hash { &revision[..8] } else { revision }
 }
 
-/// The largest group first.
+/// Groups items by a key, with the largest group first.
 pub fn grouped<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
     let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
     for item in items {

@@ -1,7 +1,7 @@
 //! Renders a review for people and for programs, with no I/O.
 //!
 //! Any string in a report may come from a model or from a hostile change. Terminal output is therefore written only
-//! through `page::Page`, which makes all text inert and starts every line with a mark of its own. In Markdown,
+//! through `page::Page`, which makes all text inert and starts every line with a prefix of ours. In Markdown,
 //! all such text goes through `markdown::inert`.
 
 mod ci;
@@ -20,6 +20,7 @@ mod style;
 mod text;
 mod units;
 mod usage;
+mod view;
 
 pub use ci::{gitlab, rdjson, sarif};
 pub use escape::{inert, json};

@@ -12,7 +12,7 @@ const TITLE_WIDTH: usize = 36;
 
 /// A table of reviews in the order given, with ANSI styles. It reads only their scalar fields and usage.
 pub fn list(reports: &[Report], now_ms: i64) -> String {
-    // A row that wraps is no row.
+    // The width is unlimited, because a wrapped row would break the table.
     let mut page = Page::new(usize::MAX);
     if reports.is_empty() {
         page.line(&Prefix::new(PLAIN, "No reviews yet. Start one with"), &[span(LINK, "reviewfleet review")]);

@@ -44,7 +44,7 @@ impl Span {
         self
     }
 
-    /// Word by word, so that no style runs over a line break into the next lead.
+    /// Styles each word separately, so that no style runs over a line break into the next line's prefix.
     fn painted(&self) -> String {
         self.text.split(' ').map(|word| paint(self.style, word)).collect::<Vec<_>>().join(" ")
     }
@@ -113,7 +113,7 @@ impl Page {
         self.text
     }
 
-    /// The columns that are left after a lead.
+    /// The columns that are left after a prefix.
     pub fn room(&self, prefix: &Prefix) -> usize {
         self.width.saturating_sub(display_width(&prefix.first))
     }
@@ -135,7 +135,7 @@ impl Page {
         }
     }
 
-    /// A gap within a block.
+    /// An empty line within a block, which keeps the bar on its left.
     pub fn pause(&mut self) {
         self.push(&Prefix::bar().first);
     }

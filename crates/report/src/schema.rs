@@ -5,15 +5,15 @@ use reviewfleet_domain::report::Report;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-/// Of what `--format json` prints. Every field is always there, and later versions may add more.
+/// The schema of what `--format json` prints. Every field is always there, and later versions may add more.
 pub fn report_schema() -> String {
     crate::json(&SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<Report>())
 }
 
-/// Of the policy file, in draft 7, which editors of TOML know best.
+/// The schema of the policy file, in draft 7, which editors of TOML know best.
 pub fn policy_schema() -> String {
     let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Policy>();
-    // What `Policy::check` enforces, and the types do not say.
+    // `Policy::check` enforces these ranges, which the types do not express.
     let ranges = [
         ("/properties/depth", 1, 3),
         ("/properties/chunk_tokens", 200, 32_000),

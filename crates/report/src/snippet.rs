@@ -22,7 +22,7 @@ pub fn suggestion(finding: &ReportedFinding) -> Option<Vec<(&'static str, String
     Some(parts.into_iter().flat_map(|(sign, lines)| lines.iter().map(move |line| (sign, line.clone()))).collect())
 }
 
-/// Without the indentation that all share, the carriage returns of a CRLF file, and tabs, whose width is unknown.
+/// Removes shared indentation and carriage returns, and turns tabs into spaces, since their width is unknown.
 pub fn dedented<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
     let lines: Vec<String> = lines.map(|line| line.trim_end_matches('\r').replace('\t', "    ")).collect();
     let indents = lines.iter().filter_map(|line| line.find(|c| c != ' '));

@@ -7,7 +7,7 @@ use reviewfleet_domain::status::Status;
 
 type List<'a> = Vec<&'a ReportedFinding>;
 
-/// Every finding is on exactly one shelf.
+/// Every finding is in exactly one of the public lists.
 #[derive(Default)]
 pub struct SortedFindings<'a> {
     pub main: List<'a>,
@@ -17,7 +17,7 @@ pub struct SortedFindings<'a> {
     pub duplicates: List<'a>,
     pub refuted: List<'a>,
     pub dismissed: List<'a>,
-    /// Resolved by a person's word.
+    /// A person marked these as resolved.
     pub marked_resolved: List<'a>,
     by_leader: HashMap<&'a str, List<'a>>,
 }
@@ -30,7 +30,7 @@ impl<'a> SortedFindings<'a> {
 
         let mut sorted = Self::default();
         for finding in by_priority {
-            // Without its leader, a duplicate must speak for itself.
+            // A duplicate whose leader is not in the report is shown as a finding of its own.
             let leader = finding.duplicate_of.as_deref().filter(|leader| ids.contains(leader));
             if let Some(leader) = leader.filter(|_| finding.status.is_live()) {
                 sorted.by_leader.entry(leader).or_default().push(finding);
@@ -50,12 +50,12 @@ impl<'a> SortedFindings<'a> {
         sorted
     }
 
-    /// Those that are printed in full without being asked for.
+    /// The findings that are shown in full by default.
     pub fn shown(&self) -> impl Iterator<Item = &'a ReportedFinding> {
         self.main.iter().chain(&self.advice).copied()
     }
 
-    /// Those that ask for no attention, by their titles.
+    /// The lists that are shown only on request, with their titles.
     pub fn collapsed(&self) -> [(&'static str, &List<'a>); 4] {
         [
             ("Folded", &self.folded),
@@ -65,7 +65,7 @@ impl<'a> SortedFindings<'a> {
         ]
     }
 
-    /// The live ones.
+    /// The leader's duplicates that are still open or confirmed.
     pub fn duplicates_of(&self, leader: &ReportedFinding) -> &[&'a ReportedFinding] {
         self.by_leader.get(leader.id.as_str()).map_or(&[], Vec::as_slice)
     }

@@ -24,7 +24,7 @@ pub fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.01 { format!("${:.4}", usd.max(0.0001)) } else { format!("${usd:.2}") }
 }
 
-/// "just now", "5m ago". Clocks differ between machines, so the future is now too.
+/// "just now", "5m ago". Clocks differ between machines, so a time in the future is "just now" too.
 pub fn age(then_ms: i64, now_ms: i64) -> String {
     const DAY: i64 = 24 * 60;
     match now_ms.saturating_sub(then_ms) / 60_000 {

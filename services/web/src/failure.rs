@@ -1,4 +1,4 @@
-//! The one error, as a page.
+//! Shows an error as a page.
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
@@ -12,7 +12,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 
 pub struct Failure {
     pub error: Error,
-    /// Where the visitor can go on.
+    /// Where the Back button leads.
     back: String,
     viewer: Option<Viewer>,
 }
@@ -22,7 +22,7 @@ impl Failure {
         Error::new(ErrorKind::NotFound, "There is no such page.").into()
     }
 
-    /// For something that was tried on a review.
+    /// An action on a review failed, so the Back button leads to that review.
     pub fn on(review: &str, viewer: &Viewer, status: Status) -> Self {
         Self { back: crate::pages::address(review), viewer: Some(viewer.clone()), ..status.into() }
     }

@@ -13,14 +13,14 @@ use axum::{Router, middleware};
 use reviewfleet_api::Transport;
 use reviewfleet_report::html::Tab;
 
-/// How a visitor gets in.
+/// How visitors are authenticated.
 #[derive(Clone)]
 pub enum Authentication {
-    /// With a token of the service.
+    /// A visitor signs in with a token of the service.
     SignIn,
     /// The service asks for no token, so the page answers only to the names of this machine.
     Loopback,
-    /// The same, and the first address must have this key. The transport carries any token.
+    /// Like `Loopback`, but a visitor's first URL must hold this key. The transport adds the service's token.
     Key(String),
 }
 

@@ -60,7 +60,7 @@ pub async fn review(
     loop {
         let report: Report = from_wire(&visitor.stub.whole_report(&id).await?)?;
         let live = progress_of(visitor.stub.clone(), &report).await?;
-        // If it has ended in between, the page would say that it runs and never move.
+        // A review that ended between the two calls is read again, or its page would show it running for ever.
         if live.is_some() == report.state.is_running() {
             return Ok(Html(html::served(&report, tab, &filter, &visitor.viewer, live.as_ref())));
         }

@@ -82,7 +82,7 @@ pub async fn sign_in(State(site): State<Site>, uri: Uri, headers: HeaderMap, For
     if !matches!(site.authentication, Authentication::SignIn) {
         return Failure::no_such_page().into_response();
     }
-    // Anything else could lead to another site.
+    // Only a review's address is followed after signing in, because any other could lead to another site.
     let is_own = form.then.starts_with("/reviews/") && form.then.bytes().all(|byte| byte.is_ascii_graphic());
     let (token, then) = (form.token.trim(), if is_own { &form.then } else { "/" });
     match Visitor::identify(&site, Some(token)).await {
@@ -99,7 +99,7 @@ pub async fn sign_out(uri: Uri, headers: HeaderMap) -> Response {
     ([(header::SET_COOKIE, removal.to_string())], Redirect::to("/")).into_response()
 }
 
-/// Cookies know no ports, so two pages on one host would otherwise sign each other out.
+/// Browsers share cookies between ports, so two pages on one host would otherwise sign each other out.
 fn cookie_name(uri: &Uri, headers: &HeaderMap) -> String {
     let port = guard::host_of(uri, headers).and_then(|host| host.port_u16());
     port.map_or_else(|| "reviewfleet".to_owned(), |port| format!("reviewfleet-{port}"))

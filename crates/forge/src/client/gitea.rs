@@ -64,7 +64,7 @@ impl Client for Gitea {
         };
         let comments: Vec<Value> = review.comments.iter().map(comment).collect();
         let review = json!({"commit_id": review.commit, "event": event, "body": review.body, "comments": comments});
-        // A comment that it cannot place is a 500.
+        // Gitea answers 500 to a comment that it cannot place.
         self.0.review(&review, &[413, 422, 500]).await
     }
 
@@ -83,7 +83,7 @@ impl Client for Gitea {
     }
 }
 
-/// There are no ranges. A comment shows the lines above it, so it goes on the last.
+/// Gitea has no comments on ranges. It shows the lines above a comment, so the comment goes on the last line.
 fn comment(comment: &Comment) -> Value {
     let position = if comment.side == Side::Old { "old_position" } else { "new_position" };
     json!({"path": comment.path, "body": comment.body, position: comment.line})

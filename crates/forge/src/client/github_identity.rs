@@ -14,7 +14,7 @@ use crate::address::extended;
 use crate::http::Http;
 use crate::settings::Site;
 
-/// GitHub takes no claim that starts in its future, or ends more than ten minutes into it.
+/// GitHub refuses a claim that, by its own clock, starts in the future or ends more than ten minutes from now.
 const CLOCK_DRIFT_SECONDS: u64 = 60;
 const CLAIM_SECONDS: u64 = 600 - CLOCK_DRIFT_SECONDS;
 
@@ -62,7 +62,7 @@ pub(super) async fn of_token(http: &Http) -> Result<String> {
     if user.status != 403 {
         return required(&user.json()?["login"], "user name");
     }
-    // Enterprise Server has it beside `/api/v3`, and not below.
+    // Enterprise Server has GraphQL beside `/api/v3`, and not below.
     let url = api.join("graphql").ok().filter(|_| api.path().ends_with("/v3"));
     let url = url.unwrap_or_else(|| extended(api, ["graphql"]));
     let viewer = http.read(Method::POST, url, Some(&json!({"query": "{ viewer { login } }"}))).await?.json()?;

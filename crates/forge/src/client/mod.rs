@@ -120,7 +120,7 @@ pub(crate) async fn identity(site: &Arc<Site>) -> Result<String> {
     }
 }
 
-/// A string or a number as text, and anything else as none.
+/// A string or a number as text. Anything else gives an empty string.
 fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -159,7 +159,7 @@ async fn listed_diffs(http: &Http, url: url::Url, paths: &HashSet<&str>, fields:
         !missing.is_empty()
     });
     match listed.await {
-        // The forge has just shown the pull request, so this is a diff that it will not give.
+        // The pull request was just read, so these two kinds of error mean only that the forge refuses the diff.
         Err(error) if !matches!(error.kind, ErrorKind::Input | ErrorKind::NotFound) => Err(error),
         _ => Ok(files),
     }

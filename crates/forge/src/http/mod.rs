@@ -75,7 +75,7 @@ impl Http {
         let mut pauses = READ_RETRIES.into_iter();
         loop {
             let outcome = self.exchange(&method, url.clone(), body).await?;
-            // A forge that has kept us waiting once would most likely do it again.
+            // A timeout is not retried, because the next try would most likely time out too.
             let is_final = outcome.as_ref().map_or_else(is_silence, |reply| reply.status < 500);
             match pauses.next().filter(|_| !is_final) {
                 Some(pause) => sleep(pause).await,

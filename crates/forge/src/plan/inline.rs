@@ -27,7 +27,7 @@ pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, pl
 
     let change = finding.replacement.as_deref().map(|replacement| {
         let was = then.excerpt.iter().filter(|line| covers(&then, line.kind, line.number)).map(|line| &line.text);
-        // The place was found without regard to spacing, which a replacement must not undo.
+        // The lines were matched ignoring whitespace, so a replacement could undo a later change to it.
         let is_exact = side == Side::New && was.eq(lines.iter().map(|line| line.text));
         let hides_text = replacement.contains(REDACTED) || lines.iter().any(|line| line.text.contains(REDACTED));
         let one_click = suggestion(replacement, lines.len(), kind).filter(|_| is_exact && !hides_text);

@@ -27,12 +27,13 @@ pub(crate) const PERSONS_DRAFT: &str =
 const MAX_ADVICE_RECALLED: usize = 15;
 const MAX_NAME_BYTES: usize = 150;
 
+/// What the forge showed of a pull request just before planning.
 pub(crate) struct PullState {
     pub url: String,
     pub kind: Kind,
     pub identity: String,
     pub details: Details,
-    /// Redacted.
+    /// The diffs as the forge shows them, with secrets redacted.
     pub files: Vec<FileDiff>,
     pub own_posts: OwnPosts,
 }
@@ -100,7 +101,7 @@ fn round(report: &Report) -> String {
     if report.complete { report.id.clone() } else { format!("{}-incomplete", report.id) }
 }
 
-/// With the reason, if it is less than the verdict and the options ask for.
+/// The event to post. If it is weaker than the verdict and the options ask for, the reason comes with it.
 fn event(report: &Report, options: &Options, state: &PullState) -> (Event, Option<&'static str>) {
     let wanted = match report.verdict {
         Verdict::Block => Event::RequestChanges,
@@ -127,7 +128,7 @@ fn event(report: &Report, options: &Options, state: &PullState) -> (Event, Optio
     }
 }
 
-/// The cap is on the round, however many attempts it takes.
+/// How many more inline comments the round may post. Earlier attempts at the same round count against the limit.
 fn inline_allowance(report: &Report, options: &Options, own_posts: &OwnPosts) -> usize {
     match own_posts.review(&round(report)) {
         Some(_) => 0,

@@ -26,7 +26,7 @@ impl<'a> Selected<'a> {
         let mut live: Vec<_> = report.findings.iter().filter(|finding| finding.status.is_live()).collect();
         live.sort_by_key(|finding| (finding.folded, finding.advice, finding.priority, finding.duplicate_of.is_some()));
 
-        // Another of a group may lead it now than the one that was posted.
+        // A group counts as posted if any of its findings was, because its leader can change between rounds.
         let (mut selected, mut groups) = (Self::default(), HashSet::new());
         selected
             .posted

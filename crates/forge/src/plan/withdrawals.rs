@@ -1,4 +1,4 @@
-//! Which of our earlier words on a pull request a round takes back.
+//! Decides whether a round withdraws our earlier approval or request for changes.
 
 use reviewfleet_domain::report::{Report, Verdict};
 

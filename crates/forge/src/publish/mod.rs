@@ -66,7 +66,7 @@ impl<'a> Publisher<'a> {
         !self.plan.sections.is_empty() && self.own_posts.review(&self.plan.round).is_none()
     }
 
-    /// A person may have taken minutes to confirm the plan.
+    /// A person may have taken minutes to confirm the plan, and the pull request may have changed meanwhile.
     async fn recheck_pull_request(&mut self) -> Result<()> {
         let details = self.client.details().await?;
         if details.head_commit != self.plan.commit {
@@ -110,7 +110,7 @@ impl<'a> Publisher<'a> {
                     self.own_posts.add(Post { body: comment.body, ..Post::default() });
                 }
                 if self.plan.event == Event::Approve && self.kind != Kind::Gitlab {
-                    // There an approval takes the place of the same reviewer's request.
+                    // On the other forges an approval takes the place of the same reviewer's request.
                     self.plan.withdraws_request = false;
                 }
                 self.own_posts.add(Post { body, url, ..Post::default() });

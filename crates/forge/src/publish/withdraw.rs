@@ -73,7 +73,7 @@ impl Publisher<'_> {
         self.discard_drafts().await?;
         let (plan, event) = (&self.plan, Event::RequestChanges);
         let part = SummaryPart { created_ms: plan.created_ms, event, is_last: true, replaces_approval: true };
-        // Under a name of its own, it is not taken for the round's review.
+        // The marker names another round, so that this post is not mistaken for the round's own review.
         let marker = Marker { round: format!("{}-withdrawal", plan.round), findings: Vec::new(), summary: Some(part) };
         let body = marker.above(&format!(
             "{NO_LONGER_APPROVES} This account may not dismiss its approval, so it requests changes.\n\n{}",

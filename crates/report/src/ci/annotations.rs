@@ -1,4 +1,4 @@
-//! What a CI system is told: the findings that ask for action, the gates that are shut, and what was not read.
+//! What a CI system is told: the findings that ask for action, the gates that do not pass, and what was not read.
 
 use reviewfleet_domain::axis::AxisStatus;
 use reviewfleet_domain::digest;
@@ -11,7 +11,7 @@ use crate::markdown::{phrase, prose, within};
 use crate::sorted::SortedFindings;
 use crate::units::counted;
 
-/// For each gate, and for the unreviewed files. One more annotation always has the total.
+/// The most annotations for one gate, or for the unreviewed files. A further annotation gives the total.
 const MAX_LISTED: usize = 50;
 /// Sizes in bytes.
 const MAX_TITLE: usize = 600;
@@ -54,7 +54,7 @@ pub struct Annotation<'a> {
     /// The title and the details are not inert yet.
     title: String,
     details: Vec<String>,
-    /// Exact lines to put in place of those of the spot.
+    /// Exact lines to put in place of those at the location.
     pub replacement: Option<&'a str>,
 }
 
@@ -69,13 +69,13 @@ impl<'a> Annotation<'a> {
         self
     }
 
-    /// Inert paragraphs.
+    /// The title and the details as inert paragraphs.
     pub fn message(&self) -> String {
         let details = self.details.iter().map(|detail| within(MAX_DETAIL, detail, prose));
         [within(MAX_TITLE, &self.title, phrase)].into_iter().chain(details).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// The same on one line.
+    /// The title and the details as one inert line.
     pub fn one_line(&self) -> String {
         let details = self.details.iter().map(|detail| within(MAX_DETAIL, detail, phrase));
         [within(MAX_TITLE, &self.title, phrase)].into_iter().chain(details).collect::<Vec<_>>().join(" · ")
@@ -155,7 +155,7 @@ fn of_finding<'a>(report: &Report, finding: &'a ReportedFinding, locator: &Locat
 
 fn copies<'a>(report: &Report, finding: &'a ReportedFinding, locator: &Locator<'a>) -> Vec<Annotation<'a>> {
     let by_path = facts::grouped(&finding.also_at, |place| &place.path);
-    // Counted within its file, since a line number would change with every edit above it.
+    // A copy is identified by its position within its file, since a line number would change with every edit above it.
     let numbered = by_path.into_iter().flat_map(|(_, copies)| copies.into_iter().enumerate());
     let copies = numbered.map(|(nth, place)| {
         let location = locator.at(&place.path, (!finding.on_removed_line).then_some((place.line, place.line)));

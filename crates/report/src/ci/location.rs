@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use reviewfleet_domain::policy::POLICY_FILE;
 use reviewfleet_domain::report::{Report, ReportedFinding};
 
-/// The first and the last, in the new file.
+/// The first and the last line, numbered as in the new file.
 pub type Lines = (u32, u32);
 
 #[derive(Clone, Copy)]
 pub struct Location<'a> {
     pub path: &'a str,
     pub lines: Option<Lines>,
-    /// False if it only stands in for a place that cannot be pointed at, which the message must then name.
+    /// False if the real place cannot be annotated. The annotation's message must then name that place.
     pub is_exact: bool,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Locator<'a> {
         Location { path: self.fallback_path, lines: None, is_exact: false }
     }
 
-    /// For a path that the program found, and not a model.
+    /// The path is trusted to exist, so a model's path must go through [`Self::of_finding`].
     pub fn at(&self, path: &'a str, lines: Option<Lines>) -> Location<'a> {
         let is_line = |line: u32| line > 0 && i32::try_from(line).is_ok();
         let valid = lines.filter(|&(first, last)| is_line(first) && is_line(last) && first <= last);

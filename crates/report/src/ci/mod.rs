@@ -1,4 +1,4 @@
-//! The formats that CI systems read. Each is another spelling of the same list of annotations.
+//! The formats that CI systems read. All of them render the same list of annotations.
 
 mod annotations;
 mod gitlab;

@@ -16,7 +16,7 @@ const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os
 const MAX_RESULTS: usize = 25_000;
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// One run. That of an incomplete review is not `executionSuccessful`, so that it closes no alerts.
+/// Renders one run. The run of an incomplete review is not `executionSuccessful`, so that it closes no alerts.
 ///
 /// Dismissed findings are left out, since GitHub shows a suppressed result as an open alert.
 pub fn sarif(report: &Report) -> String {

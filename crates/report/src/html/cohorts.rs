@@ -9,14 +9,14 @@ use super::{Context, Filter, Tab, card, code, coverage, diagram, filter};
 use crate::units::{counted, number};
 
 const FINDINGS_A_PAGE: usize = 50;
-/// Further cohorts with no finding are only in the coverage.
+/// After this many, a cohort without findings is listed only on the coverage tab.
 const LEADING_COHORTS: usize = 12;
 const MAX_FILES: usize = 8;
 
 struct Entry<'a> {
-    /// One past the last for a finding outside every cohort.
+    /// The cohort's index, or the number of cohorts for a finding that is in none.
     cohort: usize,
-    /// `None` stands for a cohort that has none.
+    /// `None` for a cohort without findings.
     finding: Option<&'a ReportedFinding>,
     is_collapsed: bool,
 }

@@ -9,7 +9,7 @@ use super::{Context, code, facts as fact_line, progress};
 use crate::facts::{self, files_by_reason, grouped};
 use crate::units::{counted, number};
 
-/// A list that is longer starts folded.
+/// A list that is longer starts collapsed.
 const MAX_EXPANDED_FILES: usize = 12;
 
 pub fn sections(context: &Context) -> Markup {

@@ -113,16 +113,13 @@ pub fn draw(mermaid: &str) -> Markup {
 
 #[cfg(test)]
 mod tests {
-    use reviewfleet_domain::paths::Risk;
-    use reviewfleet_review::cohort::{Member, group};
-
     use super::*;
 
     #[test]
-    fn it_reads_what_the_planner_writes_and_survives_a_cycle() {
-        let files = [("a/x\"]#;.py", vec![1]), ("a/mod.rs", vec![2]), ("b/mod.rs", vec![1])];
-        let members = files.map(|(path, uses)| Member { path, package: "", risk: Risk::Source, uses, dependants: 0 });
-        let graph = parse(&group(&members)[0].reported(&members).diagram.unwrap());
+    fn escaped_names_are_read_and_a_cycle_is_laid_out() {
+        let graph = parse(
+            "flowchart LR\n  n0[\"a/mod.rs\"]\n  n1[\"b/mod.rs\"]\n  n2[\"a/x#34;#93;#35;#59;.py\"]\n  n0 --> n1\n  n1 --> n0\n  n2 --> n0\n",
+        );
         let mut placed: Vec<_> =
             graph.paths.iter().map(|path| label(path, &graph.paths)).zip(columns(&graph)).collect();
         placed.sort_by_key(|(_, column)| *column);

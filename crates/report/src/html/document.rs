@@ -15,7 +15,7 @@ use crate::escape::{is_unsafe, opens_command};
 static STYLE: LazyLock<String> = LazyLock::new(|| include_str!("page.css").replace('\r', ""));
 static SCRIPT: LazyLock<String> = LazyLock::new(|| include_str!("page.js").replace('\r', ""));
 
-/// Without `frame-ancestors`, which only a header can set.
+/// The policy lacks `frame-ancestors`, which only a header can set.
 pub fn content_security_policy() -> &'static str {
     static POLICY: LazyLock<String> = LazyLock::new(|| {
         let [style, script] = [&*STYLE, &*SCRIPT].map(|text| STANDARD.encode(Sha256::digest(text)));
@@ -75,7 +75,7 @@ pub fn fragment(markup: Markup) -> String {
     inert
 }
 
-/// A URL from a submission or a forge leads somewhere only if it is that of a web page.
+/// A URL from a submission or a forge becomes a link only if its scheme is HTTP or HTTPS.
 pub fn link(url: &str, text: &str) -> Markup {
     html! {
         @if url.starts_with("https://") || url.starts_with("http://") {

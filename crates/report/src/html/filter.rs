@@ -23,7 +23,7 @@ pub struct Filter {
     /// From 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<usize>,
-    /// Turns to the page that has this finding, and unfolds it.
+    /// Turns to the page that has this finding, and expands its section.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub finding: String,
 }

@@ -26,7 +26,7 @@ fn status(status: AxisStatus) -> Markup {
 
 pub fn axes(context: &Context) -> Markup {
     html! {
-        // Until the end, the axes that come from findings would only say that it is not the end.
+        // While a review runs, only the gates have a result worth showing.
         @if context.report.axes.iter().any(|axis| axis.gates || !context.report.state.is_running()) {
             section.panel #axes {
                 h2 { "Axes" }

@@ -75,9 +75,9 @@ struct Context<'a> {
     report: &'a Report,
     sorted: SortedFindings<'a>,
     filter: &'a Filter,
-    /// `None` in a file.
+    /// `None` if the page is saved as a file.
     viewer: Option<&'a Viewer>,
-    /// A file carries its own.
+    /// A saved file embeds these. A served page links to its pictures instead.
     pictures: &'a [Picture],
 }
 
@@ -159,7 +159,7 @@ pub fn file(report: &Report, pictures: &[Picture]) -> String {
     document(overview::title(report), None, body)
 }
 
-/// Such as `awaiting approval`.
+/// Turns a name such as `awaiting_approval` into `awaiting approval`.
 fn words(word: impl ToString) -> String {
     word.to_string().replace('_', " ")
 }

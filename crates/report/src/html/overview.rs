@@ -27,9 +27,7 @@ pub fn verdict(report: &Report) -> Markup {
 
 pub fn heading(context: &Context) -> Markup {
     let report = context.report;
-    let Report { repository, change, base, head, round, state, .. } = report;
-    let range =
-        (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short_revision(base), short_revision(head)));
+    let Report { repository, change, round, state, .. } = report;
     let about = [short_revision(repository), change].into_iter().filter(|text| !text.is_empty()).map(String::from);
     let standing = if *state == ReviewState::Completed { "published".to_owned() } else { words(state) };
     let can_publish = !state.is_running() && *state != ReviewState::Superseded;
@@ -38,7 +36,7 @@ pub fn heading(context: &Context) -> Markup {
             div {
                 h1 { (title(report)) }
                 p.facts {
-                    @for fact in about.chain(range) { span { (fact) } }
+                    @for fact in about.chain(facts::range(report)) { span { (fact) } }
                     @if let Some(url) = &report.pull_request { span { (link(url, "pull request")) } }
                     @if *round >= 2 { span { "round " (round) } }
                     span { (standing) }
@@ -71,9 +69,9 @@ fn caveats(context: &Context) -> Markup {
     html! {
         @if let Some(stop) = &report.stop { (notice(if stop.cause == StopCause::Error { "bad" } else { "warn" }, &stop.message)) }
         @if let Some(owner) = &report.owner {
-            (notice("warn", &format!("Only what {owner} owns is shown. The verdict is that of the whole change.")))
+            (notice("warn", &facts::only_owned_by(owner)))
         }
-        @if report.model.is_none() { (notice("warn", "Only the checks that need no model ran.")) }
+        @if report.model.is_none() { (notice("warn", facts::NO_MODEL)) }
         @if let Some(sentence) = facts::set_aside(report) { (notice("warn", &sentence)) }
         @if unread > 0 && !report.state.is_running() && report.state != ReviewState::Planned {
             p.notice.warn {
@@ -124,7 +122,7 @@ pub fn sections(context: &Context) -> Markup {
                 }
             }
         }
-        // With few findings, the list below is its own index.
+        // A few findings need no index.
         @if report.findings.len() > MAX_MENTIONS && !deciding.is_empty() {
             section.panel #deciding { h2 { "Most serious" } (mentions(context, &deciding)) }
         }

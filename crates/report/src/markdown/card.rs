@@ -38,7 +38,7 @@ pub fn finding_with_place(finding: &ReportedFinding) -> String {
     card.finish()
 }
 
-/// For a list.
+/// A finding as one item of a list.
 pub fn one_line(finding: &ReportedFinding) -> String {
     dotted([headline(finding), place(finding), short_code(&finding.id)])
 }

@@ -22,7 +22,7 @@ impl Document {
     }
 }
 
-/// `summary` is HTML.
+/// A section that opens on a click. `summary` is HTML.
 pub fn collapsed(summary: &str, body: &str) -> String {
     if body.is_empty() {
         String::new()
@@ -35,7 +35,7 @@ pub fn dotted(facts: impl IntoIterator<Item = String>) -> String {
     facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(" · ")
 }
 
-/// As much of the text as renders to `room` bytes.
+/// As much of the text as renders to `max_bytes` bytes.
 pub fn within(max_bytes: usize, text: &str, render: impl Fn(&str) -> String) -> String {
     let mut kept = text.floor_char_boundary(max_bytes);
     loop {
@@ -47,7 +47,7 @@ pub fn within(max_bytes: usize, text: &str, render: impl Fn(&str) -> String) -> 
     }
 }
 
-/// The first items, as far as they fit in `room` bytes, and then a count of the rest.
+/// The first items, as far as they fit in `max_bytes` bytes, and then a count of the rest.
 pub fn joined(max_bytes: usize, separator: &str, mut items: impl ExactSizeIterator<Item = String>) -> String {
     let (mut kept, mut used) = (Vec::new(), 0);
     while let Some(item) = items.next() {

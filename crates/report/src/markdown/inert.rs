@@ -62,12 +62,12 @@ pub fn code(text: &str) -> String {
 
 /// A code block, to start on a line of its own. It has no final newline.
 ///
-/// It renders as exactly the text, except that a run of over 64 backticks is split. `info` is the caller's own word.
+/// It renders as exactly the text, except that a run of over 64 backticks is split. `info` names the language.
 pub fn fenced(info: &str, text: &str) -> String {
     let info: String = info.chars().filter(|&c| c.is_ascii_alphanumeric() || "+-:_".contains(c)).collect();
     let text = with_short_runs(text).replace("\r\n", "\n").replace('\r', "\n");
     let fence = "`".repeat(longest_run(&text).max(2) + 1);
-    // Commands are read from the source, at times with no regard for fences. Rendering takes this indent off again.
+    // Some bots read commands from the Markdown source even inside a fence. An indent stops them, and is not rendered.
     let is_command = |line: &str| line.starts_with(['/', '@', '>']) && !line.starts_with("//") || calls_a_bot(line);
     let indent = if text.lines().any(is_command) { " " } else { "" };
     let lines: String = text.lines().map(|line| format!("{indent}{line}\n")).collect();

@@ -10,12 +10,12 @@ mod words;
 use reviewfleet_domain::report::{Report, ReportedFinding};
 
 use crate::units::number;
+use crate::view::View;
 pub use card::{finding, finding_with_place};
 pub(crate) use document::within;
 use document::{Document, bullets, collapsed};
 pub(crate) use inert::phrase;
 pub use inert::{code, fenced, line, prose};
-use sections::View;
 pub(crate) use words::{Segment, segments};
 
 /// Everything but the findings' bodies, in about 20,000 bytes at most.
@@ -26,7 +26,7 @@ pub fn overview(report: &Report) -> String {
     document.finish()
 }
 
-/// The whole report. `all` adds evidence, history and every file, and has the findings that are set aside in full.
+/// The whole report. `all` adds evidence, history and every file, and shows the collapsed findings in full.
 pub fn report(report: &Report, all: bool) -> String {
     let (mut document, view) = (Document::default(), View::new(report, all));
     let sorted = &view.sorted;

@@ -1,35 +1,14 @@
-//! The parts of a report other than its findings. Their rooms, in bytes, add up to under 20,000.
+//! The parts of a report other than its findings. Their size limits add up to less than 20,000 bytes.
 
-use reviewfleet_domain::report::{Axis, AxisItem, FileStatus, Report, ReviewState, StopCause, Verdict};
+use reviewfleet_domain::report::{Axis, AxisItem, FileStatus, Report, StopCause, Verdict};
 
 use super::card::{self, short, short_code};
 use super::cohorts::cohort;
 use super::document::{Document, bullets, collapsed, dotted, joined, within};
 use super::inert::{code, phrase, prose};
 use crate::facts;
-use crate::sorted::SortedFindings;
 use crate::units::{counted, dollars, number, tokens};
-
-pub struct View<'a> {
-    pub report: &'a Report,
-    pub sorted: SortedFindings<'a>,
-    /// Lifts the bounds on lists.
-    pub all: bool,
-}
-
-impl<'a> View<'a> {
-    pub fn new(report: &'a Report, all: bool) -> Self {
-        Self { report, sorted: SortedFindings::of(&report.findings), all }
-    }
-
-    fn max_bytes(&self, bytes: usize) -> usize {
-        if self.all { usize::MAX } else { bytes }
-    }
-
-    fn is_dry_run(&self) -> bool {
-        self.report.state == ReviewState::Planned
-    }
-}
+use crate::view::View;
 
 /// What to know before reading the findings.
 pub fn opening(document: &mut Document, view: &View) {
@@ -53,12 +32,12 @@ pub fn opening(document: &mut Document, view: &View) {
 /// How to read the change, what was left out, and what it cost.
 pub fn closing(document: &mut Document, view: &View) {
     let report = view.report;
-    // One group of files that nothing connects is only the list of files again.
+    // A single cohort that was grouped only by path would repeat the list of files.
     if report.cohorts.len() > 1 || report.cohorts.iter().any(|cohort| !cohort.from_paths) {
         let leading = report.cohorts.iter().map(cohort);
         document.section("Reading order", joined(view.max_bytes(4_200), "\n\n", leading));
     }
-    let files = |status| counted(report.files.iter().filter(|file| file.status == status).count() as u64, "file");
+    let files = |status| counted(view.files(&[status]).len() as u64, "file");
     if !view.is_dry_run() {
         let title = format!("Not reviewed ({})", files(FileStatus::Unreviewed));
         document.section(&title, by_reason(view, FileStatus::Unreviewed, 1_400));
@@ -100,16 +79,13 @@ fn qualifications(document: &mut Document, view: &View) {
         document.push(format!("**{label}:** {}", within(view.max_bytes(600), &stop.message, phrase)));
     }
     if report.model.is_none() {
-        document.push("**Only the checks that need no model ran.**");
+        document.push(format!("**{}**", facts::NO_MODEL));
     }
     if let Some(sentence) = facts::set_aside(report) {
         document.push(within(300, &sentence, phrase));
     }
     if let Some(owner) = &report.owner {
-        document.push(format!(
-            "Only what {} owns is shown. The verdict is that of the whole change.",
-            within(100, owner, code)
-        ));
+        document.push(facts::only_owned_by(&within(100, owner, code)));
     }
     if report.round >= 2 {
         document.push(format!("**Round {}:** {}", report.round, facts::round(&view.sorted)));
@@ -137,7 +113,7 @@ fn axis(view: &View, axis: &Axis, max_bytes: usize) -> String {
 }
 
 fn by_reason(view: &View, status: FileStatus, max_bytes: usize) -> String {
-    let groups = facts::files_by_reason(view.report.files.iter().filter(|file| file.status == status));
+    let groups = facts::files_by_reason(view.files(&[status]).into_iter());
     let groups = groups.iter().map(|(reason, files)| {
         let paths = joined(view.max_bytes(max_bytes / 5), ", ", files.iter().map(|file| code(&file.path)));
         let reason = within(view.max_bytes(max_bytes / 3), reason.trim_end_matches('.'), phrase);

@@ -15,7 +15,7 @@ impl<'a> Segment<'a> {
     }
 }
 
-/// None is empty, and no two of `Code` touch.
+/// Splits a line into segments. No segment is empty, and no two code segments are adjacent.
 pub fn segments(line: &str) -> Vec<Segment<'_>> {
     let runs = backtick_runs(line);
     let (mut segments, mut done) = (Vec::new(), 0);
@@ -35,7 +35,7 @@ pub fn segments(line: &str) -> Vec<Segment<'_>> {
     segments
 }
 
-/// The start and the length of each.
+/// The start and the length of each run of backticks.
 fn backtick_runs(line: &str) -> Vec<(usize, usize)> {
     let mut runs: Vec<(usize, usize)> = Vec::new();
     for (at, _) in line.match_indices('`') {

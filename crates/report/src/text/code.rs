@@ -23,7 +23,7 @@ pub fn excerpt(page: &mut Page, view: &View, finding: &ReportedFinding) {
             .then(span(style::of_priority(finding.priority), if line.quoted { ">" } else { " " }))
             .then(span(QUIET, format!("{:>digits$}", line.number)))
             .signed(sign_style, sign);
-        // Context may be cut short. What the finding is about may not.
+        // Only the surrounding lines may be cut short, never the quoted ones.
         let code = if line.quoted { span(PLAIN, text) } else { span(QUIET, text).clipped(page.room(&prefix)) };
         page.block(&prefix, &[code]);
     }

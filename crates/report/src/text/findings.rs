@@ -28,7 +28,7 @@ pub fn just_resolved(page: &mut Page, view: &View) {
     }
 }
 
-/// What asks for no attention: in full with `--all`, and otherwise counted.
+/// Prints the findings that need no action in full with `--all`, and otherwise only counts them.
 pub fn collapsed(page: &mut Page, view: &View) {
     let sorted = &view.sorted;
     let groups = sorted.collapsed();

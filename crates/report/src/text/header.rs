@@ -3,7 +3,7 @@
 use reviewfleet_domain::report::{Report, StopCause, Verdict};
 
 use super::View;
-use crate::facts::{self, short_revision};
+use crate::facts;
 use crate::page::{Page, Prefix, span};
 use crate::style::{self, BAD, PLAIN, QUIET, STRONG, WARNING};
 
@@ -29,9 +29,8 @@ fn verdict_prefix(verdict: Verdict) -> Prefix {
 }
 
 pub fn subject(page: &mut Page, view: &View) {
-    let Report { title, change, base, head, .. } = view.report;
-    let range =
-        (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short_revision(base), short_revision(head)));
+    let Report { title, change, .. } = view.report;
+    let range = facts::range(view.report);
     let change = if change == title { "" } else { change };
     let facts = [span(PLAIN, title), span(QUIET, change), span(QUIET, range.unwrap_or_default())];
     if facts.iter().any(|fact| fact.width() > 0) {
@@ -41,17 +40,13 @@ pub fn subject(page: &mut Page, view: &View) {
 
 pub fn owner(page: &mut Page, view: &View) {
     if let Some(owner) = &view.report.owner {
-        page.prose(
-            &Prefix::bar(),
-            span(PLAIN, ""),
-            &format!("Only what {owner} owns is shown. The verdict is that of the whole change."),
-        );
+        page.prose(&Prefix::bar(), span(PLAIN, ""), &facts::only_owned_by(owner));
     }
 }
 
 pub fn no_model(page: &mut Page, view: &View) {
     if view.report.model.is_none() {
-        page.line(&Prefix::bar(), &[span(WARNING, "Only the checks that need no model ran.")]);
+        page.line(&Prefix::bar(), &[span(WARNING, facts::NO_MODEL)]);
     }
 }
 

@@ -10,12 +10,12 @@ mod header;
 mod overview;
 mod plan;
 
-use reviewfleet_domain::report::{File, FileStatus, Report, ReviewState};
+use reviewfleet_domain::report::Report;
 
 use crate::page::{Page, Prefix, Span, span};
-use crate::sorted::SortedFindings;
 use crate::style::{LINK, QUIET};
 use crate::units::number;
+use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextOptions {
@@ -68,7 +68,7 @@ const DRY_RUN: &[Section] = &[
 
 /// The report with ANSI styles, which the caller strips when it does not write to a terminal.
 pub fn text(report: &Report, options: &TextOptions) -> String {
-    let view = View { report, sorted: SortedFindings::of(&report.findings), all: options.all };
+    let view = View::new(report, options.all);
     let sections: &[Section] = if view.is_empty_change() {
         &[header::empty_change]
     } else if view.is_dry_run() {
@@ -83,28 +83,14 @@ pub fn text(report: &Report, options: &TextOptions) -> String {
     page.finish()
 }
 
-struct View<'a> {
-    report: &'a Report,
-    sorted: SortedFindings<'a>,
-    all: bool,
-}
-
 impl View<'_> {
-    fn is_dry_run(&self) -> bool {
-        self.report.state == ReviewState::Planned
-    }
-
-    /// A review that has no files because it failed, or has not begun, is something else.
+    /// A review that failed or has not begun may have no files either, but its change is not known to be empty.
     fn is_empty_change(&self) -> bool {
         let Report { files, findings, stop, state, .. } = self.report;
         self.report.owner.is_none() && files.is_empty() && findings.is_empty() && stop.is_none() && !state.is_running()
     }
 
-    fn files(&self, statuses: &[FileStatus]) -> Vec<&File> {
-        self.report.files.iter().filter(|file| statuses.contains(&file.status)).collect()
-    }
-
-    /// The items to print, and those to count. A count never stands in for a single item.
+    /// The items to print, and those to count. One item over the limit is printed, since "1 more" is no shorter.
     fn bounded<'t, T>(&self, items: &'t [T], limit: usize) -> (&'t [T], &'t [T]) {
         items.split_at(if self.all || items.len() <= limit + 1 { items.len() } else { limit })
     }
