@@ -49,10 +49,14 @@ async fn a_misspelt_setting_is_explained() {
 }
 
 #[tokio::test]
-async fn a_missing_repository_or_history_is_explained() {
+async fn a_missing_repository_is_explained() {
     let sandbox = Sandbox::new().await;
     sandbox.json("review").in_folder(sandbox.path("")).await.fails("input", &["not in a git repository", "diff"]);
+}
 
+#[tokio::test]
+async fn a_shallow_history_is_explained() {
+    let sandbox = Sandbox::new().await;
     sandbox.repo.commit(&[("cart.py", CLEAN)]);
     sandbox.repo.git("clone --no-local --depth 1 --no-single-branch . ../shallow");
     let in_shallow_clone = sandbox.json("review --base origin/main").in_folder(sandbox.path("shallow"));
@@ -60,11 +64,15 @@ async fn a_missing_repository_or_history_is_explained() {
 }
 
 #[tokio::test]
-async fn a_change_past_a_limit_is_told_the_limit() {
+async fn a_change_with_too_many_bytes_is_told_the_limit() {
     let sandbox = Sandbox::new().await;
     File::create(sandbox.path("huge.patch")).unwrap().set_len(reviewfleet_diff::MAX_BYTES as u64 + 1).unwrap();
     sandbox.json("review --diff ../huge.patch").await.fails("input", &["256 MiB"]);
+}
 
+#[tokio::test]
+async fn a_change_with_too_many_files_is_told_the_limit() {
+    let sandbox = Sandbox::new().await;
     let files: Vec<_> = (0..=200_000).map(|number| (number.to_string(), "x")).collect();
     sandbox.json("review --diff -").stdin(patch(&files)).await.fails("input", &["200", "files"]);
 }

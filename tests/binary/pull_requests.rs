@@ -66,8 +66,12 @@ async fn two_rounds_on_gitea() {
 }
 
 #[tokio::test]
-async fn two_rounds_on_github_and_gitlab() {
+async fn two_rounds_on_github() {
     review_publish_push_and_publish_again(&ForgeDouble::github().await).await;
+}
+
+#[tokio::test]
+async fn two_rounds_on_gitlab() {
     review_publish_push_and_publish_again(&ForgeDouble::gitlab().await).await;
 }
 

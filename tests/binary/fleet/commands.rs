@@ -5,11 +5,13 @@ use crate::harness::fleet::Fleet;
 use crate::harness::{CONCURRENCY, Sandbox};
 
 pub async fn only_the_token_lets_a_client_in(fleet: &Fleet) {
+    let reviews = async || fleet.client("list").await.report(0).rows("reviews", &["id"]);
+    let before = reviews().await;
     for (token, line) in [("", "list"), ("wrong", "list"), ("wrong", "review --diff -")] {
         let run = fleet.client(line).stdin(patch(&[("cart.py", HOLDS)])).env("REVIEWFLEET_TOKEN", token);
         run.await.fails("auth", &["REVIEWFLEET_TOKEN"]);
     }
-    assert_eq!(fleet.client("list").await.report(0)["reviews"], serde_json::json!([]));
+    assert_eq!(reviews().await, before);
 }
 
 pub async fn a_large_change_gets_the_same_report_as_embedded(fleet: &Fleet) {

@@ -18,6 +18,7 @@ const MODEL_KEY: &str = "key-of-the-model-double";
 const TENANT: &str = r#"tenant="default""#;
 const MODEL: &str = r#"model="openai/scripted""#;
 
+/// The steps depend on each other, because each checks counters that the earlier ones have raised.
 #[tokio::test]
 async fn a_fleet_shows_what_it_does() {
     let sandbox = Sandbox::with_script(flaky_reviewer).await;

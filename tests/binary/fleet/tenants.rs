@@ -158,6 +158,7 @@ impl Platform {
     }
 }
 
+/// The steps depend on each other, because each uses the tokens and limits that the one before has left.
 #[tokio::test]
 async fn tenants_share_a_fleet_over_tls() {
     let platform = Platform::start().await;

@@ -1,4 +1,4 @@
-//! Getting to one finding among many: filters, folds, pages and links.
+//! Getting to one finding among many: filters, collapsed sections, pages and links.
 
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ const FILTERS: [(&[Choice], &[&str]); 6] = [
 /// A field of the filter, and its value.
 type Choice = (&'static str, &'static str);
 
-pub async fn among_many(browser: &Browser) {
+pub async fn one_finding_is_found_among_many(browser: &Browser) {
     let sandbox = Sandbox::new().await;
     sandbox.repo.commit_to_base(&[("CODEOWNERS", "* @all\n/tax/ @org/tax\n"), (".reviewfleet/agents/money.md", AGENT)]);
     sandbox.repo.write("pay/reset.py", BLOCKS);

@@ -53,9 +53,9 @@ fn hostile_model(call: &Call) -> Reply {
     Reply::text(answer)
 }
 
-/// With every fold open, the view shows the text of these places, and none of it has become part of the page.
+/// With every section expanded, the view shows the text of these places, and none of it has become part of the page.
 async fn assert_inert(browser: &Browser, places: &[&str]) {
-    browser.eval("document.querySelectorAll('details').forEach((fold) => fold.open = true)").await;
+    browser.eval("document.querySelectorAll('details').forEach((section) => section.open = true)").await;
     let (url, text) = (browser.url().await, browser.texts("main").await.concat());
     let missing: Vec<_> = places.iter().filter(|place| !text.contains(&hostile(place))).collect();
     assert!(missing.is_empty(), "{url} does not show {missing:?}:\n{text}");

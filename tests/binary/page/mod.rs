@@ -1,4 +1,4 @@
-//! The review page in headless Chromium. A browser is slow to start, so each test runs several scenes in one.
+//! The review page in headless Chromium.
 
 mod access;
 mod browser;
@@ -14,32 +14,39 @@ mod watching;
 
 use browser::Browser;
 
-#[tokio::test]
-async fn reviews_are_watched_and_published() {
-    let browser = Browser::start().await;
-    watching::two_rounds_are_followed_to_their_verdicts(&browser).await;
-    watching::a_review_is_cancelled(&browser).await;
-    publishing::only_what_was_previewed_is_posted(&browser).await;
-    assert_eq!(browser.console_errors().await, [""; 0]);
+/// Makes a test of each function, with a browser of its own that must log no error.
+macro_rules! in_a_browser {
+    ($($file:ident::$test:ident),* $(,)?) => {$(
+        #[tokio::test]
+        async fn $test() {
+            let browser = Browser::start().await;
+            $file::$test(&browser).await;
+            assert_eq!(browser.console_errors().await, [""; 0]);
+        }
+    )*};
 }
 
-#[tokio::test]
-async fn findings_are_found_and_triaged() {
-    let browser = Browser::start().await;
-    triage::by_mouse(&browser).await;
-    triage::by_keyboard(&browser).await;
-    finding::among_many(&browser).await;
-    gates::differences_are_approved_one_by_one(&browser).await;
-    assert_eq!(browser.console_errors().await, [""; 0]);
-}
+in_a_browser!(
+    watching::two_rounds_are_followed_to_their_verdicts,
+    watching::a_review_is_cancelled,
+    publishing::only_what_was_previewed_is_posted,
+    triage::findings_are_triaged_by_mouse,
+    triage::findings_are_triaged_by_keyboard,
+    finding::one_finding_is_found_among_many,
+    gates::differences_are_approved_one_by_one,
+);
 
 #[tokio::test]
 async fn hostile_text_stays_text() {
-    let browser = Browser::start().await;
-    hostile::on_every_view(&browser).await;
-    guards::the_local_page_wants_its_key_and_its_own_name(&browser).await;
+    hostile::on_every_view(&Browser::start().await).await;
 }
 
+#[tokio::test]
+async fn the_local_page_wants_its_key_and_its_own_name() {
+    guards::the_local_page_wants_its_key_and_its_own_name(&Browser::start().await).await;
+}
+
+/// The steps share a fleet and a browser's cookies, and a token that one of them revokes stays revoked.
 #[tokio::test]
 async fn a_fleets_page_lets_in_only_whom_it_should() {
     let (browser, service) = tokio::join!(Browser::start(), access::Service::start());

@@ -59,7 +59,7 @@ impl<'a> Reviewed<'a> {
     }
 }
 
-pub async fn by_mouse(browser: &Browser) {
+pub async fn findings_are_triaged_by_mouse(browser: &Browser) {
     let it = Reviewed::open(browser, &[("cart.py", HOLDS)]).await;
     let card = it.card("cart.py");
     browser.press(&card, "Dismiss…").await;
@@ -94,7 +94,7 @@ pub async fn by_mouse(browser: &Browser) {
     it.assert_stands("cart.py", "open", "hold").await;
 }
 
-pub async fn by_keyboard(browser: &Browser) {
+pub async fn findings_are_triaged_by_keyboard(browser: &Browser) {
     let it = Reviewed::open(browser, &[("cart.py", HOLDS), ("reset.py", BLOCKS)]).await;
     let order = browser.each(".finding", "id").await;
     for (key, at) in [("j", 0), ("j", 1), ("j", 1), ("k", 0), ("k", 0)] {

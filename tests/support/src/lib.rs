@@ -13,3 +13,4 @@ pub mod ollama_double;
 pub mod random;
 pub mod sentinels;
 pub mod servers;
+pub mod shared;

@@ -7,10 +7,28 @@ use reviewfleet_domain::report::Verdict::{Block, Hold, Ship};
 use reviewfleet_forge::{Details, Options};
 use reviewfleet_test_support::forge_double::{BASE_BRANCH, Fault, Forge, ForgeDouble, LABEL, State, TITLE, User};
 use reviewfleet_test_support::gitea::Gitea;
+use reviewfleet_test_support::shared::Shared;
 use serde_json::json;
 
-use crate::approvals::{a_round_that_does_not_ship_takes_the_approval_back, triage_takes_the_approval_back};
+use crate::approvals::{
+    a_round_that_does_not_ship_takes_the_approval_back, any_reviewer_takes_its_approval_back_on_gitea,
+    triage_takes_the_approval_back,
+};
 use crate::fixture::{AFTER, BEFORE, Fixture, OPTIONS, PATH, explanation, is_write, refusal};
+
+/// The tests share one server, since it takes seconds to start.
+macro_rules! on_gitea {
+    ($($case:ident),*) => {
+        mod gitea {
+            static GITEA: super::Shared<super::Gitea> = super::Shared::unstarted();
+
+            $(#[test]
+            fn $case() {
+                GITEA.run(super::Gitea::start, async |gitea| super::$case(&*gitea).await);
+            })*
+        }
+    };
+}
 
 macro_rules! on_every_forge {
     ($($case:ident),* $(,)?) => {
@@ -28,19 +46,13 @@ macro_rules! on_every_forge {
             })*
         }
 
-        /// One server for all, since it takes seconds to start.
-        #[tokio::test(flavor = "multi_thread")]
-        async fn gitea() {
-            let gitea = Gitea::start().await;
-            $(println!(stringify!($case)); $case(&gitea).await;)*
-            only_an_administrator_withdraws_on_gitea(&gitea).await;
-            crate::approvals::any_reviewer_takes_its_approval_back_on_gitea(&gitea).await;
-        }
+        on_gitea!($($case,)* only_an_administrator_withdraws_on_gitea, any_reviewer_takes_its_approval_back_on_gitea);
     };
 }
 
 on_every_forge!(
     a_pull_request_is_read_and_fetched,
+    a_wrong_or_missing_token_is_explained,
     a_round_is_posted_once_on_its_lines,
     no_comment_returns_on_the_next_push,
     a_comment_outside_the_hunks_fails_nothing,
@@ -57,7 +69,7 @@ on_every_forge!(
 );
 
 async fn a_pull_request_is_read_and_fetched(forge: &dyn Forge) {
-    let mut fixture = Fixture::new(forge).await;
+    let fixture = Fixture::new(forge).await;
     let expected = Details {
         title: TITLE.into(),
         description: TITLE.into(),
@@ -73,7 +85,10 @@ async fn a_pull_request_is_read_and_fetched(forge: &dyn Forge) {
         format!("http.extraHeader=Authorization: {}", fixture.request.git_authorization().await.unwrap().unwrap());
     fixture.pull.git(&["-c", &header, "fetch", &fixture.request.clone_url(), &fixture.request.head_ref()]);
     assert_eq!(fixture.pull.git(&["rev-parse", "FETCH_HEAD"]).trim(), fixture.pull.head());
+}
 
+async fn a_wrong_or_missing_token_is_explained(forge: &dyn Forge) {
+    let mut fixture = Fixture::new(forge).await;
     let checks = fixture.sign_in(json!({"token": forge.token(User::Reviewer)})).check().await;
     assert_eq!(checks, [(forge.url(), Ok("reviewer".to_owned()))]);
     let error = fixture.sign_in(json!({"token": "mistyped"})).check().await.remove(0).1.unwrap_err();

@@ -12,12 +12,18 @@ fn answer(status: u16, header: &'static str, value: &str, body: &str) -> Fault {
 }
 
 #[tokio::test]
-async fn a_token_follows_no_redirect_or_link_to_another_server() {
+async fn a_token_follows_no_redirect_to_another_server() {
     let gitlab = ForgeDouble::gitlab().await;
     let (fixture, elsewhere) = (Fixture::new(&gitlab).await, Relay::start(&gitlab).await);
     fixture.fail_once(|_| true, 0, answer(307, "location", &elsewhere.api_url(), ""));
     assert_eq!(fixture.request.details().await.unwrap_err().kind, ErrorKind::Config);
+    assert!(elsewhere.take_requests().is_empty());
+}
 
+#[tokio::test]
+async fn a_token_follows_no_link_to_another_server() {
+    let gitlab = ForgeDouble::gitlab().await;
+    let (fixture, elsewhere) = (Fixture::new(&gitlab).await, Relay::start(&gitlab).await);
     let link = format!("<{}/discussions?page=2>; rel=\"next\"", elsewhere.api_url());
     fixture.fail_once(|request| request.path.ends_with("/discussions"), 0, answer(200, "link", &link, "[]"));
     fixture.prepare(&fixture.report(1, Hold, &[])).await;
@@ -65,11 +71,18 @@ async fn failures_name_a_remedy_and_no_token() {
 }
 
 #[tokio::test]
-async fn neither_a_running_review_nor_another_pull_requests_plan_is_published() {
+async fn another_pull_requests_plan_is_not_published() {
     let github = ForgeDouble::github().await;
     let (fixture, other) = (Fixture::new(&github).await, Fixture::new(&github).await);
-    let mut report = fixture.report(1, Hold, &[]);
+    let report = fixture.report(1, Hold, &[]);
     assert_eq!(other.request.publish(&fixture.prepare(&report).await).await.unwrap_err().kind, ErrorKind::Input);
+}
+
+#[tokio::test]
+async fn a_running_review_is_not_published() {
+    let github = ForgeDouble::github().await;
+    let fixture = Fixture::new(&github).await;
+    let mut report = fixture.report(1, Hold, &[]);
     report.state = ReviewState::InProgress;
     assert_eq!(fixture.try_publish(&report).await.unwrap_err().kind, ErrorKind::Input);
 }
