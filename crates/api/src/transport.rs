@@ -57,7 +57,7 @@ impl Stub {
             v1::GetPictureRequest { review_id, key: key.clone(), side: word_to_wire::<v1::PictureSide>(side) };
         match self.get_picture(request).await {
             Ok(reply) => Ok(Some(Picture { key, side, data: reply.into_inner().data })),
-            Err(status) if matches!(status.code(), Code::NotFound | Code::Unimplemented) => Ok(None),
+            Err(status) if status.code() == Code::NotFound => Ok(None),
             Err(status) => Err(status),
         }
     }

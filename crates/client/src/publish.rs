@@ -2,8 +2,8 @@
 
 use reviewfleet_api::{from_wire, v1};
 use reviewfleet_domain::Result;
+use reviewfleet_domain::publication::{Publication, Receipt};
 use reviewfleet_domain::text::counted;
-use reviewfleet_forge::{Publication, Receipt};
 use reviewfleet_report::inert;
 
 use crate::Client;

@@ -1,4 +1,4 @@
-//! What every format says in the same words. Nothing here is inert yet.
+//! The wording that all formats share. The caller must still make it inert.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,9 +9,10 @@ use reviewfleet_domain::report::{
 };
 use reviewfleet_domain::status::Status;
 
-use crate::shelves::Shelves;
+use crate::sorted::SortedFindings;
 use crate::units::{counted, dollars, number, tokens};
 
+pub const NO_MODEL: &str = "Only the checks that need no model ran.";
 pub const UNKNOWN_PRICES: &str = "unknown without the model's prices";
 
 /// `path:line` and no range, which terminals and editors can open.
@@ -19,25 +20,25 @@ pub fn place(finding: &ReportedFinding) -> String {
     finding.line.map_or_else(|| finding.path.clone(), |line| format!("{}:{line}", finding.path))
 }
 
-pub fn nature(finding: &ReportedFinding) -> [String; 2] {
+pub fn kind_and_effort(finding: &ReportedFinding) -> [String; 2] {
     let category = finding.category.to_string().replace('_', " ");
     [format!("{category} {}", finding.kind), format!("{} effort", finding.effort)]
 }
 
-/// For a live finding. The ultra tier can block at any priority.
+/// Whether a live finding counts towards the verdict. The ultra tier can block at any priority.
 pub fn weighs_on_verdict(report: &Report, finding: &ReportedFinding) -> bool {
     let is_ultra = finding.reviewers.iter().any(|name| name.starts_with("ultra-"));
     !finding.advice && (finding.priority.is_serious() || (is_ultra && report.verdict == Verdict::Block))
 }
 
 /// Counts only what is shown, so that the numbers can be checked by eye.
-pub fn round(shelves: &Shelves) -> String {
-    let new = shelves.shown().filter(|finding| finding.delta == Delta::New).count();
-    format!("{new} new, {} carried, {} resolved", shelves.shown().count() - new, shelves.just_resolved.len())
+pub fn round(sorted: &SortedFindings) -> String {
+    let new = sorted.shown().filter(|finding| finding.delta == Delta::New).count();
+    format!("{new} new, {} carried, {} resolved", sorted.shown().count() - new, sorted.just_resolved.len())
 }
 
-/// The axes that say something which the findings do not. Gates that are shut come first.
-pub fn telling_axes(report: &Report) -> Vec<&Axis> {
+/// The axes that say something which the findings do not. Gates come first, the worst at the top.
+pub fn informative_axes(report: &Report) -> Vec<&Axis> {
     let from_findings = [axis::CORRECTNESS, axis::SECURITY, axis::TEST_GAP];
     let tells = |axis: &&Axis| !axis.items.is_empty() || !from_findings.contains(&axis.name.as_str());
     let mut axes: Vec<&Axis> = report.axes.iter().filter(tells).collect();
@@ -45,7 +46,7 @@ pub fn telling_axes(report: &Report) -> Vec<&Axis> {
     axes
 }
 
-/// So that a list which is cut short loses what is approved, and not what fails.
+/// Failures come first, so that a list which is cut short loses only approved items.
 pub fn worst_first(axis: &Axis) -> Vec<&AxisItem> {
     let mut items: Vec<&AxisItem> = axis.items.iter().collect();
     items.sort_by_key(|item| Reverse(item.status));
@@ -68,13 +69,13 @@ pub fn approval(item: &AxisItem) -> Option<String> {
 }
 
 /// Nothing of a dry run is stored, so nothing of it can be approved.
-pub fn way_to_approve(report: &Report, axis: &Axis) -> Option<String> {
+pub fn approve_command(report: &Report, axis: &Axis) -> Option<String> {
     let awaits_approval = axis.items.iter().any(|item| !item.key.is_empty() && item.status != AxisStatus::Pass);
     (awaits_approval && report.state != ReviewState::Planned)
         .then(|| format!("reviewfleet approve {} {} --reason TEXT", report.id, axis.name))
 }
 
-/// The files that one default has set aside go together, though each has its own evidence or size as its reason.
+/// Groups files by reason. Files of one [`SetAside`] kind form one group, even though their reasons differ in detail.
 pub fn files_by_reason<'a>(files: impl Iterator<Item = &'a File>) -> Vec<(&'a str, Vec<&'a File>)> {
     let reason = |file: &'a File| file.reason.as_deref().unwrap_or("no reason was given");
     let groups = grouped(files, |file| file.set_aside.map_or(reason(file), |kind| words_for(kind).0));
@@ -89,7 +90,7 @@ pub fn own_reason<'a>(file: &'a File, title: &str) -> Option<&'a str> {
     file.reason.as_deref().filter(|reason| *reason != title)
 }
 
-/// The title of its group, and its noun.
+/// The title of a group of such files, and the noun for one of them.
 fn words_for(kind: SetAside) -> (&'static str, &'static str) {
     match kind {
         SetAside::Generated => ("generated, by a header in the base", "generated file"),
@@ -99,13 +100,13 @@ fn words_for(kind: SetAside) -> (&'static str, &'static str) {
     }
 }
 
-/// How much the defaults have left unread, why, and the way to have it read.
+/// Says which kinds of file were set aside unread, and how to have them read.
 pub fn set_aside(report: &Report) -> Option<String> {
     let files = report.files.iter().filter(|file| file.set_aside.is_some());
     let kinds = grouped(files.clone().filter_map(|file| file.set_aside), |kind| *kind);
     let counts: Vec<String> = kinds.iter().map(|(kind, all)| counted(all.len() as u64, words_for(*kind).1)).collect();
     let remedy = "The policy key always_read brings a path back in";
-    (!counts.is_empty()).then(|| format!("Set aside unread: {} ({}). {remedy}.", counts.join(", "), churn(files)))
+    (!counts.is_empty()).then(|| format!("Set aside unread: {} ({}). {remedy}.", counts.join(", "), line_counts(files)))
 }
 
 pub fn settings(report: &Report) -> Vec<String> {
@@ -114,7 +115,7 @@ pub fn settings(report: &Report) -> Vec<String> {
 }
 
 /// "+120 -8".
-pub fn churn<'a>(files: impl Iterator<Item = &'a File> + Clone) -> String {
+pub fn line_counts<'a>(files: impl Iterator<Item = &'a File> + Clone) -> String {
     let sum = |lines: fn(&File) -> u32| number(files.clone().map(|file| u64::from(lines(file))).sum());
     format!("+{} -{}", sum(|file| file.additions), sum(|file| file.deletions))
 }
@@ -125,7 +126,7 @@ pub fn files(report: &Report) -> Vec<String> {
         .map(|status| (report.files.iter().filter(|file| file.status == status).count(), status));
     let counts = counts.iter().filter(|(count, _)| *count > 0);
     let counts = counts.map(|(count, status)| format!("{} {status}", number(*count as u64)));
-    counts.chain([churn(report.files.iter())]).collect()
+    counts.chain([line_counts(report.files.iter())]).collect()
 }
 
 pub fn calls(usage: &Usage) -> Vec<String> {
@@ -157,7 +158,7 @@ pub fn cost(usage: &Usage) -> Vec<String> {
     facts
 }
 
-/// Who found it, and who stands behind its status.
+/// Who found it, and who gave it its status.
 pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     let mut credits = Vec::new();
     if !finding.reviewers.is_empty() {
@@ -168,7 +169,7 @@ pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     let mut witnesses: Vec<&str> = steps.iter().map(|step| step.by.as_str()).collect();
     witnesses.dedup();
     let standing = match finding.status {
-        status if !witnesses.is_empty() => format!("{} by {}", moved(status), witnesses.join(", ")),
+        status if !witnesses.is_empty() => format!("{} by {}", status_verb(status), witnesses.join(", ")),
         Status::Open => "unconfirmed".to_owned(),
         status => status.to_string(),
     };
@@ -177,8 +178,17 @@ pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     credits
 }
 
-pub fn moved(to: Status) -> String {
+pub fn status_verb(to: Status) -> String {
     if to == Status::Open { "reopened".to_owned() } else { to.to_string() }
+}
+
+pub fn only_owned_by(owner: &str) -> String {
+    format!("Only what {owner} owns is shown. The verdict is that of the whole change.")
+}
+
+/// `base..head`, if the report names both.
+pub fn range(Report { base, head, .. }: &Report) -> Option<String> {
+    (!base.is_empty() && !head.is_empty()).then(|| format!("{}..{}", short_revision(base), short_revision(head)))
 }
 
 pub fn short_revision(revision: &str) -> &str {
@@ -186,7 +196,7 @@ pub fn short_revision(revision: &str) -> &str {
     if is_hash { &revision[..8] } else { revision }
 }
 
-/// The largest group first.
+/// Groups items by a key, with the largest group first.
 pub fn grouped<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<(K, Vec<T>)> {
     let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
     for item in items {

@@ -1,7 +1,7 @@
 //! Renders a review for people and for programs, with no I/O.
 //!
 //! Any string in a report may come from a model or from a hostile change. Terminal output is therefore written only
-//! through `page::Page`, which makes all text inert and starts every line with a mark of its own. In Markdown,
+//! through `page::Page`, which makes all text inert and starts every line with a prefix of ours. In Markdown,
 //! all such text goes through `markdown::inert`.
 
 mod ci;
@@ -13,12 +13,13 @@ pub mod markdown;
 mod memory;
 pub mod page;
 mod schema;
-mod shelves;
 mod snippet;
+mod sorted;
 pub mod style;
 mod text;
 pub mod units;
 mod usage;
+mod view;
 
 pub use ci::{gitlab, rdjson, sarif};
 pub use escape::{inert, json};
@@ -26,4 +27,4 @@ pub use list::list;
 pub use memory::memory;
 pub use schema::{policy_schema, report_schema};
 pub use text::{TextOptions, text};
-pub use usage::{TenantUsage, usage};
+pub use usage::usage;

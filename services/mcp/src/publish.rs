@@ -2,9 +2,10 @@
 
 use reviewfleet_api::{v1, word_to_wire};
 use reviewfleet_client::describe_receipt;
+use reviewfleet_domain::publication::{Publication, Selection};
 use reviewfleet_domain::text::{clip, one_line};
 use reviewfleet_domain::{Error, digest_of};
-use reviewfleet_forge::{Publication, preview};
+use reviewfleet_forge::preview;
 use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,15 +31,6 @@ pub struct Publish {
     /// Only return what would be posted.
     #[serde(default)]
     preview: bool,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum Selection {
-    #[default]
-    Consensus,
-    AllOpen,
 }
 
 #[derive(Serialize, JsonSchema)]

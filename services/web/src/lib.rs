@@ -13,25 +13,25 @@ use axum::{Router, middleware};
 use reviewfleet_api::Transport;
 use reviewfleet_report::html::Tab;
 
-/// How a visitor gets in.
+/// How visitors are authenticated.
 #[derive(Clone)]
-pub enum Entrance {
-    /// With a token of the service.
+pub enum Authentication {
+    /// A visitor signs in with a token of the service.
     SignIn,
     /// The service asks for no token, so the page answers only to the names of this machine.
     Loopback,
-    /// The same, and the first address must have this key. The transport carries any token.
+    /// Like `Loopback`, but a visitor's first URL must hold this key. The transport adds the service's token.
     Key(String),
 }
 
 #[derive(Clone)]
 struct Site {
     transport: Transport,
-    entrance: Entrance,
+    authentication: Authentication,
 }
 
-pub fn router(transport: Transport, entrance: Entrance) -> Router {
-    let site = Site { transport, entrance };
+pub fn router(transport: Transport, authentication: Authentication) -> Router {
+    let site = Site { transport, authentication };
     let tab = |tab| get(move |visitor, id, filter| pages::review(visitor, id, filter, tab));
     Router::new()
         .route("/", get(pages::list))

@@ -53,9 +53,9 @@ fn hostile_model(call: &Call) -> Reply {
     Reply::text(answer)
 }
 
-/// With every fold open, the view shows the text of these places, and none of it has become part of the page.
+/// With every section expanded, the view shows the text of these places, and none of it has become part of the page.
 async fn assert_inert(browser: &Browser, places: &[&str]) {
-    browser.eval("document.querySelectorAll('details').forEach((fold) => fold.open = true)").await;
+    browser.eval("document.querySelectorAll('details').forEach((section) => section.open = true)").await;
     let (url, text) = (browser.url().await, browser.texts("main").await.concat());
     let missing: Vec<_> = places.iter().filter(|place| !text.contains(&hostile(place))).collect();
     assert!(missing.is_empty(), "{url} does not show {missing:?}:\n{text}");
@@ -159,11 +159,11 @@ async fn the_policy_stops_what_escaping_would_miss(browser: &Browser, url: &str)
 
     browser.enforce_policy(true).await;
     browser.open(url).await;
-    assert_eq!(browser.complaints().await, [""; 0]);
+    assert_eq!(browser.console_errors().await, [""; 0]);
     browser.eval(&inject).await;
     browser.wait_until("window['script-src-elem'] && window['script-src-attr']").await;
     assert_eq!(browser.eval("[window.ran, window.scriptRan]").await, json!([null, null]));
-    assert!(browser.complaints().await.concat().contains("Content Security Policy"));
+    assert!(browser.console_errors().await.concat().contains("Content Security Policy"));
 }
 
 /// A caller of the API can say what no forge or checkout would.

@@ -6,23 +6,31 @@ use async_trait::async_trait;
 use reqwest::Method;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::Result;
+use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 
-use super::repository::Repository;
-use super::{Client, Outcome, Review};
+use super::github_style::GithubStyleApi;
+use super::{Client, Profile, Review, ReviewOutcome};
+use crate::Details;
 use crate::address::extended;
 use crate::http::Reply;
 use crate::own_posts::OwnPosts;
-use crate::{Comment, Details, Event, Side};
 
-pub(super) struct Gitea(pub Repository);
+pub(super) const PROFILE: Profile = Profile {
+    connect: |http, address| Box::new(Gitea(GithubStyleApi::new(http, address))),
+    pull_path: "pulls",
+    token_header: ("authorization", "token "),
+    token_rights: "the scopes write:repository, write:issue and read:user",
+    page_size: "limit=50",
+    suggestion: |_| None,
+    // Gitea states no limit on a body. GitHub's fits a TEXT column of MySQL.
+    ..super::github::PROFILE
+};
+
+struct Gitea(pub GithubStyleApi);
 
 #[async_trait]
 impl Client for Gitea {
-    async fn identity(&self) -> Result<String> {
-        super::identity(&self.0.http.site).await
-    }
-
     async fn details(&self) -> Result<Details> {
         self.0.details().await
     }
@@ -48,7 +56,7 @@ impl Client for Gitea {
         Ok(OwnPosts::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
     }
 
-    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+    async fn review(&self, review: &Review<'_>) -> Result<ReviewOutcome> {
         let event = match review.event {
             Event::Comment => "COMMENT",
             Event::RequestChanges => "REQUEST_CHANGES",
@@ -56,7 +64,7 @@ impl Client for Gitea {
         };
         let comments: Vec<Value> = review.comments.iter().map(comment).collect();
         let review = json!({"commit_id": review.commit, "event": event, "body": review.body, "comments": comments});
-        // A comment that it cannot place is a 500.
+        // Gitea answers 500 to a comment that it cannot place.
         self.0.review(&review, &[413, 422, 500]).await
     }
 
@@ -75,7 +83,7 @@ impl Client for Gitea {
     }
 }
 
-/// There are no ranges. A comment shows the lines above it, so it goes on the last.
+/// Gitea has no comments on ranges. It shows the lines above a comment, so the comment goes on the last line.
 fn comment(comment: &Comment) -> Value {
     let position = if comment.side == Side::Old { "old_position" } else { "new_position" };
     json!({"path": comment.path, "body": comment.body, position: comment.line})

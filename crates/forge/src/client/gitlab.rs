@@ -9,16 +9,30 @@ use async_trait::async_trait;
 use reqwest::Method;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::Result;
+use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Client, Outcome, Review, commit, items, listed_diffs, text};
+use super::{Client, Profile, Review, ReviewOutcome, commit, items, listed_diffs, text};
+use crate::Details;
 use crate::address::{Address, extended};
 use crate::http::{Http, Reply};
 use crate::own_posts::{OwnPosts, Post};
-use crate::{Comment, Details, Event, Side};
 
-pub(super) struct Gitlab {
+pub(super) const PROFILE: Profile = Profile {
+    connect: |http, address| Box::new(Gitlab::new(http, address)),
+    pull_path: "-/merge_requests",
+    ref_folder: "merge-requests",
+    git_user: "oauth2",
+    token_header: ("private-token", ""),
+    token_rights: "the api scope, and the Developer role to approve",
+    login_field: "username",
+    page_size: "per_page=100",
+    max_body_bytes: 1_000_000,
+    suggestion: |lines| Some(format!("suggestion:-{}+0", lines.saturating_sub(1))),
+};
+
+struct Gitlab {
     http: Http,
     root: Url,
     web: String,
@@ -79,10 +93,6 @@ impl Gitlab {
 
 #[async_trait]
 impl Client for Gitlab {
-    async fn identity(&self) -> Result<String> {
-        super::identity(&self.http.site).await
-    }
-
     async fn details(&self) -> Result<Details> {
         let request = self.http.get(self.root.clone()).await?;
         Ok(Details {
@@ -110,7 +120,13 @@ impl Client for Gitlab {
             let note = &thread["notes"][0];
             let is_open = note["resolvable"] == true && note["resolved"] != true;
             let (author, body) = (text(&note["author"]["username"]), text(&note["body"]));
-            Post { author, body, url: self.link(note), obstacle: is_open.then(|| text(&thread["id"])), approval: None }
+            Post {
+                author,
+                body,
+                url: self.link(note),
+                request_id: is_open.then(|| text(&thread["id"])),
+                approval: None,
+            }
         };
         let threads = self.http.list(self.at("discussions")).await?;
         let mut own_posts = OwnPosts::new(identity, threads.iter().map(post).collect(), Vec::new());
@@ -119,19 +135,19 @@ impl Client for Gitlab {
         Ok(own_posts)
     }
 
-    async fn review(&self, review: &Review<'_>) -> Result<Outcome> {
+    async fn review(&self, review: &Review<'_>) -> Result<ReviewOutcome> {
         if let Some(refusal) = self.start_threads(review).await? {
-            return Ok(Outcome::Refused(refusal));
+            return Ok(ReviewOutcome::Refused(refusal));
         }
         if let Some(refusal) = self.approve(review).await? {
-            return Ok(Outcome::EventRefused(refusal));
+            return Ok(ReviewOutcome::EventRefused(refusal));
         }
         let body = json!({"body": review.body});
         let note = match review.event {
             Event::RequestChanges => self.post("discussions", body).await?.json()?["notes"][0].clone(),
             Event::Comment | Event::Approve => self.post("notes", body).await?.json()?,
         };
-        Ok(Outcome::Posted { url: self.link(&note) })
+        Ok(ReviewOutcome::Posted { url: self.link(&note) })
     }
 
     async fn comment(&self, body: &str) -> Result<()> {

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::TryStreamExt;
-use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{ACCEPT, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Client, Method, redirect, retry};
 use reviewfleet_domain::{Error, ErrorKind, Result, is_loopback};
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -23,26 +24,26 @@ const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_REDIRECTS: usize = 5;
 const MAX_PAGES: usize = 2_000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Until the reply begins, and between its pieces.
+/// The longest wait for a reply to begin, and between its pieces.
 const MAX_SILENCE: Duration = Duration::from_secs(60);
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// A write that races the server's closing of an idle connection has an unknown outcome.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long one request waits for rate limits in all.
-const PATIENCE: Duration = Duration::from_secs(300);
+const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_secs(300);
 const READ_RETRIES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];
-/// What GitHub asks for. Its Enterprise Server has no such limit by default.
+/// GitHub asks for this pause between writes. Its Enterprise Server has no such limit by default.
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 
 pub(crate) struct Http {
     pub site: Arc<Site>,
-    token: Option<String>,
+    token: Option<SecretString>,
     client: Client,
     next_write: Mutex<Instant>,
 }
 
 impl Http {
-    pub fn new(site: &Arc<Site>, token: Option<String>) -> Result<Self> {
+    pub fn new(site: &Arc<Site>, token: Option<SecretString>) -> Result<Self> {
         let mut builder = Client::builder()
             .user_agent(concat!("reviewfleet/", env!("CARGO_PKG_VERSION")))
             // The library would carry GitLab's header to any host, and turn a moved POST into a GET.
@@ -52,7 +53,7 @@ impl Http {
             .read_timeout(MAX_SILENCE)
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
-            .default_headers(headers(site, token.as_deref())?);
+            .default_headers(headers(site, token.as_ref().map(ExposeSecret::expose_secret))?);
         if site.api.host_str().is_some_and(is_loopback) {
             builder = builder.no_proxy();
         }
@@ -75,7 +76,7 @@ impl Http {
         let mut pauses = READ_RETRIES.into_iter();
         loop {
             let outcome = self.exchange(&method, url.clone(), body).await?;
-            // A forge that has kept us waiting once would most likely do it again.
+            // A timeout is not retried, because the next try would most likely time out too.
             let is_final = outcome.as_ref().map_or_else(is_silence, |reply| reply.status < 500);
             match pauses.next().filter(|_| !is_final) {
                 Some(pause) => sleep(pause).await,
@@ -108,8 +109,7 @@ impl Http {
 
     /// Hands over each page of a list, for as long as `take` wants more.
     pub async fn pages(&self, mut url: Url, mut take: impl FnMut(Vec<Value>) -> bool) -> Result<()> {
-        let size = if self.site.kind == Kind::Gitea { "limit=50" } else { "per_page=100" };
-        let first = url.query().unwrap_or(size).to_owned();
+        let first = url.query().unwrap_or(self.site.kind.profile().page_size).to_owned();
         let (mut query, mut seen) = (first.clone(), 0);
         for page in 1..=MAX_PAGES {
             url.set_query(Some(&query));
@@ -146,7 +146,7 @@ impl Http {
                 (url, redirects) = (location, redirects + 1);
             } else if let Some(wait) = reply.rate_limit(SystemTime::now()) {
                 waited = waited.saturating_add(wait);
-                if waited > PATIENCE {
+                if waited > MAX_RATE_LIMIT_WAIT {
                     let (forge, minutes) = (&self.site.web, wait.as_secs().div_ceil(60));
                     let or =
                         if self.token.is_none() { format!(", or set {}", self.site.source) } else { String::new() };
@@ -200,12 +200,8 @@ fn headers(site: &Site, token: Option<&str>) -> Result<HeaderMap> {
         headers.insert("x-github-api-version", HeaderValue::from_static("2022-11-28"));
     }
     let Some(token) = token else { return Ok(headers) };
-    let (name, value) = match site.kind {
-        Kind::Github => (AUTHORIZATION, format!("Bearer {token}")),
-        Kind::Gitlab => (HeaderName::from_static("private-token"), token.to_owned()),
-        Kind::Gitea => (AUTHORIZATION, format!("token {token}")),
-    };
-    let mut value = HeaderValue::from_str(&value)
+    let (name, scheme) = site.kind.profile().token_header;
+    let mut value = HeaderValue::from_str(&format!("{scheme}{token}"))
         .map_err(|_| Error::config(format!("the token cannot be sent in a header; check {}", site.source)))?;
     value.set_sensitive(true);
     headers.insert(name, value);

@@ -7,12 +7,12 @@ use reqwest::header::{HeaderMap, LINK};
 use reviewfleet_domain::text::one_line;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_redact::{REDACTED, redact_text};
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use crate::Kind;
 use crate::settings::Site;
 
-const MAX_COMPLAINT_BYTES: usize = 300;
+const MAX_EXPLANATION_BYTES: usize = 300;
 /// What GitHub asks of a client when a limit gives no time.
 const UNSTATED_WAIT: Duration = Duration::from_secs(60);
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ pub(crate) struct Reply {
     /// The method and the path.
     pub(super) request: String,
     pub(super) site: Arc<Site>,
-    pub(super) token: Option<String>,
+    pub(super) token: Option<SecretString>,
 }
 
 impl Reply {
@@ -55,11 +55,7 @@ impl Reply {
 
     pub fn error(&self) -> Error {
         let Site { web, source, kind, .. } = &*self.site;
-        let needs = match kind {
-            Kind::Github => "write access to pull requests and read access to contents",
-            Kind::Gitlab => "the api scope, and the Developer role to approve",
-            Kind::Gitea => "the scopes write:repository, write:issue and read:user",
-        };
+        let needs = kind.profile().token_rights;
         let (kind, remedy) = match (self.status, self.token.is_some()) {
             (401 | 403, false) => (ErrorKind::Auth, format!("set {source}")),
             (401, true) => (ErrorKind::Auth, format!("check that {source} is valid and has not expired")),
@@ -71,18 +67,18 @@ impl Reply {
         };
         Error::new(
             kind,
-            format!("{web} answered {} with {} ({}); {remedy}", self.request, self.status, self.complaint()),
+            format!("{web} answered {} with {} ({}); {remedy}", self.request, self.status, self.explanation()),
         )
     }
 
     /// The forge's own words, on one line and with no secret.
-    pub fn complaint(&self) -> String {
+    pub fn explanation(&self) -> String {
         let json: Value = serde_json::from_slice(self.body.as_deref().unwrap_or_default()).unwrap_or_default();
         let parts: Vec<String> =
             ["message", "errors", "error", "error_description"].iter().flat_map(|key| words(&json[key])).collect();
         let text = if parts.is_empty() { "no reason given".to_owned() } else { parts.join(": ") };
-        let text = self.token.iter().fold(text, |text, token| text.replace(token, REDACTED));
-        reviewfleet_report::inert(&one_line(&redact_text(&text), MAX_COMPLAINT_BYTES))
+        let text = self.token.iter().fold(text, |text, token| text.replace(token.expose_secret(), REDACTED));
+        reviewfleet_report::inert(&one_line(&redact_text(&text), MAX_EXPLANATION_BYTES))
     }
 
     /// How long to wait, if a rate limit turned the request away.
@@ -97,8 +93,9 @@ impl Reply {
             self.number(&format!("{prefix}-remaining")).filter(|&left| left == 0 && self.status != 422)?;
             UNIX_EPOCH.checked_add(Duration::from_secs(self.number(&format!("{prefix}-reset"))?)).map(until)
         });
-        let complaint = self.complaint().to_lowercase();
-        let says_so = self.status == 429 || ["rate limit", "too quickly"].iter().any(|words| complaint.contains(words));
+        let explanation = self.explanation().to_lowercase();
+        let says_so =
+            self.status == 429 || ["rate limit", "too quickly"].iter().any(|words| explanation.contains(words));
         stated.or(reset).or(says_so.then_some(UNSTATED_WAIT)).map(|wait| wait.max(SHORTEST_WAIT))
     }
 

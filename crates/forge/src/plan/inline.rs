@@ -1,15 +1,16 @@
 //! Puts a finding on its lines in the forge's present diff, if they are still there.
 
 use reviewfleet_diff::{Anchor, ExcerptLine, FileDiff, LineKind, Lines, NumberedLine};
+use reviewfleet_domain::publication::{Comment, Publication, Side};
 use reviewfleet_domain::report::{CodeLine, ReportedFinding};
 use reviewfleet_redact::REDACTED;
 use reviewfleet_report::{inert, markdown};
 
+use crate::Kind;
 use crate::marker::Marker;
-use crate::{Comment, Kind, Publication, Side, summary};
 
 /// Advice belongs in the summary, and what the level folds away should not interrupt the code.
-pub(super) fn suits(finding: &ReportedFinding) -> bool {
+pub(super) fn belongs_inline(finding: &ReportedFinding) -> bool {
     finding.line.is_some() && !finding.advice && !finding.folded
 }
 
@@ -26,7 +27,7 @@ pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, pl
 
     let change = finding.replacement.as_deref().map(|replacement| {
         let was = then.excerpt.iter().filter(|line| covers(&then, line.kind, line.number)).map(|line| &line.text);
-        // The place was found without regard to spacing, which a replacement must not undo.
+        // The lines were matched ignoring whitespace, so a replacement could undo a later change to it.
         let is_exact = side == Side::New && was.eq(lines.iter().map(|line| line.text));
         let hides_text = replacement.contains(REDACTED) || lines.iter().any(|line| line.text.contains(REDACTED));
         let one_click = suggestion(replacement, lines.len(), kind).filter(|_| is_exact && !hides_text);
@@ -35,7 +36,7 @@ pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, pl
     let blocks: Vec<_> = [markdown::finding(finding)].into_iter().chain(change).chain([plan.footer.clone()]).collect();
     let marker = Marker { round: plan.round.clone(), findings: vec![finding.id.clone()], summary: None };
     let body = marker.above(&blocks.join("\n\n"));
-    (body.len() <= summary::body_limit(kind)).then(|| Comment {
+    (body.len() <= kind.profile().max_body_bytes).then(|| Comment {
         finding: finding.id.clone(),
         path: file.path.clone(),
         old_path: file.path_before().clone(),
@@ -67,7 +68,7 @@ fn covers(anchor: &Anchor, kind: LineKind, number: u32) -> bool {
     kind != LineKind::Removed && (anchor.line..=anchor.end_line).contains(&number)
 }
 
-/// Equal code on another line is the same code only if half of its neighbours came along. Otherwise it may be a twin.
+/// Equal code on another line is the same code only if half of its neighbours came along. Otherwise it may be a copy.
 fn is_same_place(then: &Anchor, now: &Anchor) -> bool {
     fn neighbours(anchor: &Anchor) -> Vec<&str> {
         let lines = anchor.excerpt.iter().filter(|line| !line.quoted).map(|line| line.text.trim());
@@ -79,11 +80,7 @@ fn is_same_place(then: &Anchor, now: &Anchor) -> bool {
 
 /// A block that one click commits, if the forge has those and would commit exactly what a reader sees.
 fn suggestion(replacement: &str, lines: usize, kind: Kind) -> Option<String> {
-    let info = match kind {
-        Kind::Github => "suggestion".to_owned(),
-        Kind::Gitlab => format!("suggestion:-{}+0", lines.saturating_sub(1)),
-        Kind::Gitea => return None,
-    };
+    let info = (kind.profile().suggestion)(lines)?;
     let verbatim: String = replacement.lines().map(|line| format!("{line}\n")).collect();
     let is_plain = replacement.lines().map(|line| line.replace('\t', " ")).all(|line| inert(&line) == line);
     Some(markdown::fenced(&info, replacement)).filter(|block| is_plain && *block == format!("```{info}\n{verbatim}```"))

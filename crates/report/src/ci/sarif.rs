@@ -16,7 +16,7 @@ const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os
 const MAX_RESULTS: usize = 25_000;
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// One run. That of an incomplete review is not `executionSuccessful`, so that it closes no alerts.
+/// Renders one run. The run of an incomplete review is not `executionSuccessful`, so that it closes no alerts.
 ///
 /// Dismissed findings are left out, since GitHub shows a suppressed result as an open alert.
 pub fn sarif(report: &Report) -> String {
@@ -74,9 +74,9 @@ fn rule(rule: Rule) -> Value {
 }
 
 fn result(annotation: &Annotation) -> Value {
-    let file = json!({"uri": utf8_percent_encode(annotation.spot.path, ENCODED).to_string()});
+    let file = json!({"uri": utf8_percent_encode(annotation.location.path, ENCODED).to_string()});
     // GitHub requires a line. Without columns, a region is whole lines, less the last line break.
-    let (first, last) = annotation.spot.lines.unwrap_or((1, 1));
+    let (first, last) = annotation.location.lines.unwrap_or((1, 1));
     let region = json!({"startLine": first, "endLine": last});
     let mut result = json!({
         "ruleId": annotation.rule.id(),

@@ -22,8 +22,8 @@ impl Document {
     }
 }
 
-/// `summary` is HTML.
-pub fn folded(summary: &str, body: &str) -> String {
+/// A section that opens on a click. `summary` is HTML.
+pub fn collapsed(summary: &str, body: &str) -> String {
     if body.is_empty() {
         String::new()
     } else {
@@ -35,24 +35,24 @@ pub fn dotted(facts: impl IntoIterator<Item = String>) -> String {
     facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(" · ")
 }
 
-/// As much of the text as renders to `room` bytes.
-pub fn within(room: usize, text: &str, render: impl Fn(&str) -> String) -> String {
-    let mut kept = text.floor_char_boundary(room);
+/// As much of the text as renders to `max_bytes` bytes.
+pub fn within(max_bytes: usize, text: &str, render: impl Fn(&str) -> String) -> String {
+    let mut kept = text.floor_char_boundary(max_bytes);
     loop {
         let rendered = if kept == text.len() { render(text) } else { render(&format!("{}…", &text[..kept])) };
-        if rendered.len() <= room || kept == 0 {
+        if rendered.len() <= max_bytes || kept == 0 {
             return rendered;
         }
         kept = text.floor_char_boundary(kept * 3 / 4);
     }
 }
 
-/// The first items, as far as they fit in `room` bytes, and then a count of the rest.
-pub fn joined(room: usize, separator: &str, mut items: impl ExactSizeIterator<Item = String>) -> String {
+/// The first items, as far as they fit in `max_bytes` bytes, and then a count of the rest.
+pub fn joined(max_bytes: usize, separator: &str, mut items: impl ExactSizeIterator<Item = String>) -> String {
     let (mut kept, mut used) = (Vec::new(), 0);
     while let Some(item) = items.next() {
         used += item.len() + separator.len();
-        if used > room {
+        if used > max_bytes {
             kept.push(format!("… and {} more", number(items.len() as u64 + 1)));
             break;
         }
@@ -61,7 +61,7 @@ pub fn joined(room: usize, separator: &str, mut items: impl ExactSizeIterator<It
     kept.join(separator)
 }
 
-pub fn bullets(room: usize, items: impl ExactSizeIterator<Item = String>) -> String {
-    let list = joined(room, "\n- ", items);
+pub fn bullets(max_bytes: usize, items: impl ExactSizeIterator<Item = String>) -> String {
+    let list = joined(max_bytes, "\n- ", items);
     if list.is_empty() { list } else { format!("- {list}") }
 }

@@ -10,12 +10,12 @@ mod header;
 mod overview;
 mod plan;
 
-use reviewfleet_domain::report::{File, FileStatus, Report, ReviewState};
+use reviewfleet_domain::report::Report;
 
-use crate::page::{Lead, Page, Span, span};
-use crate::shelves::Shelves;
+use crate::page::{Page, Prefix, Span, span};
 use crate::style::{LINK, QUIET};
 use crate::units::number;
+use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextOptions {
@@ -41,7 +41,7 @@ const REVIEW: &[Section] = &[
     findings::main,
     findings::advice,
     findings::just_resolved,
-    findings::set_aside,
+    findings::collapsed,
     gaps::unreviewed,
     gaps::skipped,
     gaps::degradations,
@@ -61,14 +61,14 @@ const DRY_RUN: &[Section] = &[
     axes::axes,
     findings::main,
     findings::advice,
-    findings::set_aside,
+    findings::collapsed,
     gaps::degradations,
     plan::estimate,
 ];
 
 /// The report with ANSI styles, which the caller strips when it does not write to a terminal.
 pub fn text(report: &Report, options: &TextOptions) -> String {
-    let view = View { report, shelves: Shelves::of(&report.findings), all: options.all };
+    let view = View::new(report, options.all);
     let sections: &[Section] = if view.is_empty_change() {
         &[header::empty_change]
     } else if view.is_dry_run() {
@@ -83,41 +83,27 @@ pub fn text(report: &Report, options: &TextOptions) -> String {
     page.finish()
 }
 
-struct View<'a> {
-    report: &'a Report,
-    shelves: Shelves<'a>,
-    all: bool,
-}
-
 impl View<'_> {
-    fn is_dry_run(&self) -> bool {
-        self.report.state == ReviewState::Planned
-    }
-
-    /// A review that has no files because it failed, or has not begun, is something else.
+    /// A review that failed or has not begun may have no files either, but its change is not known to be empty.
     fn is_empty_change(&self) -> bool {
         let Report { files, findings, stop, state, .. } = self.report;
         self.report.owner.is_none() && files.is_empty() && findings.is_empty() && stop.is_none() && !state.is_running()
     }
 
-    fn files(&self, statuses: &[FileStatus]) -> Vec<&File> {
-        self.report.files.iter().filter(|file| statuses.contains(&file.status)).collect()
-    }
-
-    /// The items to print, and those to count. A count never stands in for a single item.
+    /// The items to print, and those to count. One item over the limit is printed, since "1 more" is no shorter.
     fn bounded<'t, T>(&self, items: &'t [T], limit: usize) -> (&'t [T], &'t [T]) {
         items.split_at(if self.all || items.len() <= limit + 1 { items.len() } else { limit })
     }
 
     /// How to see what is left out. Nothing of a dry run is stored, so it cannot be shown again.
-    fn way_to_all(&self) -> Span {
+    fn show_all_command(&self) -> Span {
         let show = format!("reviewfleet show {} --all", self.report.id);
         span(LINK, if self.is_dry_run() { "--format json" } else { &show })
     }
 }
 
-fn and_more(page: &mut Page, lead: &Lead, count: usize) {
+fn and_more(page: &mut Page, prefix: &Prefix, count: usize) {
     if count > 0 {
-        page.line(lead, &[span(QUIET, format!("… and {} more", number(count as u64)))]);
+        page.line(prefix, &[span(QUIET, format!("… and {} more", number(count as u64)))]);
     }
 }

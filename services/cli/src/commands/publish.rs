@@ -4,8 +4,9 @@ use std::io::IsTerminal;
 
 use reviewfleet_api::{v1, word_to_wire};
 use reviewfleet_client::{Client, describe_receipt, say};
+use reviewfleet_domain::publication::Publication;
 use reviewfleet_domain::{Error, Result};
-use reviewfleet_forge::{Publication, preview};
+use reviewfleet_forge::preview;
 use serde_json::json;
 
 use crate::args::{Format, Publish};
@@ -15,7 +16,7 @@ pub async fn publish(client: &mut Client, what: Publish, format: Format) -> Resu
     let mut request = v1::PublishReviewRequest {
         review_id: what.review,
         pull_request: what.pr.unwrap_or_default(),
-        selection: word_to_wire::<v1::Selection>(&what.selection),
+        selection: word_to_wire::<v1::Selection>(what.selection.parse().map_err(Error::input)?),
         approve_on_ship: what.approve_on_ship,
         max_inline: Some(what.max_inline),
         ..Default::default()

@@ -3,9 +3,10 @@
 use reviewfleet_diff::{ExcerptLine, Lines, parse};
 use reviewfleet_domain::Result;
 use reviewfleet_domain::finding::Priority;
+use reviewfleet_domain::publication::{Publication, Receipt, Selection};
 use reviewfleet_domain::report::{CodeLine, File, FileStatus, Report, ReportedFinding, ReviewState, Verdict};
 use reviewfleet_domain::status::Status;
-use reviewfleet_forge::{ForgeSettings, Forges, Options, Publication, PullRequest, Receipt, Selection};
+use reviewfleet_forge::{ForgeSettings, Forges, Options, PullRequest};
 use reviewfleet_test_support::forge_double::{Fault, Files, Forge, Post, Pull, Relay, Request, State, User};
 use serde_json::{Value, json};
 
@@ -20,14 +21,14 @@ pub const OPTIONS: Options = Options {
     max_inline: 25,
 };
 
-pub struct Scene<'a> {
+pub struct Fixture<'a> {
     pub forge: &'a dyn Forge,
     pub pull: Pull,
     pub relay: Relay,
     pub request: PullRequest,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Fixture<'a> {
     pub async fn new(forge: &'a dyn Forge) -> Self {
         Self::with_files(forge, &[(PATH, BEFORE)], &[(PATH, AFTER)]).await
     }
