@@ -1,4 +1,4 @@
-# A whole fleet on one machine. docs/operations.md says how to write the deploy/.env that it needs.
+# A whole fleet on one machine. docs/fleet/install.md says how to write the deploy/.env that it needs.
 name: reviewfleet
 
 x-environment: &environment

@@ -15,7 +15,7 @@ contents=$staging/$name
 mkdir -p "$folder" "$contents/completions"
 
 install -m 755 "$binary" "$contents/reviewfleet"
-cp -R "$root"/{README.md,CHANGELOG.md,docs,schemas} "$contents"
+cp -R "$root"/{README.md,CHANGELOG.md,CONTRIBUTING.md,docs,schemas} "$contents"
 python3 "$root/scripts/notices.py" >"$contents/THIRD-PARTY-NOTICES.txt"
 "$binary" completions bash >"$contents/completions/reviewfleet.bash"
 "$binary" completions zsh >"$contents/completions/_reviewfleet"

@@ -17,7 +17,7 @@ from servers import HOST, ROOT, Servers, answers_ok, free_port
 RULES = ROOT / "deploy/prometheus/alerts.yml"
 RULE_TESTS = ROOT / "deploy/prometheus/alerts_test.yml"
 DASHBOARD = ROOT / "deploy/grafana/dashboard.json"
-MANUAL = ROOT / "docs/operations.md"
+MANUAL = ROOT / "docs/fleet/operations.md"
 VARIABLES = {"$namespace": ".*", "$tenant": ".*", "$__rate_interval": "1m", "$__range": "1h"}
 GROUPING = re.compile(r"\bby \([^)]*\)")
 SELECTOR = re.compile(r"\b((?:reviewfleet|gen_ai|messaging)_\w+(?:\{[^}]*\})?)")

@@ -28,7 +28,7 @@ impl App {
         let claims = json!({"iss": issuer, "iat": now.saturating_sub(CLOCK_DRIFT_SECONDS), "exp": now + CLAIM_SECONDS});
         let signed = jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, key)
             .map_err(|_| Error::config(format!("the App's key cannot sign; check {}", site.source)))?;
-        Http::new(site, Some(signed)).map(Self)
+        Http::new(site, Some(signed.into())).map(Self)
     }
 
     pub async fn login(&self) -> Result<String> {
