@@ -21,7 +21,10 @@ pub async fn a_large_change_gets_the_same_report_as_embedded(fleet: &Fleet) {
     assert!(diff.len() > 4 << 20, "it must not fit one gRPC message");
 
     let (line, alone) = ("review --diff - --level balanced --depth 3", Sandbox::new().await);
-    let (remote, embedded) = tokio::join!(fleet.client(line).stdin(diff.as_str()), alone.json(line).stdin(diff));
+    // Outside a repository, no dismissal that another test left on the fleet reaches the prompts.
+    let [remote, embedded] =
+        [fleet.client(line), alone.json(line)].map(|run| run.in_folder(alone.path("")).stdin(diff.as_str()));
+    let (remote, embedded) = tokio::join!(remote, embedded);
     let (remote, embedded) = (remote.report(1), embedded.report(1));
     assert_eq!(remote.substance(), embedded.substance());
     assert_eq!(remote["usage"], embedded["usage"]);
