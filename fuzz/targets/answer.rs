@@ -49,7 +49,7 @@ libfuzzer_sys::fuzz_target!(|answer: &str| {
 
 fn review(answer: &str) -> (BTreeMap<u32, Partial>, Report) {
     let change = Gathered { files: reviewfleet_diff::parse(PATCH.as_bytes()).unwrap(), ..Gathered::default() };
-    let policy = Policy { level: Level::Light, depth: 3, ..Policy::default() };
+    let policy = Policy { level: Level::Light, depth: Some(3), ..Policy::default() };
     let (provider, name) = ("openai".into(), "main".into());
     let model = ModelSpec { provider, name, context_window: 200_000, max_output_tokens: 8_192, ..ModelSpec::default() };
     let models = Models { main: Some(model), ..Models::default() };

@@ -39,7 +39,7 @@ async fn a_misspelt_setting_is_explained() {
     let cases = [
         ("REVIEWFLEET_MAX_COTS", "1", "did you mean REVIEWFLEET_MAX_COST?"),
         ("REVIEWFLEET_MODEL__PROVIDER", "opnai", "vertex or command"),
-        ("REVIEWFLEET_LEVEL", "deep", "light, balanced or thorough"),
+        ("REVIEWFLEET_LEVEL", "deep", "light, auto, balanced or thorough"),
     ];
     for (name, value, remedy) in cases {
         sandbox.json("review").env(name, value).await.fails("config", &[name, remedy]);

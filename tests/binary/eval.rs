@@ -147,9 +147,9 @@ async fn another_trial_asks_again() {
 #[tokio::test]
 async fn one_cap_holds_for_the_whole_run_and_the_next_resumes() {
     let sandbox = with_set().await;
-    let capped = || sandbox.json("eval set.toml --max-cost 0.013").env("REVIEWFLEET_MODEL__MAX_OUTPUT_TOKENS", "300");
+    let capped = || sandbox.json("eval set.toml --max-cost 0.018").env("REVIEWFLEET_MODEL__MAX_OUTPUT_TOKENS", "300");
     let first = capped().await.exits(3).value();
-    assert!(billed(&sandbox) <= 0.013);
+    assert!(billed(&sandbox) <= 0.018);
     assert_dollars(&first["this_run"]["paid_usd"], billed(&sandbox));
     let states = statuses(&first);
     assert!(states[0] == "complete" && states.contains(&"incomplete") && states[4] == "not_run", "{states:?}");

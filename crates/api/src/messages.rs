@@ -3,7 +3,8 @@
 //! Both sides are built or matched in full, so a field or a variant that one side lacks does not compile.
 
 use reviewfleet_domain::{
-    Error, axis, change, finding, lint, mistake, picture, policy, publication, report, status, tenant_usage, triage,
+    Error, axis, change, finding, lint, lookup, mistake, picture, policy, publication, report, status, tenant_usage,
+    triage,
 };
 
 use crate::convert::{WireEnum, from_wire, to_wire, unreadable, wire, word_from_wire, word_to_wire};
@@ -56,17 +57,20 @@ messages! {
     report::Axis => Axis { name, status, gates, summary, items }
     report::AxisItem => AxisItem { key, path, status, message, approved_by, approval_reason }
     report::CodeLine => CodeLine { number, sign, text, quoted }
-    report::Transition => Transition { status, by, reason }
+    report::Transition => Transition { status, by, reason, is_agreement }
     report::Disagreement => Disagreement { path, line, findings, description }
     report::File => File { path, old_path, status, reason, additions, deletions, owners, in_graph, set_aside, notes }
     report::Cohort => Cohort { key, name, from_paths, files, insight, impact, diagram }
-    report::Chunk => Chunk { reviewers, models, files, tokens, state, queued_ms, flight_ms }
+    report::Chunk => Chunk { reviewers, read_twice, models, files, tokens, state, queued_ms, flight_ms }
+    report::SecondReading => SecondReading { path, reasons }
     report::Degradation => Degradation { pass, message }
     report::Usage => Usage {
         calls, replayed_calls, unmetered_calls, input_tokens, cached_tokens, output_tokens, charged_tokens, cost_usd,
         prices_assumed, max_cost_usd, max_tokens
     }
-    report::Estimate => Estimate { calls, input_tokens, output_tokens, cost_usd }
+    report::Estimate => Estimate {
+        calls, planned_input_tokens, input_tokens, output_tokens, cost_usd, low_cost_usd, high_cost_usd, recent_reviews
+    }
     triage::Dismissal => Dismissal { id, path, title, body, by, reason, at_ms }
 
     change::Origin => Origin { repository, change, base, head, head_time, ancestors }
@@ -74,6 +78,7 @@ messages! {
         path, mark, package, history, in_graph, uses, dependants, untested, context, evidence, referrers, old_outputs,
         new_outputs, mistake
     }
+    change::CommitMessage => CommitMessage { message, paths }
     change::LineRange => LineRange { first, last }
     change::Related => Related { relation, symbol, near, passage }
     change::Passage => Passage { path, first_line, text }
@@ -81,6 +86,8 @@ messages! {
     mistake::Mistake => Mistake { line, problem }
     axis::Comparison => Comparison { axis, items }
     axis::Difference => Difference { key, path, status, message }
+    lookup::Lookup => Lookup { kind, target, within }
+    lookup::Found => Found { passages, note; unsent is_from_upload }
     lint::LintNote => LintNote { path, line, rule, message }
 
     publication::Publication => Publication {
@@ -109,7 +116,8 @@ enums! {
     report::FileStatus => FileStatus { Reviewed, Reused, Repeated, Skipped, Unreviewed }
     report::ChunkState => ChunkState { Waiting, Done, Failed, Stopped }
     report::ChunkPhase => ChunkPhase { Waiting, Queued, Running, Done, Failed, Stopped }
-    policy::Level => Level { Light, Balanced, Thorough }
+    policy::Level => Level { Light, Auto, Balanced, Thorough }
+    lookup::LookupKind => LookupKind { Read, Search, Symbol, Base, List }
     finding::Kind => Kind { Bug, Suggestion, Recommendation, Question, Ticket }
     finding::Priority => Priority { P0, P1, P2, P3 }
     finding::Severity => Severity { Critical, High, Medium, Low }
@@ -120,7 +128,7 @@ enums! {
     status::Status => FindingStatus { Open, Confirmed, Resolved, Dismissed, Refuted }
     axis::AxisStatus => AxisStatus { Pass, Warn, Partial, Unavailable, Fail }
     triage::Action => TriageAction { Confirm, Dismiss, Resolve, Reopen }
-    change::Relation => Relation { Enclosing, Callee, Caller }
+    change::Relation => Relation { Enclosing, Callee, Caller, Override, Overridden, Test, RestOfFile }
     picture::PictureSide => PictureSide { Before, After }
     publication::Event => PublishEvent { Comment, RequestChanges, Approve }
     publication::Selection => Selection { Consensus, AllOpen }

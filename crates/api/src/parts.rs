@@ -38,7 +38,8 @@ fn merge<T: Message>(whole: &mut T, part: &T) {
 }
 
 pub fn submission_parts(mut whole: Submission) -> Vec<Submission> {
-    let mut parts = list_parts!(whole: Submission, base_files, facts, credentials, lint, comparisons, pictures);
+    let mut parts =
+        list_parts!(whole: Submission, commits, base_files, facts, credentials, lint, comparisons, pictures);
     let patch = take(&mut whole.patch);
     parts.extend(patch.chunks(PART_BYTES).map(|slice| Submission { patch: slice.to_vec(), ..Submission::default() }));
     parts.insert(0, whole);
@@ -71,7 +72,7 @@ pub fn join_report(parts: impl IntoIterator<Item = Report>) -> Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::v1::{File, LintNote};
+    use crate::v1::{CommitMessage, File, LintNote};
 
     #[test]
     fn large_messages_go_in_small_parts_and_come_back_whole() {
@@ -79,6 +80,7 @@ mod tests {
         let submission = Submission {
             patch: vec![7; 5 << 20],
             lint: vec![note; 5000],
+            commits: vec![CommitMessage { message: "Move".into(), paths: vec!["a".repeat(1000); 500] }; 9],
             max_cost: Some(0.0),
             ..Submission::default()
         };

@@ -18,6 +18,8 @@ pub struct Submission {
     pub caps: AskedCaps,
     pub full: bool,
     pub no_model: bool,
+    /// The sender will answer lookups from its checkout.
+    pub answers_lookups: bool,
     /// Has the coordinator gather the change from its mirror.
     pub range: Option<v1::GitRange>,
 }
@@ -55,6 +57,7 @@ macro_rules! conversions {
                         Some(Picture { key, side: from_wire(&side).ok()?, data })
                     })),
                     first_hand: false,
+                    lacks_repository: false,
                     $($field: from_wire(&wire.$field)?),*
                 };
                 let caps = AskedCaps { max_cost: wire.max_cost, max_tokens: wire.max_tokens };
@@ -65,8 +68,8 @@ macro_rules! conversions {
 }
 
 conversions! {
-    submission { policy, keep_folder_levels, full, no_model, range }
-    change { pull_request, title, description, labels, paths, unread_rules, facts, credentials, lint, comparisons }
+    submission { policy, keep_folder_levels, full, no_model, answers_lookups, range }
+    change { pull_request, title, description, commits, labels, paths, unread_rules, facts, credentials, lint, comparisons }
 }
 
 fn unreadable(error: ParseError) -> Error {

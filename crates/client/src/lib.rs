@@ -1,5 +1,6 @@
 //! A client of the gRPC service, whether that runs on a fleet or in this process.
 
+mod lookups;
 mod progress;
 mod publish;
 
@@ -17,6 +18,7 @@ use reviewfleet_domain::{Error, ErrorKind, Result};
 use tokio::time::Instant;
 use tonic::Status;
 
+pub use self::lookups::Checkout;
 pub use self::progress::{Observer, progress_line, say};
 pub use self::publish::describe_receipt;
 
@@ -36,6 +38,8 @@ pub struct Client {
     stub: Stub,
     pub transport: Transport,
     pub embedded: Option<Box<dyn EmbeddedServices>>,
+    /// With one, the client answers the lookups of the reviews that it submits and watches.
+    pub checkout: Option<Checkout>,
     max_outage: Duration,
     address: String,
 }
@@ -43,7 +47,14 @@ pub struct Client {
 impl Client {
     /// `address` names the coordinator in errors, so it must hold no credentials.
     pub fn new(transport: Transport, address: String, embedded: Option<Box<dyn EmbeddedServices>>) -> Self {
-        Self { stub: Stub::over(transport.clone()), transport, embedded, max_outage: MAX_FIRST_OUTAGE, address }
+        Self {
+            stub: Stub::over(transport.clone()),
+            transport,
+            embedded,
+            checkout: None,
+            max_outage: MAX_FIRST_OUTAGE,
+            address,
+        }
     }
 
     /// Every method of the service is safe to repeat, so this tries again through an outage.
@@ -64,12 +75,20 @@ impl Client {
     }
 
     pub async fn submit(&mut self, parts: &[Submission]) -> Result<UploadReviewResponse> {
-        let parts = || stream::iter(parts.to_vec()).map(|part| v1::UploadReviewRequest { part: Some(part) });
+        let answers_lookups = self.checkout.is_some();
+        let parts = || {
+            stream::iter(parts.to_vec())
+                .map(move |part| v1::UploadReviewRequest { part: Some(Submission { answers_lookups, ..part }) })
+        };
         self.call(async |stub| stub.upload_review(parts()).await.map(tonic::Response::into_inner)).await
     }
 
     pub async fn plan(&mut self, parts: &[Submission]) -> Result<Report> {
-        let parts = || stream::iter(parts.to_vec()).map(|part| v1::PlanReviewRequest { part: Some(part) });
+        let answers_lookups = self.checkout.is_some();
+        let parts = || {
+            stream::iter(parts.to_vec())
+                .map(move |part| v1::PlanReviewRequest { part: Some(Submission { answers_lookups, ..part }) })
+        };
         let read = async |stub: &mut Stub| {
             stub.plan_review(parts()).await?.into_inner().map_ok(|reply| reply.part).try_collect().await
         };
@@ -99,7 +118,16 @@ impl Client {
     }
 
     /// Follows a review to its end, through any number of broken connections.
-    pub async fn watch(&mut self, id: &str, mut show: impl FnMut(&WatchReviewResponse)) -> Result<()> {
+    pub async fn watch(&mut self, id: &str, show: impl FnMut(&WatchReviewResponse)) -> Result<()> {
+        let Some(checkout) = self.checkout.clone() else { return self.follow_progress(id, show).await };
+        let answering = lookups::answer_all(self.stub.clone(), id, checkout);
+        tokio::select! {
+            watched = self.follow_progress(id, show) => watched,
+            never = answering => match never {},
+        }
+    }
+
+    async fn follow_progress(&mut self, id: &str, mut show: impl FnMut(&WatchReviewResponse)) -> Result<()> {
         let (mut after, mut outage) = (0, Outage::default());
         loop {
             let request = || v1::WatchReviewRequest { review_id: id.to_owned(), after };

@@ -42,7 +42,7 @@ fn main() -> Result {
     ] {
         let tree = Tree::at(Repository::discover(&at("large"))?, "round2", Some(&at("large/cache")));
         let start = Instant::now();
-        assert_eq!(tree.look_up(&Lookup { kind, target: target.into() })?.passages.len(), 1);
+        assert_eq!(tree.look_up(&Lookup { kind, target: target.into(), ..Lookup::default() })?.passages.len(), 1);
         println!("{:36} {:5.2} s", format!("a lookup there: {kind:?}"), start.elapsed().as_secs_f64());
     }
     Ok(())

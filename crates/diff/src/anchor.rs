@@ -12,6 +12,8 @@ const MAX_QUOTED_LINES: usize = 12;
 const MAX_EXCERPT_CHARS: usize = 400;
 /// One line of a longer quote is enough to go by, unless it is as common as `}` or `else`.
 const MIN_DISTINCTIVE_CHARS: usize = 8;
+/// A quote can leave out this many lines, and those beyond still count as its neighbours.
+const MAX_SKIPPED_LINES: usize = 3;
 
 /// A place in a diff, with enough of its code to show it and to find it again after the lines move.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +23,9 @@ pub struct Anchor {
     pub end_line: u32,
     pub kind: LineKind,
     pub excerpt: Vec<ExcerptLine>,
+    /// The lines of its file end in CRLF, which the excerpt leaves out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_crlf: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +56,7 @@ impl Anchor {
 /// A file's lines, prepared once for any number of searches.
 pub struct Lines<'a> {
     rows: Vec<Row<'a>>,
+    has_crlf: bool,
 }
 
 struct Row<'a> {
@@ -64,25 +70,60 @@ impl<'a> Lines<'a> {
         let rows = file.hunks.iter().enumerate().flat_map(|(index, hunk)| {
             hunk.numbered().map(move |line| Row { hunk: index, squeezed: squeeze(line.text), line })
         });
-        Self { rows: rows.collect() }
+        Self { rows: rows.collect(), has_crlf: file.form.has_crlf }
     }
 
-    /// Anchors a quote, which may be part of a line or several lines. The `hint` only breaks ties.
+    /// Anchors a quote, which may be part of a line or several lines. If it does not match whole, the line is taken
+    /// whose neighbours agree best with the rest of it. The `hint` decides among matches that are equally good.
     pub fn find(&self, quote: &str, hint: Option<u32>) -> Option<Anchor> {
-        let verbatim = quoted_lines(quote, |line| line);
-        let bare = quoted_lines(quote, without_gutter);
-        let distinctive = verbatim.iter().chain(&bare).filter(|line| line.len() >= MIN_DISTINCTIVE_CHARS);
-        let mut attempts = [&verbatim[..], &bare[..]].into_iter().chain(distinctive.map(std::slice::from_ref));
-        // An added line is the likeliest to be meant, and a removed one the least likely.
-        let preference = |kind| (kind == LineKind::Removed, kind == LineKind::Context);
-        attempts.find_map(|wanted| {
-            let span = self.spans(wanted, |row, text| row.contains(text)).min_by_key(|span| {
-                let row = &self.rows[span[0]];
-                let changed = span.iter().map(|&at| preference(self.rows[at].line.kind)).min();
-                (changed, hint.map(|hint| hint.abs_diff(row.line.number())), row.squeezed != wanted[0])
-            })?;
-            Some(self.anchor(&span))
-        })
+        let mut forms = vec![quoted_lines(quote, |line| line), quoted_lines(quote, without_gutter)];
+        forms.dedup();
+        let contains: fn(&str, &str) -> bool = |row, text| row.contains(text);
+        let whole = forms.iter().find_map(|wanted| {
+            let is_partial = |span: &[usize]| self.rows[span[0]].squeezed != wanted[0];
+            self.spans(wanted, contains).min_by_key(|span| (self.rank(span, hint), is_partial(span)))
+        });
+        let single = || {
+            let lines = forms.iter().flat_map(|wanted| (0..wanted.len()).map(move |index| (wanted, index)));
+            let distinctive = lines.filter(|(wanted, index)| wanted[*index].len() >= MIN_DISTINCTIVE_CHARS);
+            let matches = distinctive.flat_map(|(wanted, index)| {
+                self.spans(&wanted[index..=index], contains).map(move |span| (wanted, index, span))
+            });
+            let best = matches.min_by_key(|(wanted, index, span)| {
+                let is_partial = self.rows[span[0]].squeezed != wanted[*index];
+                (Reverse(self.agreement(span[0], wanted, *index)), self.rank(span, hint), *index, is_partial)
+            });
+            best.map(|(.., span)| span)
+        };
+        Some(self.anchor(&whole.or_else(single)?))
+    }
+
+    /// Lower is likelier to be meant: a line of the new file that the hint names, then an added line, an unchanged one
+    /// and a removed one, each the nearest to the hint first.
+    fn rank(&self, span: &[usize], hint: Option<u32>) -> impl Ord + use<> {
+        let lines = || span.iter().map(|&at| self.rows[at].line);
+        let is_named = lines().any(|line| line.kind != LineKind::Removed && Some(line.new) == hint);
+        let kind = lines().map(|line| (line.kind == LineKind::Removed, line.kind == LineKind::Context)).min();
+        (!is_named, kind, lines().filter_map(|line| Some(hint?.abs_diff(line.number()))).min())
+    }
+
+    /// How well the rows around `at`, which matches `wanted[index]`, agree with the other lines of the quote. A line
+    /// counts if it is near and on the right side, and twice if it is just where the quote has it.
+    fn agreement(&self, at: usize, wanted: &[String], index: usize) -> usize {
+        let own = &self.rows[at];
+        let other_side = if own.line.kind == LineKind::Removed { LineKind::Added } else { LineKind::Removed };
+        let score = |rows: &mut dyn Iterator<Item = &Row>, quoted: Vec<&String>| -> usize {
+            let rows = rows.take_while(|row| row.hunk == own.hunk);
+            let rows = rows.filter(|row| row.line.kind != other_side && !row.squeezed.is_empty());
+            let near: Vec<_> = rows.take(quoted.len() + MAX_SKIPPED_LINES).collect();
+            let points = quoted.iter().enumerate().map(|(offset, text)| {
+                let has = |row: &&Row| row.squeezed.contains(text.as_str());
+                usize::from(near.iter().any(has)) + usize::from(near.get(offset).is_some_and(has))
+            });
+            points.sum()
+        };
+        score(&mut self.rows[..at].iter().rev(), wanted[..index].iter().rev().collect())
+            + score(&mut self.rows[at + 1..].iter(), wanted[index + 1..].iter().collect())
     }
 
     /// Where the same code is now. Among equal lines, the one whose neighbours are still the same wins.
@@ -143,6 +184,7 @@ impl<'a> Lines<'a> {
             end_line: if first.line.kind == LineKind::Removed { last.old } else { last.new },
             kind: first.line.kind,
             excerpt: excerpt.collect(),
+            has_crlf: self.has_crlf,
         }
     }
 }
@@ -177,7 +219,8 @@ mod tests {
             ("other spacing", "let  total=a+b;", None, Some((11, 11))),
             ("with its gutter", "11 +let total = a + b;", None, Some((11, 11))),
             ("in backticks", "`send(total);`", None, Some((14, 14))),
-            ("added beats context, whatever the hint", "retry();", Some(10), Some((12, 12))),
+            ("added beats context", "retry();", Some(9), Some((12, 12))),
+            ("unless the hint names that very line", "retry();", Some(10), Some((10, 10))),
             ("the hint breaks a tie", "retry();", Some(16), Some((15, 15))),
             ("several lines, over a blank one", "retry();\nsend(total);", None, Some((12, 14))),
             ("one true line among invented ones", "...\nsend(total);\ninvented();", None, Some((14, 14))),
@@ -188,6 +231,22 @@ mod tests {
         for (case, quote, hint, expected) in cases {
             let found = Lines::of(&file).find(quote, hint).map(|anchor| (anchor.line, anchor.end_line));
             assert_eq!(found, expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn the_rest_of_a_quote_tells_twins_apart() {
+        let twin = "+    total += price(item);";
+        let file = file(1, &["+if a {", twin, "+    log();", "+}", "+wait();", "+if b {", twin, "+    save();", "+}"]);
+        let cases = [
+            ("the line after, against the hint", "total += price(item);\nsave();\ninvented();", Some(2), 7),
+            ("the line before", "invented();\nif b {\ntotal += price(item);", None, 7),
+            ("a line that is further off", "wait();\n...\ntotal += price(item);", Some(2), 7),
+            ("only the hint", "total += price(item);\ninvented();", Some(6), 7),
+            ("the first twin", "total += price(item);\nlog();\ninvented();", Some(7), 2),
+        ];
+        for (case, quote, hint, expected) in cases {
+            assert_eq!(Lines::of(&file).find(quote, hint).map(|anchor| anchor.line), Some(expected), "{case}");
         }
     }
 

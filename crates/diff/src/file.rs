@@ -151,7 +151,7 @@ impl FileDiff {
     /// Headings count, since two functions can share the three lines of context around a guard that moved.
     pub fn patch_hash(&self) -> String {
         let mut hasher = blake3::Hasher::new();
-        hasher.update(self.form.headers().as_bytes());
+        hasher.update(Form { has_crlf: false, ..self.form }.headers().as_bytes());
         for hunk in &self.hunks {
             hasher.update(b"@").update(hunk.heading.as_bytes()).update(b"\n");
             for line in &hunk.lines {

@@ -9,6 +9,9 @@ pub struct Form {
     pub line_endings: Option<(LineEndings, LineEndings)>,
     /// The old and the new one. They are equal for a file that is added or deleted.
     pub encodings: (Encoding, Encoding),
+    /// The lines of the new file end in CRLF. Only a fix needs this, so it is no part of a patch's hash.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_crlf: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
@@ -58,7 +61,7 @@ impl Encoding {
 }
 
 impl Form {
-    /// UTF-8 on both sides, with the line endings left alone.
+    /// UTF-8 on both sides, with no CRLF and no change of line endings.
     pub(crate) fn is_ordinary(&self) -> bool {
         *self == Self::default()
     }
@@ -89,7 +92,8 @@ impl Form {
         let endings = self.line_endings.map(|(old, new)| format!("line endings {old} {new}\n"));
         let (old, new) = self.encodings;
         let encodings = (self.encodings != Default::default()).then(|| format!("encodings {old} {new}\n"));
-        endings.into_iter().chain(encodings).collect()
+        let has_crlf = self.has_crlf.then(|| "lines end crlf\n".to_owned());
+        endings.into_iter().chain(encodings).chain(has_crlf).collect()
     }
 
     /// Takes in one of those lines; `None` if `line` is not one.
@@ -98,6 +102,7 @@ impl Form {
         match rest.rsplit_once(' ')? {
             ("line endings", old) => self.line_endings = Some((old.parse().ok()?, new.parse().ok()?)),
             ("encodings", old) => self.encodings = (old.parse().ok()?, new.parse().ok()?),
+            ("lines", "end") => self.has_crlf = new == "crlf",
             _ => return None,
         }
         Some(())

@@ -19,6 +19,8 @@ pub struct Gathered {
     pub pull_request: String,
     pub title: String,
     pub description: String,
+    /// The oldest first.
+    pub commits: Vec<CommitMessage>,
     pub labels: Vec<String>,
     /// Patterns that narrow the review. Other files are skipped.
     pub paths: Vec<String>,
@@ -36,6 +38,15 @@ pub struct Gathered {
     pub pictures: Vec<Picture>,
     /// The coordinator gathered it from its own mirror. An upload is only its sender's word.
     pub first_hand: bool,
+    /// It was uploaded, and its sender will not answer lookups.
+    pub lacks_repository: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct CommitMessage {
+    pub message: String,
+    /// The changed files that the commit touches.
+    pub paths: Vec<String>,
 }
 
 /// Where a change comes from. Any part may be empty.
@@ -74,13 +85,13 @@ pub struct FileFacts {
     pub package: String,
     /// The commits that last touched its changed lines. Gathered only for the ultra tier.
     pub history: Vec<String>,
-    /// Whether the code graph could read it. If not, it is grouped by its path.
+    /// Whether the code graph could read it and has a grammar for it. If not, it is grouped by its path.
     pub in_graph: bool,
     /// The changed files whose symbols it uses, or which it imports.
     pub uses: Vec<String>,
     /// How many other files use the symbols that changed in it.
     pub dependants: u32,
-    /// Its changed symbols that no test names.
+    /// Its changed functions that no test names, if its package has tests.
     pub untested: Vec<String>,
     /// The most useful first.
     pub context: Vec<Related>,
@@ -113,7 +124,15 @@ words!(Relation {
     #[default]
     Enclosing,
     Callee,
-    Caller
+    Caller,
+    /// A method that overrides or implements the changed one.
+    Override,
+    /// The method that the changed one overrides or implements.
+    Overridden,
+    /// A test that uses what changed.
+    Test,
+    /// What the diff does not show of a small file.
+    RestOfFile
 });
 
 /// Consecutive lines of a file as it is after the change.
@@ -159,7 +178,7 @@ pub struct Credential {
 impl Gathered {
     /// What the author says of the change, short enough to go into every prompt.
     pub fn intent(&self, limit: usize) -> String {
-        text::clip(&format!("{}\n\n{}", self.title.trim(), self.description.trim()), limit)
+        text::whole_sentences(&format!("{}\n\n{}", self.title.trim(), self.description.trim()), limit)
     }
 
     /// The names under which a tenant's state of this change is kept.

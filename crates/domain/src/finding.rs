@@ -131,6 +131,9 @@ pub struct Finding {
     pub failure_scenario: String,
     /// Exact lines to put in place of the anchored ones.
     pub replacement: Option<String>,
+    /// Further places that have the same cause, or that the fix has to change too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_places: Vec<OtherPlace>,
     pub standing: StatusHistory,
     /// What the program did to the finding, and why.
     pub notes: Vec<String>,
@@ -140,6 +143,13 @@ pub struct Finding {
     pub tag: u32,
     /// Prose from an answer that could not be parsed.
     pub unstructured: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OtherPlace {
+    pub path: String,
+    pub anchor: Anchor,
+    pub replacement: Option<String>,
 }
 
 /// Reports with the same fingerprint are one finding.
@@ -192,6 +202,12 @@ impl Finding {
     /// Sorts the most serious first.
     pub fn by_seriousness(&self, other: &Self) -> std::cmp::Ordering {
         self.priority().cmp(&other.priority()).then(other.opinion.confidence.total_cmp(&self.opinion.confidence))
+    }
+
+    /// A fix is offered whole or not at all.
+    pub fn drop_fix(&mut self) {
+        self.replacement = None;
+        self.other_places.iter_mut().for_each(|place| place.replacement = None);
     }
 
     /// Drops a P0 or P1 to P2, visibly.

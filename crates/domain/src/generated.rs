@@ -159,6 +159,10 @@ const GENERATED_NAME_PARTS: &[&str] = &[
     "/__generated__/",
 ];
 
+pub fn has_generated_name(path: &str) -> bool {
+    GENERATED_NAME_PARTS.iter().any(|part| path.contains(part))
+}
+
 /// By the change's own word, which is enough to read a file late and never to leave it unread.
 pub fn looks_generated(file: &FileDiff) -> bool {
     let top = file.hunks.first().filter(|hunk| hunk.new_start <= 1).into_iter().flat_map(|hunk| &hunk.lines);
@@ -166,7 +170,7 @@ pub fn looks_generated(file: &FileDiff) -> bool {
     let start = top
         .filter(|line| line.kind != LineKind::Removed)
         .take_while(|line| room.checked_sub(line.text.len() + 1).map(|left| room = left).is_some());
-    GENERATED_NAME_PARTS.iter().any(|part| file.path.contains(part))
+    has_generated_name(&file.path)
         || !package_folders(&file.path).is_empty()
         || header(&file.path, &start.flat_map(|line| [line.text.as_str(), "\n"]).collect::<String>()).is_some()
 }

@@ -21,6 +21,14 @@ pub struct Briefing {
     pub intent: String,
     /// `None` when the review's first job draws them up.
     pub questions: Option<Vec<String>>,
+    /// Without one, the model that made a finding verifies it.
+    #[serde(default)]
+    pub verifier: Option<ModelSpec>,
+    #[serde(default)]
+    pub language: Option<String>,
+    /// Nobody can answer a lookup from the repository.
+    #[serde(default)]
+    pub lacks_repository: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +36,9 @@ pub struct Lane {
     pub model: ModelSpec,
     pub reviewers: Vec<Reviewer>,
     pub sweep: bool,
+    /// Also reads the pieces that have a [`Concern`].
+    #[serde(default)]
+    pub second_reader: Option<Reviewer>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +92,11 @@ pub struct Chunk {
     pub history: Vec<String>,
     /// Earlier findings that this code may have fixed, with their ids.
     pub rechecks: Vec<(String, Finding)>,
+    /// The messages of the commits that touch its files.
+    pub commits: Vec<String>,
+    /// Set if this is the review's only job, whose first reader then writes the summary. It holds that of the last
+    /// round, if a part of the change is not read again.
+    pub summary_so_far: Option<String>,
 }
 
 /// A file's diff, or one part of a large one.
@@ -88,7 +104,22 @@ pub struct Chunk {
 pub struct Piece {
     pub key: String,
     pub diff: FileDiff,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concerns: Vec<Concern>,
 }
+
+words!(
+    /// Why a piece gets a second reader.
+    Concern {
+        #[default]
+        CriticalPath,
+        Security,
+        Concurrency,
+        Migration,
+        PublicContract,
+        HighImpact
+    }
+);
 
 /// Code that is shown for reference.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,6 +138,9 @@ pub struct Sample {
     pub total_files: usize,
     /// Whether anything was left out.
     pub excerpted: bool,
+    /// The first line of each commit's message.
+    #[serde(default)]
+    pub commits: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -166,13 +200,19 @@ impl Briefing {
         self.lane_of(job).map(|lane| &lane.model).or(self.model.as_ref())
     }
 
+    /// All that a worker must offer in order to run the job.
+    pub fn models_for(&self, job: &Job) -> impl Iterator<Item = &ModelSpec> + use<'_> {
+        self.model_for(job).into_iter().chain(self.verifier.as_ref().filter(|_| job.stage() != Stage::Questions))
+    }
+
     pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {
-        self.model.iter().chain(self.lanes.iter().map(|lane| &lane.model))
+        self.model.iter().chain(self.lanes.iter().map(|lane| &lane.model)).chain(&self.verifier)
     }
 
     /// The same with the limits, prices and fallbacks of `today`, whose models are in the order of [`Self::models`].
     pub fn with_models(mut self, today: &[ModelSpec]) -> Self {
-        let planned = self.model.iter_mut().chain(self.lanes.iter_mut().map(|lane| &mut lane.model));
+        let planned =
+            self.model.iter_mut().chain(self.lanes.iter_mut().map(|lane| &mut lane.model)).chain(&mut self.verifier);
         planned.zip(today).for_each(|(planned, today)| planned.clone_from(today));
         self
     }

@@ -6,22 +6,29 @@ use crate::change::Passage;
 use crate::words::words;
 
 /// The most code that one result holds.
-pub const MAX_RESULT_BYTES: usize = 8_000;
-const MAX_READ_LINES: u32 = 200;
+pub const MAX_RESULT_BYTES: usize = 16_000;
+pub const MAX_READ_LINES: u32 = 400;
 
 words!(LookupKind {
     #[default]
     Read,
     Search,
-    Symbol
+    Symbol,
+    /// Reads a file as it was before the change.
+    Base,
+    /// Lists a folder.
+    List
 });
 
 /// All of it is a model's word.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lookup {
     pub kind: LookupKind,
-    /// `PATH` or `PATH:FIRST-LAST` to read, a literal text to search for, or the name of a symbol.
+    /// `PATH` or `PATH:FIRST-LAST` to read, a literal text to search for, the name of a symbol, or a folder.
     pub target: String,
+    /// The file or the folder that a search is limited to. Empty for the whole repository.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub within: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +36,9 @@ pub struct Found {
     pub passages: Vec<Passage>,
     /// For the model: why there is nothing, or what was left out.
     pub note: String,
+    /// The repository was out of reach, so only the change itself was searched.
+    #[serde(default)]
+    pub is_from_upload: bool,
 }
 
 impl Lookup {
@@ -46,7 +56,14 @@ impl Lookup {
 }
 
 impl Found {
+    /// The cause belongs in a log. In a prompt it would differ from run to run.
+    pub fn failed() -> Self {
+        Self::nothing(
+            "This lookup failed, because the repository could not be read. That does not mean that there is nothing to find.",
+        )
+    }
+
     pub fn nothing(why: &str) -> Self {
-        Self { passages: Vec::new(), note: why.to_owned() }
+        Self { note: why.to_owned(), ..Self::default() }
     }
 }

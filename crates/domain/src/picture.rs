@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::take_room;
 use crate::words::words;
 
 /// One fits a gRPC message.
@@ -38,5 +39,5 @@ pub fn kept(pictures: impl IntoIterator<Item = Picture>) -> Vec<Picture> {
     let mut room = MAX_BYTES_A_REVIEW;
     let showable =
         pictures.into_iter().filter(|picture| picture.media_type().is_some() && picture.data.len() <= MAX_BYTES);
-    showable.take_while(|picture| room.checked_sub(picture.data.len()).map(|left| room = left).is_some()).collect()
+    showable.take_while(|picture| take_room(&mut room, picture.data.len())).collect()
 }

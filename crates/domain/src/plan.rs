@@ -26,6 +26,15 @@ pub struct Earlier {
     pub triage: Vec<Event>,
     /// The newest first.
     pub memory: Vec<Dismissal>,
+    /// Of the tenant's recent reviews with the same model.
+    pub costs: Vec<CostSample>,
+}
+
+/// What one whole review took, beside what it would have taken at typical rates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CostSample {
+    pub typical: Spend,
+    pub spent: Spend,
 }
 
 /// Stored in parts, since a worker needs only the briefing and one job, and the merger mostly the steps.
@@ -101,6 +110,9 @@ pub struct Step {
     /// The same if a fallback takes that call.
     #[serde(default)]
     pub fallback_reservation: Spend,
+    /// What the whole job takes at typical rates, where `expected` is only its planned calls.
+    #[serde(default)]
+    pub typical: Spend,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -170,7 +170,7 @@ pub struct ReportedFinding {
     pub line: Option<u32>,
     pub end_line: Option<u32>,
     pub on_removed_line: bool,
-    /// The same line of the same edit in other files.
+    /// Its other places: those with the same cause, and the same line of the same edit in other files.
     pub also_at: Vec<Place>,
     pub title: String,
     pub kind: Kind,
@@ -194,9 +194,9 @@ pub struct ReportedFinding {
     pub failure_scenario: String,
     pub quote: String,
     pub excerpt: Vec<CodeLine>,
-    /// Exact lines to put in place of `line` to `end_line`.
+    /// Exact lines to put in place of `line` to `end_line`, if that is the whole fix.
     pub replacement: Option<String>,
-    /// The replacement, for `git apply --unidiff-zero`.
+    /// The whole fix, which may have several places, for `git apply --unidiff-zero`.
     pub diff: Option<String>,
     /// A task to hand to a coding agent.
     pub agent_prompt: String,
@@ -246,6 +246,9 @@ pub struct Transition {
     pub status: Status,
     pub by: String,
     pub reason: String,
+    /// Another reading found it too. That is agreement, and no verification.
+    #[serde(default)]
+    pub is_agreement: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -294,6 +297,9 @@ pub struct Cohort {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Chunk {
     pub reviewers: Vec<String>,
+    /// The files that the last of those reads as a second reader, each with the reasons.
+    #[serde(default)]
+    pub read_twice: Vec<SecondReading>,
     /// The models that answered for it, which may include a fallback.
     #[serde(default)]
     pub models: Vec<String>,
@@ -302,6 +308,13 @@ pub struct Chunk {
     pub state: ChunkState,
     pub queued_ms: u64,
     pub flight_ms: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SecondReading {
+    pub path: String,
+    /// Such as "security" or "high impact".
+    pub reasons: Vec<String>,
 }
 
 /// Something that went worse than planned, and that leaves the verdict standing.
@@ -334,13 +347,34 @@ pub struct Usage {
     pub max_tokens: u64,
 }
 
-/// Leaves out verification, which depends on what is found, and takes no cache hit for granted.
+/// What a review is likely to take, with its lookups, its verification, the model's thinking and the provider's cache.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
+    /// The calls that are made whatever the model answers.
     pub calls: u64,
+    /// The input of those calls.
+    #[serde(default)]
+    pub planned_input_tokens: u64,
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: Option<f64>,
+    /// The range in which the cost of most such reviews falls. It is no cap.
+    #[serde(default)]
+    pub low_cost_usd: Option<f64>,
+    #[serde(default)]
+    pub high_cost_usd: Option<f64>,
+    /// How many of the tenant's recent reviews it is corrected by. With none, it rests on typical rates.
+    #[serde(default)]
+    pub recent_reviews: u32,
+}
+
+impl ReportedFinding {
+    /// Whether it is confirmed only because another reading found it too.
+    pub fn is_only_agreed(&self) -> bool {
+        let mut confirmations =
+            self.history.iter().rev().take_while(|step| step.status == Status::Confirmed).peekable();
+        confirmations.peek().is_some() && confirmations.all(|step| step.is_agreement)
+    }
 }
 
 impl Report {

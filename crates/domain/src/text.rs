@@ -15,14 +15,33 @@ pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
 }
 
+/// The whole sentences and lines that fit in about `limit` bytes, and a notice if there was more.
+pub fn whole_sentences(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(limit)];
+    let last = |marks: &[&str]| {
+        marks.iter().filter_map(|mark| Some(start.rfind(mark)? + mark.len())).max().filter(|&end| end >= limit / 2)
+    };
+    // A line of wrapped prose ends in mid-sentence, so the end of a line is only the second choice.
+    let end = last(&[". ", ".\n", "? ", "! ", "。", "\n\n", "\n- "]).or_else(|| last(&["\n"])).or_else(|| last(&[" "]));
+    format!("{}\n[The rest is left out.]", start[..end.unwrap_or(start.len())].trim_end_matches(['-', ' ', '\n']))
+}
+
 pub fn one_line(text: &str, limit: usize) -> String {
     clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit)
 }
 
+/// Takes `bytes` from `room` if they fit, and says whether they did.
+pub fn take_room(room: &mut usize, bytes: usize) -> bool {
+    room.checked_sub(bytes).map(|left| *room = left).is_some()
+}
+
 /// The leading items that fit in `room` bytes, which they use up.
 pub fn fitting(items: impl IntoIterator<Item = String>, room: &mut usize) -> Vec<String> {
-    let fits = |item: &String| room.checked_sub(item.len() + 3).map(|left| *room = left).is_some();
-    items.into_iter().take_while(fits).collect()
+    items.into_iter().take_while(|item| take_room(room, item.len() + 3)).collect()
 }
 
 /// "1 file", "2 files".

@@ -55,8 +55,8 @@ impl Checkout {
             ancestors: found.ancestors,
         };
         let after = if found.head.is_empty() { After::WorkTree } else { After::Commit(found.head) };
-        let Comparison { title, description, files, base, merge_base, .. } = found;
-        let change = Gathered { origin, title, description, files, ..Gathered::default() };
+        let Comparison { title, commits, files, base, merge_base, .. } = found;
+        let change = Gathered { origin, title, commits, files, ..Gathered::default() };
         (Self { repository, base, merge_base, after }, change)
     }
 
@@ -101,7 +101,7 @@ impl Checkout {
     fn tree_after(&self, change: &Gathered, cache: Option<&Path>) -> Result<Tree> {
         let repository = self.repository.clone();
         match &self.after {
-            After::Commit(head) => Ok(Tree::at(repository, head, cache)),
+            After::Commit(head) => Ok(Tree::at(repository, head, cache).changed_from(&self.merge_base)),
             After::WorkTree | After::Patch => Ok(Tree::patched(repository, &self.merge_base, &change.files, cache)?),
         }
     }

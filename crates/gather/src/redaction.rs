@@ -39,7 +39,8 @@ pub fn redact_change(change: &mut Gathered) {
             .chain(facts.context.iter_mut().map(|related| &mut related.passage.text))
     });
     let texts = [&mut change.title, &mut change.description].into_iter().chain(change.base_files.values_mut());
-    for text in texts.chain(&mut change.unread_rules).chain(notes).chain(differences).chain(facts) {
+    let messages = change.commits.iter_mut().map(|commit| &mut commit.message);
+    for text in texts.chain(messages).chain(&mut change.unread_rules).chain(notes).chain(differences).chain(facts) {
         *text = redact_text(text);
     }
 }

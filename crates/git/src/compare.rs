@@ -1,6 +1,10 @@
 //! Compares two commits, or a commit and the work tree, and gives the diff and the commit messages.
 
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::change::CommitMessage;
 
 use crate::scratch::Scratch;
 use crate::{Error, Repository, changes, patch};
@@ -31,8 +35,8 @@ pub struct Comparison {
     pub branch: Option<String>,
     /// The subject of the range's first commit, redacted. Empty if the range has none.
     pub title: String,
-    /// The rest of the range's commit messages, redacted. A rebase leaves it the same.
-    pub description: String,
+    /// The range's commits, the oldest first and redacted. A rebase leaves them the same.
+    pub commits: Vec<CommitMessage>,
 }
 
 impl Repository {
@@ -49,12 +53,13 @@ impl Repository {
         let merge_base = self.merge_base(&base, &head)?;
         // The scratch repository cannot fetch what a partial clone lacks.
         self.prefetch_between(&merge_base, &head.id, &[])?;
-        let files = diff(&Scratch::new(self)?, &merge_base, &head.id)?;
-        let (title, description) = self.messages(&base.id, &head.id)?;
+        let scratch = Scratch::new(self)?;
+        let files = diff(&scratch, &merge_base, &head.id)?;
+        let (title, commits) = self.messages(&scratch, [&base.id, &head.id], &files)?;
         let (head_time, ancestors) = self.lineage(&head.id)?;
         let branch = self.branch(&head.name);
         let (base, head) = (base.id, head.id);
-        Ok(Comparison { files, base, merge_base, head, head_time, ancestors, branch, title, description })
+        Ok(Comparison { files, base, merge_base, head, head_time, ancestors, branch, title, commits })
     }
 
     fn compare_uncommitted(&self, base: Option<&str>) -> Result<Comparison, Error> {
@@ -62,6 +67,7 @@ impl Repository {
             return Err(Error::NoWorkTree(self.root().to_owned()));
         }
         let mut comparison = Comparison { branch: self.branch("HEAD"), ..Comparison::default() };
+        let mut committed_head = None;
         match (self.named("HEAD"), base) {
             (Err(Error::NoCommit), None) => {}
             (Err(error), _) => return Err(error),
@@ -69,15 +75,27 @@ impl Repository {
             (Ok(head), Some(base)) => {
                 let base = self.named(base)?;
                 comparison.merge_base = self.merge_base(&base, &head)?;
-                (comparison.title, comparison.description) = self.messages(&base.id, &head.id)?;
-                comparison.base = base.id;
+                (comparison.base, committed_head) = (base.id, Some(head.id));
             }
         }
         let scratch = Scratch::new(self)?;
         let parent = Some(comparison.merge_base.as_str()).filter(|id| !id.is_empty());
         let snapshot = self.snapshot(&scratch, parent)?;
         comparison.files = diff(&scratch, parent.unwrap_or(self.empty_tree()), snapshot)?;
+        if let Some(head) = committed_head {
+            (comparison.title, comparison.commits) =
+                self.messages(&scratch, [&comparison.base, &head], &comparison.files)?;
+        }
         Ok(comparison)
+    }
+
+    /// The old path of each file that was renamed between two commits, by its new path.
+    pub fn renames(&self, old: &str, new: &str) -> Result<BTreeMap<String, String>, Error> {
+        let (old, new) = (self.id_of(old)?, self.id_of(new)?);
+        self.prefetch_between(&old, &new, &[])?;
+        let changes = changes::between(&Scratch::new(self)?, &old, &new)?.into_iter();
+        let text = |path: &[u8]| path.to_str_lossy().into_owned();
+        Ok(changes.filter_map(|it| Some((text(&it.path), text(&it.renamed_from?)))).collect())
     }
 
     /// The time of a commit, and the commits behind it.

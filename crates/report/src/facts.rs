@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use reviewfleet_domain::axis::{self, AxisStatus};
 use reviewfleet_domain::report::{
-    Axis, AxisItem, Delta, File, FileStatus, Report, ReportedFinding, ReviewState, SetAside, Usage, Verdict,
+    Axis, AxisItem, Delta, Estimate, File, FileStatus, Report, ReportedFinding, ReviewState, SetAside, Transition,
+    Usage, Verdict,
 };
 use reviewfleet_domain::status::Status;
 
@@ -169,6 +170,7 @@ pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     let mut witnesses: Vec<&str> = steps.iter().map(|step| step.by.as_str()).collect();
     witnesses.dedup();
     let standing = match finding.status {
+        _ if finding.is_only_agreed() => format!("agreed by {}, not verified", witnesses.join(", ")),
         status if !witnesses.is_empty() => format!("{} by {}", status_verb(status), witnesses.join(", ")),
         Status::Open => "unconfirmed".to_owned(),
         status => status.to_string(),
@@ -178,8 +180,31 @@ pub fn credits(finding: &ReportedFinding) -> Vec<String> {
     credits
 }
 
-pub fn status_verb(to: Status) -> String {
+fn status_verb(to: Status) -> String {
     if to == Status::Open { "reopened".to_owned() } else { to.to_string() }
+}
+
+/// What one step of a finding's history did, and who made it.
+pub fn step_label(step: &Transition) -> String {
+    format!("{} by {}", if step.is_agreement { "agreed".to_owned() } else { status_verb(step.status) }, step.by)
+}
+
+pub fn status_word(finding: &ReportedFinding) -> String {
+    if finding.is_only_agreed() { "agreed".to_owned() } else { finding.status.to_string() }
+}
+
+/// The range of an estimate's cost, if it has one.
+pub fn cost_range(estimate: &Estimate) -> Option<String> {
+    Some(format!("likely {} to {}", dollars(estimate.low_cost_usd?), dollars(estimate.high_cost_usd?)))
+}
+
+/// The files that got a second reader, under each reason.
+pub fn read_twice(report: &Report) -> Vec<(String, Vec<&String>)> {
+    let readings = report.chunks.iter().flat_map(|chunk| &chunk.read_twice);
+    let by_reason = grouped(readings, |reading| reading.reasons.join(", ")).into_iter();
+    by_reason
+        .map(|(reasons, readings)| (reasons, readings.into_iter().map(|reading| &reading.path).collect()))
+        .collect()
 }
 
 pub fn only_owned_by(owner: &str) -> String {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use reviewfleet_domain::finding::{Author, Category, Effort, Finding, Kind, Opinion, Priority};
-use reviewfleet_domain::json::number;
+use reviewfleet_domain::json::{items, number};
 use reviewfleet_domain::lookup::{Lookup, LookupKind};
 use reviewfleet_domain::text;
 use serde_json::{Map, Value, json};
@@ -13,6 +13,8 @@ use strum::VariantNames;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Findings,
+    /// Findings, and the summary of a change that needs no synthesis.
+    FindingsAndSummary,
     Questions,
     Rulings,
     Synthesis,
@@ -21,27 +23,32 @@ pub enum Shape {
 impl Shape {
     /// Also the field without which an object is not an answer of this shape.
     pub fn name(self) -> &'static str {
-        ["findings", "questions", "rulings", "summary"][self as usize]
+        ["findings", "findings", "questions", "rulings", "summary"][self as usize]
     }
 
     /// Keeps to what both vendors accept: no references, no bounds, and every field required. No field may ask for the
     /// model's own thinking, which Anthropic refuses and bills.
     pub fn schema(self) -> &'static Value {
-        static SCHEMAS: LazyLock<[Value; 4]> = LazyLock::new(|| {
+        static SCHEMAS: LazyLock<[Value; 5]> = LazyLock::new(|| {
             let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
-            let integer = json!({"type": "integer"});
+            let (integer, boolean) = (json!({"type": "integer"}), json!({"type": "boolean"}));
             let findings = list(finding_schema());
             let kind = json!({"type": "string", "enum": LookupKind::VARIANTS});
-            let lookups = list(object(json!({"kind": kind, "target": text})));
+            let lookups = list(object(json!({"kind": kind, "target": text, "within": or_null("For a search only")})));
             let ruling = object(json!({
                 "candidate": integer, "evidence": text, "quote": text,
-                "confirmed": {"type": "boolean"}, "confidence": number,
+                "confirmed": boolean, "confidence": number, "same_before": boolean, "said_to_be_meant": boolean,
             }));
+            let mut reread = list(object(json!({"path": text, "why": text})));
+            reread["description"] = "Empty, unless you are told of files that an earlier round read".into();
+            let mut walkthrough = list(text.clone());
+            walkthrough["description"] = "One to four sentences, each about one behaviour that changes".into();
             [
+                object(json!({"lookups": lookups, "findings": findings, "reread": reread})),
                 object(json!({
-                    "lookups": lookups,
-                    "findings": findings,
-                    "reread": list(object(json!({"path": text, "why": text}))),
+                    "lookups": lookups, "findings": findings, "reread": reread,
+                    "summary": described("Two or three sentences on what the change does and where its risk lies"),
+                    "walkthrough": walkthrough,
                 })),
                 object(json!({"questions": list(text.clone())})),
                 object(json!({"lookups": lookups, "rulings": list(ruling)})),
@@ -80,26 +87,37 @@ impl Shape {
 }
 
 fn finding_schema() -> Value {
-    let text = |description: &str| json!({"type": "string", "description": description});
-    let one_of = |words: &[&str]| json!({"type": "string", "enum": words});
+    let one_of =
+        |words: &[&str], description: &str| json!({"type": "string", "enum": words, "description": description});
+    let (text, integer) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let place =
+        json!({"path": text, "line": integer, "quote": text, "replacement": or_null("If the fix changes it too")});
+    let mut other_places = list(object(place));
+    other_places["description"] = "Other code that you saw with the same cause, or that the fix must change".into();
     object(json!({
-        "path": {"type": "string"},
-        "line": {"type": "integer"},
-        "quote": text("The faulty code, copied exactly"),
-        "evidence": text("The lines and facts of the code that show the defect, briefly"),
-        "title": text("The defect, in under 80 characters"),
-        "body": text("What is wrong and how to mend it"),
-        "failure_scenario": text("A concrete input or sequence, and its wrong result"),
-        "kind": one_of(Kind::VARIANTS),
-        "category": one_of(Category::VARIANTS),
-        "priority": one_of(Priority::VARIANTS),
+        "path": text,
+        "line": integer,
+        "quote": described("The faulty code, copied exactly"),
+        "evidence": described("The lines and facts of the code that show the defect, briefly"),
+        "title": described("The defect, in under 80 characters"),
+        "body": described("What is wrong and how to mend it"),
+        "failure_scenario": described("A concrete input or sequence, and its wrong result"),
+        "kind": one_of(Kind::VARIANTS, "bug if it misbehaves; else a small or a broad improvement, a doubt, or later work"),
+        "category": one_of(Category::VARIANTS, "What it harms"),
+        "priority": {"type": "string", "enum": Priority::VARIANTS},
         "confidence": {"type": "number"},
-        "effort": one_of(Effort::VARIANTS),
-        "replacement": {
-            "anyOf": [{"type": "string"}, {"type": "null"}],
-            "description": "Whole lines to put in place of the quoted ones, only if that is the complete fix",
-        },
+        "effort": one_of(Effort::VARIANTS, "To fix: minutes, hours or days"),
+        "replacement": or_null("Whole lines to put in place of the quoted ones, if you can give the complete fix"),
+        "other_places": other_places,
     }))
+}
+
+fn described(description: &str) -> Value {
+    json!({"type": "string", "description": description})
+}
+
+fn or_null(description: &str) -> Value {
+    json!({"anyOf": [{"type": "string"}, {"type": "null"}], "description": description})
 }
 
 fn object(properties: Value) -> Value {
@@ -145,16 +163,42 @@ fn is_placeholder(text: &str) -> bool {
     ["", "na", "none", "null", "notapplicable"].iter().any(|word| letters.eq_ignore_ascii_case(word))
 }
 
-/// A finding that is not anchored yet, with the line that its author gave.
+/// The sentences of a list, bounded in number and length.
+pub fn sentences(list: &Value, most: usize) -> Vec<String> {
+    items(list).map(|item| line_of_prose(item, 400)).filter(|text| !text.is_empty()).take(most).collect()
+}
+
+/// Where a model says that something is, and what it would put there.
+pub struct ClaimedPlace {
+    pub path: String,
+    pub line: Option<u32>,
+    pub quote: String,
+    pub replacement: Option<String>,
+    /// Also true if the replacement is empty or too long to be kept.
+    pub is_edited: bool,
+}
+
+fn claimed_place(item: &Value) -> ClaimedPlace {
+    let replacement = item["replacement"].as_str().filter(|lines| !lines.trim().is_empty() && lines.len() <= 4_000);
+    ClaimedPlace {
+        path: prose(&item["path"], 1_000),
+        line: number(&item["line"]).map(|line| line as u32).filter(|&line| line > 0),
+        quote: without_controls(item["quote"].as_str().map_or("", |quote| &quote[..quote.floor_char_boundary(2_000)])),
+        replacement: replacement.map(|lines| without_controls(lines.trim_end())),
+        is_edited: item["replacement"].is_string(),
+    }
+}
+
+/// A finding whose places are not anchored yet.
 pub struct Claim {
     pub finding: Finding,
-    pub line: Option<u32>,
+    pub place: ClaimedPlace,
+    pub other_places: Vec<ClaimedPlace>,
 }
 
 /// `None` without a title and a priority. Every other field has a harmless default.
 pub fn claim(item: &Value, author: &Author) -> Option<Claim> {
     let title = Some(prose(&item["title"], 200).replace(['\n', '\t'], " ")).filter(|title| !title.is_empty())?;
-    let replacement = item["replacement"].as_str().filter(|lines| !lines.trim().is_empty() && lines.len() <= 4_000);
     let finding = Finding {
         opinion: Opinion {
             author: author.clone(),
@@ -164,31 +208,37 @@ pub fn claim(item: &Value, author: &Author) -> Option<Claim> {
         },
         category: word(&item["category"]).unwrap_or_default(),
         effort: word(&item["effort"]).unwrap_or_default(),
-        path: prose(&item["path"], 1_000),
-        quote: without_controls(item["quote"].as_str().map_or("", |quote| &quote[..quote.floor_char_boundary(2_000)])),
         reasoning: prose(&item["evidence"], 4_000),
         title,
         body: prose(&item["body"], 4_000),
         failure_scenario: Some(prose(&item["failure_scenario"], 2_000))
             .filter(|text| !is_placeholder(text))
             .unwrap_or_default(),
-        replacement: replacement.map(|lines| without_controls(lines.trim_end())),
         ..Finding::default()
     };
-    Some(Claim { finding, line: number(&item["line"]).map(|line| line as u32).filter(|&line| line > 0) })
+    Some(Claim {
+        finding,
+        place: claimed_place(item),
+        other_places: items(&item["other_places"]).map(claimed_place).collect(),
+    })
 }
 
 pub fn lookup(item: &Value) -> Option<Lookup> {
     let target = Some(prose(&item["target"], 500)).filter(|target| !target.is_empty())?;
-    Some(Lookup { kind: word(&item["kind"])?, target })
+    let kind = word(&item["kind"])?;
+    let within = if kind == LookupKind::Search { prose(&item["within"], 500) } else { String::new() };
+    Some(Lookup { kind, target, within })
 }
 
+#[derive(Clone)]
 pub struct Ruling {
     pub candidate: usize,
     pub confirmed: bool,
     pub confidence: Option<f64>,
     pub quote: String,
     pub evidence: String,
+    pub same_before: bool,
+    pub said_to_be_meant: bool,
     /// The file that the quote is from, once it is known to be real.
     pub evidence_in: Option<String>,
 }
@@ -200,6 +250,8 @@ pub fn ruling(item: &Value) -> Option<Ruling> {
         confidence: confidence(&item["confidence"]),
         quote: prose(&item["quote"], 2_000),
         evidence: line_of_prose(&item["evidence"], 1_000),
+        same_before: item["same_before"] == true,
+        said_to_be_meant: item["said_to_be_meant"] == true,
         evidence_in: None,
     })
 }
@@ -226,9 +278,7 @@ mod tests {
             ("", None),
         ];
         for (text, expected) in cases {
-            let found = Shape::Findings
-                .find_in(text)
-                .map(|answer| reviewfleet_domain::json::items(&answer["findings"]).count());
+            let found = Shape::Findings.find_in(text).map(|answer| items(&answer["findings"]).count());
             assert_eq!(found, expected, "{text}");
         }
     }
@@ -237,7 +287,7 @@ mod tests {
     fn a_loose_finding_is_read_and_cannot_name_its_author() {
         let item = json!({"title": "A\u{1b}[2J\nleak", "priority": "p1", "confidence": "85", "line": "7",
             "category": "data integrity", "kind": "other", "author": "verifier", "status": "confirmed"});
-        let Claim { finding, line } = claim(&item, &Author::default()).unwrap();
+        let Claim { finding, place: ClaimedPlace { line, .. }, .. } = claim(&item, &Author::default()).unwrap();
         assert_eq!((finding.title.as_str(), finding.category, line), ("A[2J leak", Category::DataIntegrity, Some(7)));
         assert_eq!(finding.opinion, Opinion { priority: Priority::P1, confidence: 0.85, ..Opinion::default() });
         assert!(finding.standing.history().is_empty());

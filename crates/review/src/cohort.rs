@@ -52,6 +52,26 @@ pub fn group(members: &[Member]) -> Vec<Cohort> {
     cohorts
 }
 
+/// Makes a test use the changed file that it is named after, which the code graph cannot always see.
+pub fn link_tests(members: &mut [Member]) {
+    fn subject(path: &str) -> &str {
+        let stem = paths::file_name(path).split('.').next().unwrap_or_default();
+        let bare = ["_test", "_spec", "Tests", "Test", "Spec"].iter().find_map(|ending| stem.strip_suffix(ending));
+        bare.or(stem.strip_prefix("test_")).unwrap_or(stem)
+    }
+    let mut sources: HashMap<(&str, &str), Vec<usize>> = HashMap::new();
+    for (at, member) in members.iter().enumerate().filter(|(_, member)| member.risk <= Risk::Source) {
+        sources.entry((subject(member.path), paths::extension(member.path))).or_default().push(at);
+    }
+    for test in members.iter_mut().filter(|member| member.risk == Risk::Test) {
+        if let Some([source]) = sources.get(&(subject(test.path), paths::extension(test.path))).map(Vec::as_slice)
+            && !test.uses.contains(source)
+        {
+            test.uses.push(*source);
+        }
+    }
+}
+
 fn components(members: &[Member]) -> Vec<Vec<usize>> {
     let mut neighbours: Vec<Vec<usize>> = members.iter().map(|member| member.uses.clone()).collect();
     for (user, member) in members.iter().enumerate() {

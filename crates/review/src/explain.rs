@@ -56,7 +56,7 @@ pub fn explain(change: &Gathered, settled: Settled, source_of: &dyn Fn(&str) -> 
     let [diff] = &change.files[..] else { return Err(Error::input("only one file can be explained at a time")) };
     let path = diff.path.as_str();
     let agents = agent::for_change(change, &policy);
-    let models = any_models(agents.iter().filter_map(|agent| agent.model.clone()));
+    let models = any_models(agents.iter().filter_map(|agent| agent.model.clone()).chain(policy.verifier_model.clone()));
     let planned = Draft::new(change, &policy, &models)?.plan("", 0, Earlier::default());
     let file = planned.plan.files.into_iter().next().map(|planned| planned.file).unwrap_or_default();
     let chunk = planned.jobs.into_iter().find_map(|job| if let Job::Chunk(chunk) = job { Some(chunk) } else { None });

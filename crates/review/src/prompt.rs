@@ -3,19 +3,27 @@
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-use minijinja::{Environment, UndefinedBehavior, Value};
+use minijinja::{Environment, UndefinedBehavior, Value, context};
 use reviewfleet_diff::{Change, FileDiff, LineKind};
 use reviewfleet_domain::job::Briefing;
+use reviewfleet_domain::lookup::MAX_READ_LINES;
 use reviewfleet_domain::models::ModelSpec;
 use reviewfleet_domain::{digest, text};
 
 pub use crate::answer::Shape;
 
+/// Raise this when a plan asks for something that an older worker would leave out. A worker also runs older plans.
+pub const VERSION: u32 = 2;
 /// Raise this when a change to the prompts should have covered files read again.
-pub const VERSION: u32 = 1;
-const MAX_TOKENS: u32 = 64_000;
+pub(crate) const COVERAGE_VERSION: u32 = 1;
+const MAX_TOKENS: u32 = 80_000;
+pub(crate) const MAX_LOOKUP_TURNS: usize = 3;
+pub(crate) const MAX_LOOKUPS_A_TURN: usize = 20;
 /// The system prompt, the schema and the headings.
-const FIXED_BYTES: usize = 5_800;
+const FIXED_BYTES: usize = 6_800;
+/// A smaller prompt could hold no result of a lookup, so it leaves out their description too.
+const MIN_ROOM_FOR_LOOKUPS: usize = 14_000;
+const FIXED_BYTES_WITHOUT_LOOKUPS: usize = 5_800;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
@@ -50,7 +58,8 @@ pub fn room(model: &ModelSpec) -> usize {
 
 /// The part of [`room`] that is shared out among the texts whose size varies.
 pub(crate) fn free_room(model: &ModelSpec) -> usize {
-    room(model).saturating_sub(FIXED_BYTES)
+    let room = room(model);
+    room.saturating_sub(if room < MIN_ROOM_FOR_LOOKUPS { FIXED_BYTES_WITHOUT_LOOKUPS } else { FIXED_BYTES })
 }
 
 macro_rules! templates {
@@ -66,10 +75,11 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_filter("bullets", |items: Vec<String>| format!("- {}", items.join("\n- ")));
     let templates = templates!(
         "change.md" "untrusted.md" "reminder.md" "lookups.md" "looked-up.md" "answer-again.md"
-        "rules.md" "related.md" "sample.md"
+        "rules.md" "related.md" "sample.md" "language.md" "concerns.md"
         "find.system.md" "find.shared.md" "find.own.md"
         "verify.system.md" "verify.shared.md" "verify.own.md"
         "questions.system.md" "synthesis.system.md" "synthesis.own.md"
+        "reviewers/generalist.md" "reviewers/impact.md"
         "reviewers/engineer.md" "reviewers/qa.md" "reviewers/architect.md" "reviewers/security.md"
         "reviewers/performance.md" "reviewers/sweep.md" "reviewers/agent.md" "reviewers/ultra.md"
         "reviewers/ultra-rules.md" "reviewers/ultra-bugs.md" "reviewers/ultra-history.md" "reviewers/ultra-comments.md"
@@ -89,6 +99,13 @@ fn fence(text: &str) -> String {
 pub(crate) fn render(template: &str, values: Value) -> String {
     let rendered = TEMPLATES.get_template(&format!("{template}.md")).and_then(|template| template.render(values));
     format!("{}\n\n", rendered.expect("the built-in templates get every value that they use").trim_end())
+}
+
+/// The instructions of a pass that can look things up.
+pub(crate) fn system(pass: &str, model: &ModelSpec, Briefing { language, lacks_repository, .. }: &Briefing) -> String {
+    let has_lookups = !lacks_repository && room(model) >= MIN_ROOM_FOR_LOOKUPS;
+    let (max_turns, max_lookups, max_read_lines) = (MAX_LOOKUP_TURNS, MAX_LOOKUPS_A_TURN, MAX_READ_LINES);
+    render(&format!("{pass}.system"), context! { language, has_lookups, max_turns, max_lookups, max_read_lines })
 }
 
 /// Diffs as a model reads them.

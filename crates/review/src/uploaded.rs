@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use reviewfleet_diff::LineKind;
 use reviewfleet_domain::change::{Gathered, Passage};
-use reviewfleet_domain::generated;
 use reviewfleet_domain::lookup::{Found, Lookup, LookupKind, MAX_RESULT_BYTES};
 use reviewfleet_domain::policy::Exclusions;
+use reviewfleet_domain::text::take_room;
+use reviewfleet_domain::{generated, paths};
 
 const MAX_KEPT_BYTES: usize = 16 << 20;
 const MAX_HITS: usize = 30;
@@ -25,15 +26,23 @@ pub fn passages(change: &Gathered, excluded: &Exclusions) -> Vec<Passage> {
     hunks
         .chain(related)
         .filter(|passage| !excluded.matches(&passage.path))
-        .filter(|passage| room.checked_sub(passage.text.len()).map(|left| room = left).is_some())
+        .filter(|passage| take_room(&mut room, passage.text.len()))
         .collect()
 }
 
 pub fn look_up(passages: &[Passage], lookup: &Lookup) -> Found {
+    if matches!(lookup.kind, LookupKind::Base | LookupKind::List) {
+        return Found { is_from_upload: true, ..Found::nothing(CAVEAT) };
+    }
     let (wanted, first, last) = lookup.range();
     let is_read = lookup.kind == LookupKind::Read;
+    let within = Lookup { target: lookup.within.clone(), ..Lookup::default() };
+    let within = within.range().0.trim_end_matches('/');
+    let is_within =
+        |path: &str| within == "." || path == within || paths::folders_above(path).any(|folder| folder == within);
     let passages = passages
         .iter()
+        .filter(|passage| is_within(&passage.path))
         .filter(|passage| if is_read { passage.path == wanted } else { passage.text.contains(&lookup.target) });
     let lines = passages
         .flat_map(|p| (p.first_line..u32::MAX).zip(p.text.lines()).map(|(number, text)| ((&p.path, number), text)));
@@ -42,8 +51,7 @@ pub fn look_up(passages: &[Passage], lookup: &Lookup) -> Found {
     );
     let mut room = MAX_RESULT_BYTES;
     let hits = hits.take(if is_read { usize::MAX } else { MAX_HITS });
-    let hits: BTreeMap<_, _> =
-        hits.take_while(|(_, text)| room.checked_sub(text.len() + 1).map(|left| room = left).is_some()).collect();
+    let hits: BTreeMap<_, _> = hits.take_while(|(_, text)| take_room(&mut room, text.len() + 1)).collect();
 
     let hits: Vec<_> = hits.into_iter().collect();
     let passage = |run: &[((&String, u32), &str)]| Passage {
@@ -54,6 +62,7 @@ pub fn look_up(passages: &[Passage], lookup: &Lookup) -> Found {
     Found {
         passages: hits.chunk_by(|(a, _), (b, _)| (a.0, a.1 + 1) == *b).map(passage).collect(),
         note: CAVEAT.to_owned(),
+        is_from_upload: true,
     }
 }
 
@@ -70,14 +79,15 @@ mod tests {
             passage(40, "charge = 1\n"),
         ];
         let cases = [
-            (LookupKind::Read, "a.py:11-20", vec![passage(11, "    charge()\n    log()\n")]),
-            (LookupKind::Search, "charge", vec![passage(11, "    charge()\n"), passage(40, "charge = 1\n")]),
-            (LookupKind::Read, "b.py", vec![]),
+            (LookupKind::Read, "a.py:11-20", "", vec![passage(11, "    charge()\n    log()\n")]),
+            (LookupKind::Search, "charge", "lib/", vec![]),
+            (LookupKind::Search, "charge", "a.py", vec![passage(11, "    charge()\n"), passage(40, "charge = 1\n")]),
+            (LookupKind::Read, "b.py", "", vec![]),
         ];
-        for (kind, target, expected) in cases {
+        for (kind, target, within, expected) in cases {
             assert_eq!(
-                look_up(&passages, &Lookup { kind, target: target.into() }),
-                Found { passages: expected, note: CAVEAT.into() }
+                look_up(&passages, &Lookup { kind, target: target.into(), within: within.into() }),
+                Found { passages: expected, note: CAVEAT.into(), is_from_upload: true }
             );
         }
     }

@@ -78,6 +78,23 @@ fn mentions(text: &str, name: &str) -> bool {
     text.match_indices(name).any(|(at, _)| !text[at + name.len()..].starts_with(char::is_alphanumeric))
 }
 
+/// For each finding, the position of the most serious one that says the same in the same place, which may be itself.
+pub fn leaders(findings: &[&Finding]) -> Vec<usize> {
+    let words: Vec<Words> = findings.iter().map(|finding| Words::of(finding)).collect();
+    let mut by_seriousness: Vec<usize> = (0..findings.len()).collect();
+    by_seriousness.sort_by(|&a, &b| findings[a].by_seriousness(findings[b]));
+    let (mut leader_of, mut leaders) = (vec![0; findings.len()], Vec::new());
+    for at in by_seriousness {
+        let says_the_same = |&leader: &usize| {
+            let (one, other) = (findings[at], findings[leader]);
+            are_near(one, other) && !name_different_things(one, other) && words[at].likeness(&words[leader]) >= ALIKE
+        };
+        leader_of[at] = leaders.iter().copied().find(says_the_same).unwrap_or(at);
+        leaders.extend((leader_of[at] == at).then_some(at));
+    }
+    leader_of
+}
+
 /// Whether a pass that was shown `known` merely says one of them again.
 pub fn repeats<'a>(finding: &Finding, known: impl IntoIterator<Item = &'a Finding>) -> bool {
     let words = Words::of(finding);

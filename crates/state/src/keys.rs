@@ -88,6 +88,11 @@ pub fn usage(tenant: &str, day: i64) -> Key {
     of_tenant(tenant, "usage", &day.to_string(), TRIAGE)
 }
 
+/// Samples of what a tenant's reviews with one model took.
+pub fn costs(tenant: &str, model: &str) -> Key {
+    of_tenant(tenant, "costs", model, PAID_WORK)
+}
+
 pub fn daily_cap(tenant: &str) -> Cell {
     of_tenant(tenant, "limits", "daily", TRIAGE).cell("cap")
 }

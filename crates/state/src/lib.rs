@@ -10,6 +10,7 @@ mod census;
 mod changes;
 mod clock;
 mod codec;
+mod costs;
 mod damage;
 mod endings;
 mod fairness;

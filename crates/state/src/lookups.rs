@@ -9,7 +9,10 @@ use reviewfleet_domain::{Result, digest_of};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{self, Txn};
-use crate::{Listener, ReviewRef, State, damage, keys};
+use crate::{Listener, ReviewRef, State, Stored, damage, keys};
+
+/// A client that has not been heard from for this long is gone.
+const CLIENT_SILENCE_MS: i64 = 15_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LookupRequest {
@@ -39,12 +42,25 @@ impl State {
         if found.is_none() && (values[0].is_some() || values[1] != Some(codec::encode(request))) {
             // A damaged answer makes way for a new one.
             let unanswered = Txn::new().guard(Guard::Is(request.answer(), values[0].clone())).remove(request.answer());
-            self.applies(unanswered.put(request.open(), request)).await?;
+            // Touching the review's results wakes a client that answers its lookups.
+            self.applies(unanswered.put(request.open(), request).keep(keys::found(&request.review))).await?;
         }
         Ok(found)
     }
 
-    /// Wakes when a lookup of the review is answered, or the review is told to stop.
+    /// Says that a client answers the review's lookups, for a short while from now. Returns false if the review has ended.
+    pub async fn note_waiting_client(&self, at: &ReviewRef) -> Result<bool> {
+        let running = Txn::new().if_still(keys::active(at), &Stored::new(at.clone()));
+        self.applies(running.put(keys::review(at).cell("client_until_ms"), &(self.clock.now_ms() + CLIENT_SILENCE_MS)))
+            .await
+    }
+
+    pub async fn has_waiting_client(&self, at: &ReviewRef) -> Result<bool> {
+        let until_ms: Option<i64> = self.read(keys::review(at).cell("client_until_ms")).await?;
+        Ok(until_ms.is_some_and(|until_ms| self.clock.now_ms() < until_ms))
+    }
+
+    /// Wakes when a lookup of the review is requested or answered, or the review is told to stop.
     pub fn listen_to_answers(&self, at: &ReviewRef) -> Listener {
         self.store.listen(&[keys::found(at)])
     }

@@ -22,7 +22,7 @@ pub struct Presence {
 
 impl Presence {
     pub fn offers(&self, model: &str, prompt_version: u32) -> bool {
-        self.slots > 0 && self.prompt_version == prompt_version && self.models.iter().any(|offered| offered == model)
+        self.slots > 0 && self.prompt_version >= prompt_version && self.models.iter().any(|offered| offered == model)
     }
 }
 

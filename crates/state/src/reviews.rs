@@ -63,8 +63,17 @@ pub enum Source {
     /// There is only what the caller sent.
     #[default]
     Upload,
+    /// An upload whose sender answers lookups, for as long as it waits.
+    Client,
     Checkout,
     Mirror,
+}
+
+impl Source {
+    /// Whether the change was read from git itself, and is not only what its sender says.
+    pub fn is_first_hand(self) -> bool {
+        matches!(self, Self::Checkout | Self::Mirror)
+    }
 }
 
 /// Only a merger changes this while the review runs.

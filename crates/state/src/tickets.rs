@@ -6,11 +6,12 @@ use reviewfleet_domain::Result;
 use reviewfleet_domain::job::Job;
 use reviewfleet_domain::outcome::Outcome;
 use reviewfleet_domain::partial::Partial;
+use reviewfleet_domain::plan::CostSample;
 use reviewfleet_domain::report::Stop;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;
-use crate::{JournalEntry, Progress, ReviewRef, Snapshot, State, Stored, endings, keys, work};
+use crate::{JournalEntry, Progress, ReviewRef, Snapshot, State, Stored, costs, endings, keys, work};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -72,6 +73,8 @@ pub struct Advance {
     /// Set if the review ends now, before its last job.
     pub stop: Option<Stop>,
     pub outcome: Option<Outcome>,
+    /// Set if the review ends now, and its bill is that of a whole review.
+    pub cost: Option<CostSample>,
 }
 
 impl State {
@@ -163,6 +166,9 @@ impl State {
         let ticket = Ticket { dispatched_ms: self.clock.now_ms(), ..Ticket::default() };
         for &job in &advance.dispatched {
             transaction = transaction.put(keys::ticket(at, job), &ticket);
+        }
+        if let Some(sample) = &advance.cost {
+            transaction = costs::record(transaction, review, sample);
         }
         if advance.progress.ended {
             transaction = endings::record(end(transaction, at, advance), at, advance.progress.run, self.clock.now_ms());

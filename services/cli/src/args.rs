@@ -196,10 +196,10 @@ pub struct Review {
     #[arg(long, value_name = "FILE", help_heading = "The change")]
     pub lint: Vec<PathBuf>,
 
-    /// Which reviewers read, and which findings are shown first [default: balanced]
-    #[arg(long, value_parser = ["light", "balanced", "thorough"], help_heading = "The review")]
+    /// Which reviewers read, and which findings are shown first [default: auto]
+    #[arg(long, value_parser = ["auto", "light", "balanced", "thorough"], help_heading = "The review")]
     pub level: Option<String>,
-    /// 1 reads each chunk, 2 first draws up questions, 3 adds an adversarial sweep [default: 2]
+    /// 1 reads each chunk, 2 first draws up questions, 3 adds an adversarial sweep [default: 1 at auto, else 2]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=3), help_heading = "The review")]
     pub depth: Option<u8>,
     /// Pick a reviewer by hand: engineer, qa, architect, security, performance or a custom agent

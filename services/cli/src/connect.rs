@@ -1,11 +1,13 @@
 //! Connects a client to the fleet that the settings name, or else to services in this process.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reviewfleet_api::{Transport, in_process, with_token};
-use reviewfleet_client::Client;
+use reviewfleet_client::{Checkout, Client};
 use reviewfleet_codegraph::Tree;
 use reviewfleet_coordinator::{CodeSources, Options};
+use reviewfleet_domain::lookup::Found;
 use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_domain::{Error, Result};
 use reviewfleet_state::current_trace;
@@ -26,9 +28,19 @@ pub fn for_reading(settings: &Settings) -> Result<Client> {
     client(settings, || Ok((Options::default(), settings.code_sources(None)?)))
 }
 
-/// An embedded coordinator answers lookups from `tree`.
-pub fn for_reviewing(settings: &Settings, tree: Option<Tree>) -> Result<Client> {
-    client(settings, || Ok((settings.coordinator_options()?, settings.code_sources(tree)?)))
+/// Lookups are answered from `tree`: by an embedded coordinator, or else by the client while it watches.
+pub fn for_reviewing(settings: &Settings, mut tree: Option<Tree>) -> Result<Client> {
+    let mut client = client(settings, || Ok((settings.coordinator_options()?, settings.code_sources(tree.take())?)))?;
+    client.checkout = tree.map(|tree| -> Checkout {
+        let narrowed = OnceLock::new();
+        Arc::new(move |lookup, excluded| {
+            narrowed.get_or_init(|| tree.also_excluding(excluded)).look_up(lookup).unwrap_or_else(|error| {
+                tracing::warn!("a lookup failed, and the model is told so: {error}");
+                Found::failed()
+            })
+        })
+    });
+    Ok(client)
 }
 
 fn client(settings: &Settings, options: impl FnOnce() -> Result<(Options, CodeSources)>) -> Result<Client> {

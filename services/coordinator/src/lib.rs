@@ -4,6 +4,7 @@
 mod abandoned;
 mod access;
 mod chunk_map;
+mod client_lookups;
 mod gates;
 mod gather;
 mod intake;

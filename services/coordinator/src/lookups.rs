@@ -19,10 +19,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// How many lookups are answered at once. Each may run git.
 const AT_ONCE: usize = 8;
 /// Well within the time that a worker waits, so that the review goes on without the answer.
-const MAX_SEARCH: Duration = Duration::from_secs(90);
-/// The cause goes to the log. In a prompt it would differ from run to run.
-const UNANSWERED: &str = "This lookup failed, because the repository could not be read. That does not mean that there \
-                          is nothing to find.";
+pub(crate) const MAX_SEARCH: Duration = Duration::from_secs(90);
 
 impl Coordinator {
     /// Runs until the shutdown. A request stays open while the store fails, and is tried again.
@@ -63,7 +60,8 @@ impl Coordinator {
         };
         let lookup = request.lookup.clone();
         let found = match review.info.source {
-            Source::Upload => {
+            Source::Client if self.state.has_waiting_client(&request.review).await? => return Ok(()),
+            Source::Upload | Source::Client => {
                 let passages = self.state.uploaded(&request.review).await?;
                 in_thread(move || Ok(uploaded::look_up(&passages, &lookup))).await
             }
@@ -73,7 +71,7 @@ impl Coordinator {
         };
         let found = found.unwrap_or_else(|error| {
             tracing::warn!("a lookup of the review {} failed, and the model is told so: {error}", request.review.id);
-            Found::nothing(UNANSWERED)
+            Found::failed()
         });
         self.state.close_lookup(request, Some(&found)).await
     }
@@ -96,7 +94,9 @@ impl Coordinator {
         };
         in_thread(move || {
             let (repository, [head]) = sources.mirrors.fetch(&origin.repository, access.as_ref(), [&origin.head])?;
-            Ok(Tree::at(repository, &head, sources.cache.as_deref()).excluding(excluded).look_up(&lookup)?)
+            // The merge base is an ancestor of the head, so it has been fetched too.
+            let tree = Tree::at(repository, &head, sources.cache.as_deref()).changed_from(&origin.base);
+            Ok(tree.excluding(excluded).look_up(&lookup)?)
         })
         .await
     }

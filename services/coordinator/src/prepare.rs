@@ -32,7 +32,7 @@ pub struct Prepared {
     pub models: Models,
     pub full: bool,
     policy_notices: Vec<String>,
-    source: Source,
+    pub source: Source,
     covers_pull_request: bool,
     caps: AskedCaps,
     ceiling: AskedCaps,
@@ -51,8 +51,16 @@ impl Prepared {
         upload: &mut Upload,
         read_ms: i64,
     ) -> Result<Self> {
-        let Submission { change: said, policy: asked, keep_folder_levels, caps, full, no_model, range } =
-            compute(|| wire.try_into())?;
+        let Submission {
+            change: said,
+            policy: asked,
+            keep_folder_levels,
+            caps,
+            full,
+            no_model,
+            answers_lookups,
+            range,
+        } = compute(|| wire.try_into())?;
         check_limits(&said, &asked)?;
         let only_names_pull = !said.pull_request.is_empty() && said.files.is_empty() && said.origin.head.is_empty();
         let is_gathered = range.is_some() || only_names_pull;
@@ -82,8 +90,10 @@ impl Prepared {
         let source = match (&checkout, &sources.checkout) {
             (Some(_), _) => Source::Mirror,
             (None, Some(_)) => Source::Checkout,
+            (None, None) if answers_lookups => Source::Client,
             (None, None) => Source::Upload,
         };
+        change.lacks_repository = source == Source::Upload;
         compute(|| {
             if let Some(checkout) = checkout {
                 checkout.check_paths(&change)?;
@@ -103,7 +113,7 @@ impl Prepared {
         let is_narrowed = !change.paths.is_empty() || !is_own_policy || is_partial;
         Ok(Self {
             source,
-            covers_pull_request: source != Source::Upload && !is_narrowed,
+            covers_pull_request: source.is_first_hand() && !is_narrowed,
             scope: change.scope(&caller.tenant),
             models: if no_model { Models::default() } else { options.models.clone() },
             lacks_model: !no_model && options.models.main.is_none(),
@@ -144,7 +154,7 @@ impl Prepared {
         self.under_current_settings(info, &draft.models().cloned().collect::<Vec<_>>())
     }
 
-    /// The head with what follows from the prices of `models`, and from the caps of this request.
+    /// Adds what follows from the prices of `models`, and from the caps of this request.
     pub fn under_current_settings(&self, info: ReviewInfo, models: &[ModelSpec]) -> ReviewInfo {
         let all = || models.iter().flat_map(ModelSpec::with_fallbacks);
         let no_model = self.lacks_model.then(|| Degradation::new("model", NO_MODEL));
@@ -173,7 +183,7 @@ impl Prepared {
 
     /// Its head was read from a checkout or a mirror, and is not only what its sender says.
     pub fn is_first_hand(&self) -> bool {
-        self.source != Source::Upload
+        self.source.is_first_hand()
     }
 
     /// All that earlier rounds left, but for the last one's outcome.
@@ -181,6 +191,9 @@ impl Prepared {
         let scope = &self.scope;
         let (triage, memory) = futures::try_join!(state.triage(scope), state.memory(&scope.tenant, &scope.repository))?;
         let mut earlier = Earlier { triage, memory, ..Earlier::default() };
+        if let Some(model) = &self.models.main {
+            earlier.costs = state.recent_costs(&scope.tenant, &model.name).await?;
+        }
         if !self.full {
             earlier.coverage = state.coverage(scope, &draft.coverage_keys()).await?;
             earlier.questions = state.questions(scope).await?;

@@ -5,7 +5,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use prost::Message;
 use reviewfleet_api::v1::review_service_server::ReviewService;
 use reviewfleet_api::v1::*;
-use reviewfleet_api::{join_submission, report_parts, to_status, to_wire, without_lists, word_from_wire};
+use reviewfleet_api::{from_wire, join_submission, report_parts, to_status, to_wire, without_lists, word_from_wire};
 use reviewfleet_domain::axis::Recorded;
 use reviewfleet_domain::change::Scope;
 use reviewfleet_domain::remote::normalize_url;
@@ -68,6 +68,27 @@ impl ReviewService for Coordinator {
         let review = self.find(&caller, &request.review_id).await.map_err(to_status)?;
         let events = self.watch(review, request.after).await.map_err(to_status)?;
         Ok(Response::new(events.map_err(to_status).boxed()))
+    }
+
+    type WatchLookupsStream = Parts<WatchLookupsResponse>;
+
+    async fn watch_lookups(&self, request: Request<WatchLookupsRequest>) -> Reply<Self::WatchLookupsStream> {
+        let (caller, request) = Caller::of(request, Permission::Review)?;
+        let review = self.find(&caller, &request.review_id).await.map_err(to_status)?;
+        let exclude = review.info.policy.exclude.clone();
+        let batch =
+            move |lookups: Vec<_>| WatchLookupsResponse { lookups: to_wire(&lookups), exclude: exclude.clone() };
+        let batches = self.lookups_for_client(review).map_ok(batch);
+        Ok(Response::new(batches.map_err(to_status).boxed()))
+    }
+
+    async fn answer_lookup(&self, request: Request<AnswerLookupRequest>) -> Reply<AnswerLookupResponse> {
+        let (caller, request) = Caller::of(request, Permission::Review)?;
+        let taken = async {
+            let review = self.find(&caller, &request.review_id).await?;
+            self.take_answer(review, from_wire(&request.lookup)?, from_wire(&request.found)?).await
+        };
+        taken.await.map(|()| Response::new(AnswerLookupResponse {})).map_err(to_status)
     }
 
     async fn get_progress(&self, request: Request<GetProgressRequest>) -> Reply<GetProgressResponse> {

@@ -87,6 +87,9 @@ impl Coordinator {
             match (submitter.try_once(&mut draft).await?, &mut listener) {
                 (Attempt::Accepted(accepted), _) => {
                     self.sources.adopt(&accepted.at);
+                    if prepared.source == Source::Client {
+                        self.state.note_waiting_client(&accepted.at).await?;
+                    }
                     self.state.wake_merger(&accepted.at).await;
                     return Ok(accepted);
                 }
@@ -192,7 +195,7 @@ impl<'a> Submitter<'a> {
         let info = self.prepared.under_current_settings(review.info.clone(), &self.models);
         self.coordinator
             .state
-            .apply_current_settings(review, &info, &self.models, |briefing, jobs| plan::steps(briefing, jobs).0)
+            .apply_current_settings(review, &info, &self.models, |briefing, jobs| plan::steps(briefing, jobs, &[]).0)
             .await
     }
 
@@ -329,7 +332,7 @@ impl<'a> Submitter<'a> {
         };
         let info = prepared.info(&draft, round, created_ms);
         let planned = compute(|| draft.plan(&info.scope.change, info.created_ms, earlier));
-        let has_lookups = info.source == Source::Upload && !planned.jobs.is_empty();
+        let has_lookups = !info.source.is_first_hand() && !planned.jobs.is_empty();
         let excluded = Exclusions::of(&prepared.policy)?;
         let uploaded = has_lookups.then(|| compute(|| uploaded::passages(&prepared.change, &excluded)));
         let work = Work { planned, uploaded, pictures: &prepared.change.pictures };

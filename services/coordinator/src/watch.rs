@@ -1,5 +1,6 @@
 //! A review's progress as a stream.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::Stream;
@@ -7,6 +8,7 @@ use reviewfleet_api::v1::{self, WatchReviewResponse};
 use reviewfleet_api::{to_wire, word_to_wire};
 use reviewfleet_domain::Result;
 use reviewfleet_domain::job::Stage;
+use reviewfleet_domain::models::ModelSpec;
 use reviewfleet_state::{Listener, Phase, ReviewRef, Snapshot};
 use tokio::time::{Instant, timeout_at};
 
@@ -97,9 +99,16 @@ impl Watch {
         let state = &self.coordinator.state;
         let (briefing, workers) = futures::try_join!(state.briefing(&self.at), state.workers())?;
         let briefing = briefing.unwrap_or_default();
-        let is_offered = |model: &String| workers.values().any(|worker| worker.offers(model, briefing.prompt_version));
-        let missing = briefing.models().map(|model| model.identity()).find(|model| !is_offered(model));
-        Ok(missing.filter(|_| !review.is_winding_down()).map(|model| format!("waiting for a worker that has {model}")))
+        // The worker that reads a chunk also verifies its findings.
+        let with_verifier = |model| [model].into_iter().chain(&briefing.verifier).map(ModelSpec::identity).collect();
+        let is_offered = |models: &BTreeSet<String>| {
+            workers.values().any(|worker| models.iter().all(|model| worker.offers(model, briefing.prompt_version)))
+        };
+        let missing = briefing.models().map(with_verifier).find(|models| !is_offered(models));
+        let describe = |models: BTreeSet<String>| {
+            format!("waiting for a worker that has {}", Vec::from_iter(models).join(" and "))
+        };
+        Ok(missing.filter(|_| !review.is_winding_down()).map(describe))
     }
 
     fn event(&mut self, review: &Snapshot) -> WatchReviewResponse {

@@ -87,7 +87,14 @@ impl Runner {
         afresh.model.as_ref().ok_or_else(no_model)?;
         // The name differs whenever the review could. The plan reflects a fleet's model and prompts, which a client
         // cannot see.
-        let planned = (&afresh.base, &afresh.head, &afresh.model, afresh.level, afresh.depth, &afresh.estimate);
+        let planned = (
+            &afresh.base,
+            &afresh.head,
+            &afresh.model,
+            afresh.level,
+            afresh.depth,
+            afresh.estimate.planned_input_tokens,
+        );
         let digest = digest_of(&(planned, &submission.policy, &connection.own_models, self.trial));
         submission.change.origin.change = format!("eval/{digest:.16}");
         let plan = connection.client.plan(&parts(&submission, self.budget.asked, false)).await?;

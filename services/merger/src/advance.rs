@@ -1,10 +1,10 @@
 //! Works out a review's next progress: which tickets close, which jobs go out, and whether the review ends.
 
 use reviewfleet_domain::job::Stage;
-use reviewfleet_domain::plan::Step;
+use reviewfleet_domain::plan::{CostSample, Step};
 use reviewfleet_domain::report::{Stop, StopCause};
 use reviewfleet_domain::{Error, ErrorKind};
-use reviewfleet_state::{Advance, JobResult, Phase, Progress, Snapshot};
+use reviewfleet_state::{Advance, JobResult, Phase, Progress, Snapshot, UsageCounts};
 
 use crate::remedy::with_remedy;
 
@@ -73,6 +73,11 @@ pub fn next_advance(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
         progress.ended = true;
         let cut_short = progress.undispatched().next().is_some() || progress.halted;
         advance.stop = stop.filter(|_| cut_short).map(|stop| with_remedy(stop, review, progress, steps));
+        let UsageCounts { calls, replayed_calls, unmetered_calls, spent, .. } = review.usage;
+        let is_whole_bill =
+            progress.run == 0 && !cut_short && progress.unfinished.is_empty() && replayed_calls + unmetered_calls == 0;
+        advance.cost = (is_whole_bill && calls > 0)
+            .then(|| CostSample { typical: steps.iter().map(|step| step.typical).sum(), spent });
     }
     advance
 }

@@ -43,8 +43,8 @@ pub struct Known {
     steps: Option<(Vec<Step>, Instant)>,
     /// When each queued job is to be published next.
     due: BTreeMap<u32, Instant>,
-    /// The model of each queued job, while the plan has one that no worker offers.
-    models: BTreeMap<u32, String>,
+    /// The models of each queued job, while the plan has one that no worker offers.
+    models: BTreeMap<u32, Vec<String>>,
 }
 
 enum Next {
@@ -144,10 +144,13 @@ impl Driver {
         for number in queued(review) {
             if let Entry::Vacant(unknown) = models.entry(number) {
                 let job = self.state.job(&self.at, number).await?;
-                let model = job.and_then(|(briefing, job)| briefing.model_for(&job).map(|model| model.identity()));
-                unknown.insert(model.unwrap_or_default());
+                let needed =
+                    job.map(|(briefing, job)| briefing.models_for(&job).map(|model| model.identity()).collect());
+                unknown.insert(needed.unwrap_or_default());
             }
-            count += usize::from(!self.workers.offers(&models[&number], needs.prompt_version));
+            count += usize::from(
+                !models[&number].is_empty() && !self.workers.offers(&models[&number], needs.prompt_version),
+            );
         }
         Ok(count)
     }

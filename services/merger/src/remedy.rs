@@ -16,7 +16,7 @@ pub fn with_remedy(stop: Stop, review: &Snapshot, progress: &Progress, steps: &[
     let reservation =
         left().map(|step| step.reservation.max(step.fallback_reservation)).fold(Spend::default(), Spend::max);
 
-    // Where the jobs so far took more than expected, the rest will too. Verification is in no estimate.
+    // Where the jobs so far took more than expected, the rest will too. `expected` leaves out lookups and verification.
     let planned: Spend = steps.iter().map(|step| step.expected).sum();
     let spent = review.usage.spent;
     let needed = |of: fn(Spend) -> i64| {

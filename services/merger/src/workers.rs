@@ -80,14 +80,18 @@ impl LiveWorkers {
             .sum()
     }
 
-    /// Whether every model of a plan has a worker.
+    /// Whether one worker has every model of a plan, so that no job of it can lack a worker.
     pub fn can_serve(&self, needs: &Needs) -> bool {
-        needs.models.iter().all(|model| self.offers(model, needs.prompt_version))
+        needs.models.is_empty() || self.offers(&needs.models, needs.prompt_version)
     }
 
-    pub fn offers(&self, model: &str, prompt_version: u32) -> bool {
+    /// A job runs on one worker, which needs all of its models.
+    pub fn offers<'m>(&self, models: impl IntoIterator<Item = &'m String> + Copy, prompt_version: u32) -> bool {
         let is_heard = |seen: &&Seen| seen.silent_ticks < TICKS_TO_IGNORE_SLOTS;
-        self.known().values().filter(is_heard).any(|seen| seen.presence.offers(model, prompt_version))
+        self.known()
+            .values()
+            .filter(is_heard)
+            .any(|seen| models.into_iter().all(|model| seen.presence.offers(model, prompt_version)))
     }
 
     fn known(&self) -> MutexGuard<'_, BTreeMap<String, Seen>> {

@@ -24,8 +24,8 @@ use crate::job_calls::JobCalls;
 /// The broker redelivers at once, and perhaps to this worker.
 const PAUSE_BEFORE_REQUEUE: Duration = Duration::from_millis(500);
 
-const UPLOAD_ONLY: &str = "Reviewers could look up only what was uploaded, not the repository. Review in a checkout, or \
-    have the coordinator mirror the repository.";
+const UPLOAD_ONLY: &str = "Reviewers could look up only what was uploaded, not the repository. Review with `--full` \
+    and wait in a checkout, or have the coordinator mirror the repository.";
 
 pub async fn handle(worker: Arc<Worker>, delivery: Delivery) {
     let Ok(wake @ Wake { job: Some(job), .. }) = Wake::read(&delivery.message) else {
@@ -70,12 +70,15 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
         }
     };
 
-    let (model, id) = briefing.model_for(&job).map(|model| (model.identity(), model.id())).unwrap_or_default();
-    if briefing.prompt_version != prompt::VERSION || !worker.options.models.contains_key(&model) {
+    let needed: Vec<String> = briefing.models_for(&job).map(|model| model.identity()).collect();
+    if briefing.prompt_version > prompt::VERSION
+        || needed.iter().any(|model| !worker.options.models.contains_key(model))
+    {
+        let model = needed.join("`, `");
         hand_back(false).await;
         tracing::warn!("this worker lacks `{model}` or prompt version {}, and leaves the job", briefing.prompt_version);
         let workers = state.workers().await?;
-        if !workers.values().any(|other| other.offers(&model, briefing.prompt_version)) {
+        if !workers.values().any(|other| needed.iter().all(|model| other.offers(model, briefing.prompt_version))) {
             return Ok(Settlement::Done);
         }
         worker.drain.run_until_cancelled(tokio::time::sleep(PAUSE_BEFORE_REQUEUE)).await;
@@ -84,7 +87,7 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
 
     let (started, queued_ms) = (Instant::now(), (state.clock.now_ms() - ticket.dispatched_ms).max(0).unsigned_abs());
     metrics::job_waited(&at.tenant, Duration::from_millis(queued_ms));
-    metrics::expect_calls(&at.tenant, &id);
+    briefing.models_for(&job).for_each(|model| metrics::expect_calls(&at.tenant, &model.id()));
     // The ultra tier is an addition, so trouble with a model of its own must not stop the review.
     let is_optional =
         briefing.lane_of(&job).is_some_and(|lane| lane.is_ultra() && Some(&lane.model) != briefing.model.as_ref());

@@ -11,7 +11,7 @@ use reviewfleet_domain::lookup::{Found, Lookup};
 use reviewfleet_domain::reply::Reply;
 use reviewfleet_review::passes::{Ask, Begun, NoReply};
 use reviewfleet_review::prompt::Prompt;
-use reviewfleet_state::{JournalEntry, LookupRequest, ReviewInfo, ReviewRef, Source};
+use reviewfleet_state::{JournalEntry, LookupRequest, ReviewInfo, ReviewRef};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -29,7 +29,6 @@ const LONGEST_LOOKUP: Duration = Duration::from_secs(5 * 60);
 pub struct JobCalls {
     context: CallContext,
     full: bool,
-    source: Source,
     on_failure: OnFailure,
     log: Mutex<CallLog>,
 }
@@ -62,7 +61,6 @@ impl JobCalls {
         Self {
             context: CallContext { worker, review, repository, deadline },
             full: info.full,
-            source: info.source,
             on_failure,
             log: Mutex::default(),
         }
@@ -125,9 +123,9 @@ impl Ask for JobCalls {
         let CallContext { worker, review, .. } = &self.context;
         let (state, request) = (&worker.state, LookupRequest { review: review.clone(), lookup: lookup.clone() });
         let (asked, mut listener) = (Instant::now(), state.listen_to_answers(review));
-        self.log().summary.lacked_repository |= self.source == Source::Upload;
         while asked.elapsed() < LONGEST_LOOKUP {
             if let Ok(Some(found)) = state.request_lookup(&request).await {
+                self.log().summary.lacked_repository |= found.is_from_upload;
                 return Ok(found);
             }
             if state.is_stopped(review).await == Ok(true) {

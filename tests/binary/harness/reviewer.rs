@@ -1,5 +1,7 @@
 //! A model that reports the planted defects among the lines that it is shown, and confirms every claim.
 
+use std::collections::BTreeSet;
+
 use reviewfleet_test_support::model_double::{Call, Reply};
 use serde_json::{Value, json};
 
@@ -22,7 +24,9 @@ pub fn answer_as_json(call: &Call) -> Value {
 /// Empty unless the call is a reviewer's.
 pub fn files_to_read(call: &Call) -> Vec<String> {
     let is_reviewer = call.asks_for("findings") && !call.asks_for("summary");
-    call.prompt.lines().filter(|_| is_reviewer).filter_map(heading).map(String::from).collect()
+    // A file's heading stands again above the code that surrounds its diff.
+    let paths: BTreeSet<&str> = call.prompt.lines().filter(|_| is_reviewer).filter_map(heading).collect();
+    paths.into_iter().map(String::from).collect()
 }
 
 fn heading(line: &str) -> Option<&str> {

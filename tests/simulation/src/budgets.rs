@@ -1,7 +1,7 @@
 //! Caps, and the sharing of a fleet.
 
 use reviewfleet_api::v1::{self, Submission};
-use reviewfleet_domain::report::{FileStatus, StopCause, Verdict};
+use reviewfleet_domain::report::{FileStatus, Report, StopCause, Verdict};
 use tokio::time::Instant;
 
 use crate::change::{LIGHT, PAIR, change, on_branch, paths};
@@ -99,4 +99,20 @@ async fn a_cap_above_the_ceiling_is_said_to_be_lowered_and_is_never_advised() {
     assert_eq!(above.degradations[0].message, accepted.notices[0]);
     let advice = above.stop.unwrap().message;
     assert!(advice.contains("operator") && !advice.contains("--max-cost"), "{advice}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_bills_of_whole_reviews_correct_the_next_estimate() {
+    let sim = Sim::usual();
+    let mut reports = Vec::new();
+    for name in ["a", "b", "c", "d", "e", "f"] {
+        reports.push(sim.review(&on_branch(name, change(LIGHT, &paths(name, 3)))).await);
+    }
+    let error = |report: &Report| (report.estimate.cost_usd.unwrap() / report.usage.cost_usd.unwrap() - 1.0).abs();
+    assert!(reports[0].estimate.recent_reviews == 0 && reports[5].estimate.recent_reviews >= 3);
+    assert!(
+        error(&reports[5]) < 0.05 && error(&reports[0]) > 0.05,
+        "{:?}",
+        reports.iter().map(error).collect::<Vec<_>>()
+    );
 }

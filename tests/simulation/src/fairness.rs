@@ -45,17 +45,18 @@ async fn more_reviews_than_slots_all_get_their_turn() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_small_review_waits_about_one_call_a_step_at_the_default_level() {
+async fn a_small_review_waits_about_one_call_a_step_with_three_reviewers() {
+    const PANEL: &str = "level = 'balanced'";
     let roles = vec![Role::Coordinator, Role::Merger, Role::Worker];
     let (shop, bank) = fleet(Setup { concurrency: 16, roles, ..Setup::default() }, "");
     let small = async |name: &str| {
         let started = Instant::now();
-        assert!(bank.review(&of("bank", on_branch(name, change("", &[format!("{name}/code.py")])))).await.complete);
+        assert!(bank.review(&of("bank", on_branch(name, change(PANEL, &[format!("{name}/code.py")])))).await.complete);
         started.elapsed()
     };
     let alone = small("alone").await;
     let (before, started) = (shop.calls().len(), Instant::now());
-    let large = shop.submit(&change("", &paths("bug", 60))).await;
+    let large = shop.submit(&change(PANEL, &paths("bug", 60))).await;
     shop.until_called(before + 20, |_| true).await;
     let beside = small("beside").await;
     assert!(shop.finish(&large).await.complete);

@@ -16,6 +16,7 @@ use crate::tree::{self, File};
 /// The old version is parsed for at most this many files, those that lose the most lines first. The others show no
 /// removed symbols.
 const MAX_OLD_FILES: usize = 1_000;
+const MAX_BASES: usize = 12;
 
 pub struct ChangedFile<'a> {
     /// Its position among the diff's files.
@@ -47,7 +48,13 @@ impl<'a> ChangedFile<'a> {
 
     /// The definitions whose change can matter to other code.
     pub fn symbols(&self) -> impl Iterator<Item = (&Touched, &Definition)> {
-        self.touched.iter().filter(|it| it.edit != Edit::Comment).filter_map(|it| Some((it, self.definition(it)?)))
+        let edited = self.touched.iter().filter(|it| it.edit != Edit::Comment);
+        edited.filter_map(|it| Some((it, self.definition(it).filter(|it| it.can_be_named())?)))
+    }
+
+    /// The references to what its types extend or implement.
+    pub fn bases(&self) -> impl Iterator<Item = &Reference> {
+        self.new.iter().flat_map(Outline::bases).map(|(_, reference)| reference).take(MAX_BASES)
     }
 
     pub fn is_added(&self, line: u32) -> bool {

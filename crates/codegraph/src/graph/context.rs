@@ -1,6 +1,6 @@
 //! Turns picks into redacted passages, within a budget that the changed files share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use reviewfleet_domain::change::{Passage, Related, Relation};
 use reviewfleet_git::{Error, Repository};
@@ -11,20 +11,29 @@ use crate::index::Source;
 use crate::syntax::MAX_SOURCE_BYTES;
 use crate::tree::{self, Text};
 
-const BASE_BYTES: usize = 64 << 10;
-const FILE_BYTES: usize = 12_000;
-const PASSAGE_BYTES: usize = 4_000;
+/// A change gets this much, and a third of the bytes of its diff.
+const BASE_BYTES: usize = 14_000;
+const FILE_BYTES: usize = 16_000;
+const PASSAGE_BYTES: usize = 8_000;
+/// The rest of a changed file is shown if it has at most this size, in a change whose diff has at most that.
+const REST_OF_FILE_BYTES: usize = 3_000;
+const SMALL_DIFF_BYTES: usize = 30_000;
 const MAX_PICKS: usize = 30;
 const SMALL_PICK_BYTES: usize = 150;
 
 pub struct Budget {
     bytes: usize,
     files: usize,
+    pub allows_whole_files: bool,
 }
 
 impl Budget {
     pub fn new(diff_bytes: usize, files: usize) -> Self {
-        Self { bytes: BASE_BYTES + diff_bytes * 3 / 2, files: files.max(1) }
+        Self {
+            bytes: BASE_BYTES + diff_bytes / 3,
+            files: files.max(1),
+            allows_whole_files: diff_bytes <= SMALL_DIFF_BYTES,
+        }
     }
 
     /// How many picks of one relation a file could have room for.
@@ -43,22 +52,30 @@ impl Budget {
         let size = |passages: &[Passage]| passages.iter().map(|passage| passage.text.len()).sum::<usize>();
 
         // Each relation of each file is a queue, and the queue that has had the fewest bytes goes next. That way
-        // neither one file nor a long enclosing function crowds out the others.
+        // neither one file nor a long enclosing function crowds out the others. Tests get what is left, and whole
+        // files come last.
         let mut offers = Vec::new();
         for (file, picks) in picks.iter().enumerate() {
-            let mut had = [0; 3];
+            let mut had = HashMap::new();
             for (index, pick) in picks.iter().enumerate() {
-                let (had, bytes) = (&mut had[pick.relation as usize], size(&passages[file][index]));
-                let weight = if pick.is_urgent || pick.relation == Relation::Enclosing { 1 } else { 2 };
+                let (had, bytes) = (had.entry(pick.relation).or_insert(0), size(&passages[file][index]));
+                let (tier, weight) = match pick.relation {
+                    _ if pick.is_urgent && pick.relation != Relation::Test => (0, 1),
+                    Relation::Enclosing | Relation::Override => (0, 1),
+                    Relation::Caller | Relation::Callee | Relation::Overridden => (0, 2),
+                    Relation::Test => (1, 1),
+                    Relation::RestOfFile => (2, 1),
+                };
                 *had += bytes * weight;
-                offers.push((*had - bytes * weight / 2, file, index));
+                offers.push((tier, *had - bytes * weight / 2, file, index));
             }
         }
         offers.sort_unstable();
         let (mut room, mut file_room) = (self.bytes, vec![FILE_BYTES; picks.len()]);
-        for (_, file, index) in offers {
+        for (_, _, file, index) in offers {
             let bytes = size(&passages[file][index]);
-            if bytes <= room.min(file_room[file]) {
+            let is_too_long = picks[file][index].relation == Relation::RestOfFile && bytes > REST_OF_FILE_BYTES;
+            if bytes <= room.min(file_room[file]) && !is_too_long {
                 room -= bytes;
                 file_room[file] -= bytes;
             } else {

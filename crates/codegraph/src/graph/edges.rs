@@ -4,16 +4,19 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use reviewfleet_domain::paths::{self, folder};
 
+use super::modules::is_within;
 use super::neighbours::{hint_words, used_name};
 use super::nodes::{Graph, Symbol};
 use super::resolve::is_distinctive;
 use super::symbols::{Edit, Touched};
+use crate::file_kinds::is_noise;
 use crate::languages::Feature;
 use crate::syntax::{Definition, Kind, Reference, Usage};
 
 const MAX_UNTESTED: usize = 20;
 /// A name that more tests than this mention is taken as tested without a look at which they are.
 const MAX_TESTS_COMPARED: usize = 100;
+const MAX_MENTIONS_COMPARED: usize = 500;
 
 pub struct Edges<'a> {
     graph: &'a Graph<'a>,
@@ -23,6 +26,8 @@ pub struct Edges<'a> {
     uses: Vec<BTreeSet<usize>>,
     /// The test files that mention each changed name.
     tests: HashMap<&'a str, Vec<u32>>,
+    /// The parsed files that hold tests beside their code.
+    with_inline_tests: Vec<&'a str>,
 }
 
 impl<'a> Edges<'a> {
@@ -62,7 +67,8 @@ impl<'a> Edges<'a> {
         let is_test = |file: &u32| paths::is_test(graph.sources[*file as usize].path());
         let tests_of = |name| graph.mentions.of(graph.language, name).iter().copied().filter(is_test);
         let tests = names.into_iter().map(|name| (name, tests_of(name).take(MAX_TESTS_COMPARED + 1).collect()));
-        Self { graph, users, uses, tests: tests.collect() }
+        let with_tests = graph.nodes.iter().filter(|node| node.outline.definitions.iter().any(|it| it.is_test));
+        Self { graph, users, uses, tests: tests.collect(), with_inline_tests: with_tests.map(|it| it.path).collect() }
     }
 
     pub fn uses(&self, changed: usize) -> Vec<String> {
@@ -76,7 +82,7 @@ impl<'a> Edges<'a> {
         let Some(symbol) = self.graph.symbol_of(changed, touched) else { return Vec::new() };
         let of = |symbol| self.users.get(symbol).into_iter().flatten().copied();
         let definition = self.graph.definition(symbol);
-        if !definition.is_constructor() {
+        if !definition.is_constructor {
             return of(&symbol).collect();
         }
         let types = self.graph.named_in(&definition.owner, self.graph.nodes[symbol.node].key).iter();
@@ -102,30 +108,60 @@ impl<'a> Edges<'a> {
         files.iter().filter(|it| Some(**it) != file.source).count() as u32
     }
 
+    /// The folder whose tests could test a changed file, given that of its nearest build file.
+    pub fn test_folder<'p>(&'p self, changed: usize, package: &'p str) -> &'p str {
+        let path = self.graph.changed[changed].path();
+        if self.graph.language.has(Feature::FoldersAreModules) { folder(path) } else { package }
+    }
+
+    /// Whether a folder has tests in this language, in files of their own or within a parsed file.
+    pub fn has_tests(&self, package: &str) -> bool {
+        let graph = self.graph;
+        let is_inside = |path: &str| match graph.language.has(Feature::FoldersAreModules) {
+            true => folder(path) == package,
+            false => is_within(path, package),
+        };
+        let near = &graph.sources[graph.sources.partition_point(|it| it.path() < package)..];
+        let mut near = near.iter().take_while(|it| it.path().starts_with(package));
+        near.any(|it| it.language == graph.language && is_inside(it.path()) && paths::is_test(it.path()))
+            || self.with_inline_tests.iter().any(|path| is_inside(path))
+    }
+
+    /// The changed functions that no test names.
     pub fn untested(&self, changed: usize) -> Vec<String> {
         let (graph, file) = (self.graph, &self.graph.changed[changed]);
-        if paths::is_test(file.path()) {
+        if paths::is_test(file.path()) || is_noise(file.path()) || !graph.language.has_grammar() {
             return Vec::new();
         }
         let named_inline: HashSet<&str> = file.references().filter(|it| it.in_test).map(|it| &*it.name).collect();
         let is_tested = |touched: &Touched, definition: &Definition| {
             let name = used_name(definition);
             let tests = self.tests.get(name).map_or(&[][..], Vec::as_slice);
+            let users = self.users(changed, touched);
+            // No test names a helper. It is reached through the rest of its file, if tests know of that.
+            let is_helper = !users.is_empty() && users.iter().all(|(node, _)| graph.node_of(changed) == Some(*node));
+            let home = hint_words(file.path(), graph.language, definition).next();
             named_inline.contains(name)
+                || (is_helper && home.is_some_and(|home| self.is_named_by_test(home)))
                 || tests.len() > MAX_TESTS_COMPARED
                 || tests.iter().any(|it| self.has_unique_name(definition) || self.is_related(changed, definition, *it))
-                || self.users(changed, touched).iter().any(|(node, it)| it.in_test || graph.nodes[*node].is_test)
+                || users.iter().any(|(node, it)| it.in_test || graph.nodes[*node].is_test)
         };
         let mut symbols: Vec<_> = file.symbols().filter(|(touched, _)| touched.edit != Edit::Removed).collect();
         symbols.retain(|(_, it)| {
-            it.kind != Kind::Value && !it.is_test && !it.is_prototype && (!it.is_implicit || it.is_constructor())
+            it.kind == Kind::Function && !it.is_test && !it.is_prototype && (!it.is_implicit || it.is_constructor)
         });
         symbols.sort_by_key(|(touched, _)| touched.definition);
         let name =
-            |it: &Definition| if it.is_constructor() { it.owner.to_string() } else { it.full_name(graph.language) };
+            |it: &Definition| if it.is_constructor { it.owner.to_string() } else { it.full_name(graph.language) };
         let mut seen = HashSet::new();
         let untested = symbols.into_iter().filter(|(touched, it)| !is_tested(touched, it)).map(|(_, it)| name(it));
         untested.filter(|name| seen.insert(name.clone())).take(MAX_UNTESTED).collect()
+    }
+
+    fn is_named_by_test(&self, word: &str) -> bool {
+        let mut files = self.graph.mentions.of(self.graph.language, word).iter().rev().take(MAX_MENTIONS_COMPARED);
+        files.any(|it| paths::is_test(self.graph.sources[*it as usize].path()))
     }
 
     /// Whether no other file seems to define its name, apart from a header.

@@ -6,13 +6,16 @@
 mod changed;
 mod context;
 mod edges;
+mod inheritance;
 mod modules;
+mod namespaces;
 mod neighbours;
 mod nodes;
 mod picks;
 mod resolve;
 mod symbols;
 
+use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 
 use reviewfleet_diff::{Change, FileDiff};
@@ -26,7 +29,7 @@ use crate::languages::Language;
 use changed::ChangedFile;
 use context::Budget;
 use edges::Edges;
-pub use modules::{Modules, follow_path, module_key};
+pub use modules::{Modules, follow_path, is_within, module_key};
 use neighbours::Neighbours;
 pub use neighbours::in_turns;
 pub use nodes::{Graph, Symbol};
@@ -70,16 +73,19 @@ impl Tree {
             let graph = Graph::new(language, (&sources, &mentions, &modules), changed, parsed);
             let edges = Edges::new(&graph);
             let mut picker = Picker::new(&graph, &edges);
+            let mut has_tests = HashMap::new();
             for (index, file) in changed.iter().enumerate() {
                 let facts = &mut facts[file.position];
-                facts.in_graph = true;
+                facts.in_graph = language.has_grammar();
                 facts.uses = edges.uses(index);
                 facts.dependants = edges.dependants(index);
+                let package = edges.test_folder(index, &facts.package).to_owned();
+                let has_tests = *has_tests.entry(package).or_insert_with_key(|package| edges.has_tests(package));
                 // The tests may be among the files that are missing.
-                if mentions.missing == 0 {
+                if has_tests && mentions.missing == 0 {
                     facts.untested = edges.untested(index).iter().map(|name| redact_text(name)).collect();
                 }
-                picks.push(picker.picks(index, budget.picks()));
+                picks.push(picker.picks(index, &budget));
             }
         }
         for (file, context) in changed.iter().zip(budget.spend(repository, &sources, &picks)?) {

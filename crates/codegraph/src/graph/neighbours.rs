@@ -6,9 +6,10 @@ use std::collections::{BTreeSet, HashSet};
 use reviewfleet_domain::paths::{self, file_name, folder};
 
 use super::changed::ChangedFile;
-use super::modules::{Modules, closeness};
+use super::modules::{Modules, closeness, is_within};
+use crate::file_kinds::is_noise;
 use crate::index::{Mentions, NameSearch, Source};
-use crate::languages::Language;
+use crate::languages::{Feature, Language};
 use crate::syntax::{Definition, Kind, Qualifier, Reference, Visibility};
 
 /// The limits on what is parsed. They grow by one file for each changed file, and by twice the bytes of the diff.
@@ -21,12 +22,13 @@ pub const MAX_CALLEES: usize = 30;
 const MAX_USERS: usize = 40;
 const MAX_UNLIKELY_USERS: usize = 2;
 const MAX_DEFINERS: usize = 5;
+const MAX_OVERRIDERS: usize = 12;
 /// Of the files that mention a common name, only so many are even ranked.
 const MAX_RANKED: usize = 400;
 
 /// The name by which other code uses a definition. For a constructor, that is the name of its type.
 pub fn used_name(definition: &Definition) -> &str {
-    if definition.is_constructor() { &definition.owner } else { &definition.name }
+    if definition.is_constructor { &definition.owner } else { &definition.name }
 }
 
 /// A file that uses the definition probably has one of these words: its owner, its module or the module above.
@@ -49,7 +51,7 @@ pub fn name_search(changed: &[ChangedFile]) -> NameSearch {
             search.definitions_of(file.language, &definition.owner);
         }
         let between_changed = file.references().filter(|it| shared.contains(&*it.name));
-        for reference in file.callees().into_iter().take(MAX_CALLEES).chain(between_changed) {
+        for reference in file.callees().into_iter().take(MAX_CALLEES).chain(between_changed).chain(file.bases()) {
             search.definitions_of(file.language, &reference.name);
             search.definitions_of(file.language, qualifying_name(reference));
         }
@@ -101,11 +103,12 @@ impl<'a> Neighbours<'a> {
             .filter(|(_, it)| !it.is_test && (it.visibility == Visibility::Anywhere || file.language.has_headers()));
         for (_, definition) in symbols.take(MAX_SYMBOLS.min(limit)) {
             lists.push(self.users(file, definition, changed));
+            lists.push(self.overriders(file, definition));
             lists.push(self.definers(file, &imported, &definition.owner, ""));
             // Whether another file defines the name decides what a use of it means.
             lists.push(self.definers(file, &imported, used_name(definition), &definition.owner));
         }
-        for callee in file.callees().into_iter().take(MAX_CALLEES.min(limit)) {
+        for callee in file.bases().chain(file.callees()).take(MAX_CALLEES.min(limit)) {
             let mut imported = imported.clone();
             if let Qualifier::Path(path) | Qualifier::Typed(path) = &callee.qualifier {
                 imported.extend([path, folder(path)].into_iter().find_map(|path| self.modules.find(file.path(), path)));
@@ -134,7 +137,7 @@ impl<'a> Neighbours<'a> {
             users.sort_unstable();
             users.dedup();
         }
-        users.retain(|user| !changed.contains(user));
+        users.retain(|user| !changed.contains(user) && !is_noise(self.path(*user)));
 
         let hints = |user: &u32| hint_words.iter().filter(|files| files.binary_search(user).is_ok()).count();
         users.sort_by_cached_key(|user| {
@@ -150,6 +153,17 @@ impl<'a> Neighbours<'a> {
         users
     }
 
+    /// The files that seem to define a method of this name, and that mention this one's type.
+    fn overriders(&self, file: &ChangedFile, definition: &Definition) -> Vec<u32> {
+        if definition.owner.is_empty() || definition.is_constructor {
+            return Vec::new();
+        }
+        let definers = self.mentions.definers(file.language, &definition.name).unwrap_or_default();
+        let of_owner = self.mentions.of(file.language, &definition.owner);
+        let both = self.around(definers, file.path()).iter().copied().filter(|it| of_owner.binary_search(it).is_ok());
+        both.filter(|it| !is_noise(self.path(*it))).take(MAX_OVERRIDERS).collect()
+    }
+
     /// The files that seem to define `name`, and that `file` could mean.
     fn definers(&self, file: &ChangedFile, imported: &BTreeSet<&str>, name: &str, owner: &str) -> Vec<u32> {
         let all = self.mentions.definers(file.language, name).unwrap_or_default();
@@ -161,6 +175,11 @@ impl<'a> Neighbours<'a> {
             for module in imported.iter().copied().chain([folder(file.path())]) {
                 let inside = &all[all.partition_point(|it| self.path(*it) < module)..];
                 definers.extend(inside.iter().take(50).take_while(|it| self.path(**it).starts_with(module)));
+            }
+            // A type of a namespace above this file's needs no import, and is usually in a folder above.
+            if file.language.has(Feature::Namespaces) {
+                let is_above = |it: &&u32| is_within(file.path(), folder(self.path(**it)));
+                definers.extend(self.around(all, file.path()).iter().filter(is_above));
             }
             definers.extend(owners.iter().take(MAX_DEFINERS).filter(|it| all.binary_search(it).is_ok()));
             definers.sort_unstable();

@@ -1,5 +1,6 @@
 //! The parsed files of one language, and their definitions by name.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_domain::paths;
@@ -7,6 +8,7 @@ use reviewfleet_domain::paths;
 use super::changed::ChangedFile;
 use super::modules::{Modules, is_within};
 use super::symbols::{Edit, Touched};
+use crate::file_kinds::is_noise;
 use crate::index::{Mentions, Source};
 use crate::languages::Language;
 use crate::syntax::{Definition, Import, Outline};
@@ -22,6 +24,16 @@ pub struct FileNode<'a> {
     pub changed: Option<usize>,
     pub is_test: bool,
     pub is_header: bool,
+    /// Whether it is a mock, a fixture, a bundle or the like.
+    pub is_noise: bool,
+    names: OnceCell<HashSet<&'a str>>,
+}
+
+impl<'a> FileNode<'a> {
+    /// The names that it refers to.
+    pub fn names(&self) -> &HashSet<&'a str> {
+        self.names.get_or_init(|| self.outline.references.iter().map(|it| &*it.name).collect())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -54,13 +66,14 @@ impl<'a> Graph<'a> {
     ) -> Self {
         let (mut nodes, mut symbols) = (Vec::new(), Vec::new());
         let mut add = |path, outline: &'a Outline, source, changed, only: Option<Vec<usize>>| {
-            let all = || (0..outline.definitions.len()).filter(|it| !outline.definitions[*it].is_local());
+            let all = || (0..outline.definitions.len()).filter(|it| outline.definitions[*it].can_be_named());
             let (node, definitions) = (nodes.len(), only.unwrap_or_else(|| all().collect()));
             symbols.extend(definitions.into_iter().map(|definition| Symbol { node, definition }));
             let imports = outline.imports.iter().map(|import| (import.alias.as_str(), import)).collect();
             let (key, is_test) = ((language.module_key)(path), paths::is_test(path));
             let is_header = language.header_extensions.contains(&paths::extension(path));
-            nodes.push(FileNode { path, key, outline, imports, source, changed, is_test, is_header });
+            let (is_noise, names) = (is_noise(path), OnceCell::new());
+            nodes.push(FileNode { path, key, outline, imports, source, changed, is_test, is_header, is_noise, names });
             node
         };
         let mut versions = Vec::new();
@@ -123,7 +136,7 @@ impl<'a> Graph<'a> {
         self.mentions.definers(self.language, name).is_none_or(|all| {
             let near =
                 all[all.partition_point(|it| path(it) < key)..].iter().take_while(|it| path(it).starts_with(key));
-            near.filter(|it| is_within(path(it), key)).any(|it| !self.parsed.contains(it))
+            near.filter(|it| is_within(path(it), key)).any(|it| !self.parsed.contains(it) && !is_noise(path(it)))
         })
     }
 

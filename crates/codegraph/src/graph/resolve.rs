@@ -5,7 +5,7 @@
 use reviewfleet_domain::paths::{file_name, folder};
 
 use super::modules::is_within;
-use super::nodes::{Graph, Symbol};
+use super::nodes::{FileNode, Graph, Symbol};
 use crate::languages::Feature;
 use crate::syntax::{GLOB, Import, Kind, Qualifier, Reference, Usage, Visibility};
 
@@ -21,7 +21,9 @@ const COMMON_METHODS: &str = "addEventListener and_then append as_bytes as_mut a
     extend filter flush forEach for_each format getMessage getName getValue get_mut hasNext hashCode indexOf insert \
     into_iter isEmpty is_empty is_none is_some items iter_mut length map_err parse push_back remove replace resolve \
     split startsWith starts_with startswith stream String strip toString to_owned to_string to_vec unwrap unwrap_or \
-    update valueOf values write Close Error Write";
+    update valueOf values write Close Error Write \
+    Contains Dispose Equals Remove ToList ToString any apply build clear count each_with_index empty error first \
+    include inspect match merge message name present print reject select start to_sym value where";
 
 /// A name that is unlikely to be shared by chance, such as `charge_card` or `chargeCard`.
 pub fn is_distinctive(name: &str) -> bool {
@@ -29,7 +31,7 @@ pub fn is_distinctive(name: &str) -> bool {
     name.len() >= 8 && has_parts && !is_common(name)
 }
 
-fn is_common(method: &str) -> bool {
+pub fn is_common(method: &str) -> bool {
     method.len() <= 4 || COMMON_METHODS.split_whitespace().any(|common| common == method)
 }
 
@@ -40,16 +42,25 @@ impl<'a> Graph<'a> {
         let name = &*reference.name;
         let guess = |receiver| (reference.usage == Usage::Call).then(|| self.guess(from, receiver, name)).flatten();
         let standard = self.language.standard_namespace;
+        let has_namespaces = self.language.has(Feature::Namespaces);
         let found = match &reference.qualifier {
             _ if self.named(name).is_empty() => None,
+            Qualifier::Bare if reference.usage == Usage::Call && self.language.has(Feature::ImplicitSelf) => self
+                .bare(from, name)
+                .or_else(|| self.inherited(from, from, None, name))
+                .or_else(|| guess("").filter(|_| is_distinctive(name))),
             Qualifier::Bare => self.bare(from, name),
             Qualifier::Import(index) => {
                 self.nodes[from].outline.imports.get(*index).and_then(|it| self.imported(from, it, 0))
             }
             Qualifier::Receiver(receiver) => guess(receiver),
             // A type that lacks the method may inherit it. A type that is not found belongs to a dependency.
-            Qualifier::Typed(path) => {
-                self.at_path(from, path).and_then(|owner| self.member(from, &owner, name).or_else(|| guess("")))
+            Qualifier::Typed(path) => self.at_path(from, path).and_then(|owner| {
+                let inherited = || self.inherited(from, owner[0].node, Some(&self.definition(owner[0]).name), name);
+                self.member(from, &owner, name).or_else(inherited).or_else(|| guess(""))
+            }),
+            Qualifier::Path(path) if has_namespaces && matches!(&**path, "super" | "base" | "parent") => {
+                self.inherited(from, from, None, name)
             }
             Qualifier::Path(path) => match (self.module_at(from, path), self.at_path(from, path)) {
                 (_, Some(owner)) if self.definition(owner[0]).kind != Kind::Function => {
@@ -63,7 +74,9 @@ impl<'a> Graph<'a> {
                     self.bare(from, name).filter(|_| is_distinctive(name)).or_else(|| guess(file_name(path)))
                 }
                 _ if standard.is_some() || self.language.has(Feature::QualifiersAreStatic) => None,
-                _ if path.starts_with(char::is_uppercase) => None,
+                _ if path.starts_with(char::is_uppercase) => {
+                    has_namespaces.then(|| self.after_qualifier(from, path, name)).flatten()
+                }
                 _ => guess(file_name(path)),
             },
         };
@@ -94,13 +107,16 @@ impl<'a> Graph<'a> {
     }
 
     /// What a path such as `Cart` or `shop/Cart` names.
-    fn at_path(&self, from: usize, path: &str) -> Resolved {
+    pub fn at_path(&self, from: usize, path: &str) -> Resolved {
         match (path.rsplit_once('/'), self.nodes[from].imports.get(path)) {
             (None, Some(import)) if !import.item.is_empty() => self.imported(from, import, 0),
             (None, Some(_)) if !self.language.has(Feature::DefaultExports) => None,
             (None, Some(import)) => self.defined_in(from, self.module_of(from, import)?, path),
             (None, None) => self.bare(from, path),
             (Some((_, name)), _) if self.named(name).is_empty() => None,
+            (Some((namespace, name)), _) if self.language.has(Feature::Namespaces) => {
+                self.after_qualifier(from, namespace, name)
+            }
             (Some((namespace, name)), _) if self.language.standard_namespace.is_some() => {
                 self.bare(from, name).filter(|_| self.language.standard_namespace != Some(namespace))
             }
@@ -112,6 +128,9 @@ impl<'a> Graph<'a> {
     }
 
     pub fn imported(&self, from: usize, import: &Import, hops: usize) -> Resolved {
+        if self.language.has(Feature::Namespaces) {
+            return self.in_namespace(from, &import.module, &import.item);
+        }
         let module = self.modules.find(self.nodes[from].path, &import.module)?;
         self.exported(from, module, &import.item, hops)
     }
@@ -171,7 +190,7 @@ impl<'a> Graph<'a> {
         Some(self.named(name)).filter(|all| all.len() <= MAX_CANDIDATES).into_iter().flatten().copied()
     }
 
-    fn member(&self, from: usize, owner: &[Symbol], name: &str) -> Resolved {
+    pub fn member(&self, from: usize, owner: &[Symbol], name: &str) -> Resolved {
         let (owner_name, key) = (&self.definition(owner[0]).name, self.nodes[owner[0].node].key);
         let is_member = |symbol: &Symbol| self.definition(*symbol).owner == *owner_name && self.can_see(from, *symbol);
         let mut found: Vec<_> = self.named_in(name, key).iter().copied().filter(is_member).collect();
@@ -186,21 +205,27 @@ impl<'a> Graph<'a> {
 
     /// Guesses which method is called on a value whose type is not written down.
     fn guess(&self, from: usize, receiver: &str, name: &str) -> Resolved {
-        let methods = || self.candidates(name).filter(|it| !self.has_no_owner(*it) && self.can_see(from, *it));
+        let methods = || self.candidates(name).filter(|it| !self.has_no_owner(*it) && self.is_likely_for(from, *it));
         let node = &self.nodes[from];
         let is_near = |symbol: &Symbol| {
             let other = &self.nodes[symbol.node];
             let mut imported = node.outline.imports.iter().filter_map(|import| self.module_of(from, import));
             folder(other.path) == folder(node.path) || imported.any(|it| is_within(other.key, it))
         };
-        let receiver = receiver.replace('_', "").to_lowercase();
+        let receiver = receiver.replace(['_', '$', '@'], "").to_lowercase();
         let is_named_after = |symbol: &Symbol| {
             let owner = self.definition(*symbol).owner.replace('_', "").to_lowercase();
             owner == receiver || (receiver.len() >= 4 && !is_common(name) && owner.ends_with(&receiver))
         };
-        self.if_unambiguous(from, methods().filter(is_named_after).filter(is_near)).or_else(|| {
+        let names_owner = |symbol: &Symbol| node.names().contains(&*self.definition(*symbol).owner);
+        let is_known = |it: &Symbol| is_near(it) || (self.language.has(Feature::Namespaces) && names_owner(it));
+        self.if_unambiguous(from, methods().filter(is_named_after).filter(is_known)).or_else(|| {
             let only = self.if_unambiguous(from, methods())?;
-            let is_likely = is_distinctive(name) || is_near(&only[0]);
+            // Where reading any attribute is a call, most that match a method's name belong to some library.
+            let is_likely = match self.language.has(Feature::CallsNeedNoBrackets) {
+                true => only[0].node == from || names_owner(&only[0]),
+                false => is_distinctive(name) || is_near(&only[0]),
+            };
             (is_likely && !is_common(name) && !self.has_unparsed_definer(name, "")).then_some(only)
         })
     }
@@ -210,7 +235,9 @@ impl<'a> Graph<'a> {
         let found =
             self.prefer_present(candidates.filter(|it| self.can_see(from, *it)).take(MAX_CANDIDATES).collect())?;
         let identity = |symbol: &Symbol| {
-            let key = self.nodes[symbol.node].key;
+            let FileNode { key, outline, .. } = self.nodes[symbol.node];
+            // Several files can add to one namespace, and to one type in it.
+            let key = if outline.namespace.is_empty() { key } else { &outline.namespace };
             // A header and its source can be in different folders.
             let is_split =
                 self.definition(*symbol).is_prototype || found.iter().any(|it| self.definition(*it).is_prototype);
@@ -237,6 +264,13 @@ impl<'a> Graph<'a> {
         let is_private = definition.visibility == Visibility::File && !home.is_header;
         let is_for_tests = !user.is_test && (definition.is_test || (self.language.is_only_for_tests)(home.path));
         user.path == home.path || !(is_private || is_for_tests)
+    }
+
+    /// Whether a guess may land on this definition. One in a test, a mock or a bundle is only a namesake.
+    pub fn is_likely_for(&self, from: usize, symbol: Symbol) -> bool {
+        let (user, home) = (&self.nodes[from], &self.nodes[symbol.node]);
+        let is_apart = home.is_noise || (home.is_test && !user.is_test);
+        self.can_see(from, symbol) && (user.path == home.path || !is_apart)
     }
 
     pub fn has_no_owner(&self, symbol: Symbol) -> bool {

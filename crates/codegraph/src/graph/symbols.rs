@@ -15,6 +15,7 @@ pub enum Edit {
     Signature,
     Body,
     Added,
+    /// Only comments or imports.
     Comment,
 }
 
@@ -48,8 +49,9 @@ pub fn touched(diff: &FileDiff, language: Language, new: Option<&Outline>, old: 
                 && line.kind == LineKind::Added
                 && at == definition.head.0
                 && old_side.like(definition).is_none();
+            let is_inert = if is_old { old } else { new }.is_some_and(|outline| outline.is_inert(at));
             let edit = match definition.kind {
-                _ if (language.is_comment)(line.text.trim()) => Edit::Comment,
+                _ if is_inert || (language.is_comment)(line.text.trim()) => Edit::Comment,
                 _ if is_new => Edit::Added,
                 Kind::Function if in_head => Edit::Signature,
                 _ => Edit::Body,

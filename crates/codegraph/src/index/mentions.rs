@@ -62,7 +62,7 @@ impl NameSearch {
             let mut scan = Scan { sources, search: &self, filter: &filter, hits: Vec::new(), sizes: Vec::new() };
             let (mut blobs, mut writer) = (repository.blobs(false)?, RecordWriter::default());
             for ((number, language), files) in shards {
-                let name = format!("words-{}-{number}", language.name);
+                let name = format!("words-{}-{number}", language.name_in_cache());
                 let old = if is_large { cache.load(&name) } else { Shard::default() };
                 if let Some(new) = scan.shard(files, &old, &mut blobs, &mut writer)?.filter(|_| is_large) {
                     cache.store(&name, new);

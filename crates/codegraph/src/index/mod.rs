@@ -18,7 +18,7 @@ pub use outlines::outlines;
 
 const MAX_WORKERS: usize = 4;
 
-/// A file in a language that has a grammar.
+/// A file of code.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub file: &'a File,

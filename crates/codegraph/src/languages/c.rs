@@ -17,6 +17,7 @@ pub const C: Description = Description {
         (Define(Type), "struct_specifier union_specifier enum_specifier class_specifier"),
         (Define(Type), "type_definition alias_declaration"),
         (Define(Value), "preproc_def"),
+        (Bases, "base_class_clause"),
         (Closure, "lambda_expression"),
         (Variable("declarator"), "declaration field_declaration"),
         (Parameter("declarator"), "parameter_declaration optional_parameter_declaration for_range_loop"),

@@ -11,7 +11,7 @@ type Manifest = (&'static str, fn(&str) -> Option<String>);
 pub struct Description {
     /// It becomes part of file names in the cache.
     pub name: &'static str,
-    /// Each grammar, after the file extensions that it reads.
+    /// Each grammar, after the file extensions that it reads. With none, files are read by their indentation.
     pub grammars: &'static [(&'static [&'static str], GrammarLoader)],
     /// Each role, before the kinds of node that have it. Spaces separate the kinds.
     pub roles: &'static [(Role, &'static str)],
@@ -32,6 +32,8 @@ pub struct Description {
     pub member_separators: &'static [&'static str],
     /// What stands between a type and its method in a report.
     pub owner_separator: &'static str,
+    /// The name of a constructor, unless it is named after its type.
+    pub constructor: &'static str,
     /// Whether a name is called although no bracket follows it, given the text before and after it.
     pub is_call: fn(&str, &str) -> bool,
     /// Whether other files cannot use a definition, given its text and the type that owns it.
@@ -89,6 +91,14 @@ pub enum Feature {
     ClassesAreModules,
     /// An import names a folder, so it does not show which of its files are used.
     FoldersAreModules,
+    /// A name is found by the namespace that its file declares, wherever that file is.
+    Namespaces,
+    /// A method can call the others of its type, inherited ones too, by their bare names.
+    ImplicitSelf,
+    /// Every name in lower case that is not a variable is a call.
+    CallsNeedNoBrackets,
+    /// A type implements an interface just by having its methods.
+    ImplicitInterfaces,
 }
 
 /// Suits a language with C's comments, in which a module is a file and an import gives the end of its path.
@@ -104,6 +114,7 @@ pub const DEFAULTS: Description = Description {
     is_comment: |line| line == "*" || ["//", "/*", "* ", "*/"].iter().any(|start| line.starts_with(start)),
     member_separators: &["?.", ".", "::"],
     owner_separator: ".",
+    constructor: "",
     is_call: |before, _| before.ends_with("new "),
     is_private: |_, _| false,
     is_variable: |_, _| true,
@@ -118,7 +129,19 @@ pub const DEFAULTS: Description = Description {
     standard_namespace: None,
 };
 
+/// Suits a language whose files declare their namespace, or all share one.
+pub const WITH_NAMESPACES: Description = Description {
+    features: &[Feature::Namespaces, Feature::ImplicitSelf, Feature::MethodsInOtherModules],
+    is_private: |definition, _| definition.starts_with("private "),
+    resolve_bare: |graph, from, name| graph.in_visible_namespace(from, name),
+    ..DEFAULTS
+};
+
 impl Description {
+    pub fn has_grammar(&self) -> bool {
+        !self.grammars.is_empty()
+    }
+
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
     }

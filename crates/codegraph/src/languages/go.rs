@@ -20,7 +20,7 @@ pub const GO: Description = Description {
         (Labelled, "keyed_element"),
     ],
     declared_word,
-    features: &[ErrorsAreSecondResults, FoldersAreModules],
+    features: &[ErrorsAreSecondResults, FoldersAreModules, ImplicitInterfaces],
     is_only_for_tests: |path| path.ends_with("_test.go"),
     value_fields: &["value", "right"],
     made_type,

@@ -13,6 +13,7 @@ pub const JAVA: Description = Description {
         (Define(Function), "method_declaration constructor_declaration"),
         (Define(Type), "class_declaration interface_declaration enum_declaration record_declaration"),
         (Define(Type), "annotation_type_declaration"),
+        (Bases, "superclass super_interfaces extends_interfaces"),
         (Closure, "lambda_expression static_initializer"),
         (Variable("declarator"), "local_variable_declaration field_declaration constant_declaration"),
         (Parameter("name"), "formal_parameter enhanced_for_statement resource"),

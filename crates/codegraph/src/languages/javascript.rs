@@ -19,6 +19,7 @@ pub const JAVASCRIPT: Description = Description {
         (Define(Function), "method_definition method_signature abstract_method_signature"),
         (Define(Type), "class_declaration abstract_class_declaration interface_declaration"),
         (Define(Type), "type_alias_declaration enum_declaration"),
+        (Bases, "class_heritage extends_type_clause"),
         (Closure, "arrow_function function_expression generator_function"),
         (Custom(variable), "variable_declarator public_field_definition"),
         (Parameter("pattern"), "required_parameter optional_parameter"),
@@ -27,6 +28,7 @@ pub const JAVASCRIPT: Description = Description {
     ],
     declared_word,
     features: &[Prototypes, MethodsAreValues, ReExports, DefaultExports],
+    constructor: "constructor",
     is_minified: |path| path.ends_with(".min.js"),
     // A JSX element calls its component.
     is_call: |before, after| before.ends_with("new ") || (before.ends_with('<') && after.starts_with([' ', '\n', '/'])),
@@ -122,7 +124,7 @@ fn package_name(manifest: &str) -> Option<String> {
 
 fn find_module<'a>(modules: &Modules<'a>, from: &'a str, name: &str) -> Option<&'a str> {
     let is_relative = name.starts_with('.');
-    let name = if Language::of(name).is_some() { name.rsplit_once('.')?.0 } else { name };
+    let name = if JAVASCRIPT.grammar(extension(name)).is_some() { name.rsplit_once('.')?.0 } else { name };
     let name = name.strip_suffix("/index").unwrap_or(name);
     if is_relative {
         return modules.below(folder(from), name);

@@ -11,7 +11,8 @@ pub const PYTHON: Description = Description {
         (Attribute, "decorator"),
         (Imports(imports), "import_statement import_from_statement"),
         (Define(Function), "function_definition"),
-        (Define(Type), "class_definition"),
+        (Custom(class), "class_definition"),
+        (Custom(string), "string"),
         (Closure, "lambda"),
         (Variable("left"), "assignment"),
         (Pattern("name"), "default_parameter typed_parameter typed_default_parameter"),
@@ -23,6 +24,7 @@ pub const PYTHON: Description = Description {
     declared_word: |line| line.after_keyword(&["def", "class"]).or_else(|| line.if_global()?.assigned_first()),
     features: &[IndentedBodies, AssignmentsDeclare, MethodsAreValues, NestedModules, ReExports],
     is_comment: |line| line.starts_with('#'),
+    constructor: "__init__",
     is_call: |_, _| false,
     value_fields: &["right"],
     module_key: |path| module_key(path, &["__init__"]),
@@ -32,6 +34,23 @@ pub const PYTHON: Description = Description {
     },
     ..DEFAULTS
 };
+
+fn class(walk: &mut Walk, node: Node) -> bool {
+    walk.definition(node, Type);
+    walk.expect_bases(node.child_by_field_name("superclasses"));
+    true
+}
+
+/// A string that opens a block is its documentation.
+fn string(walk: &mut Walk, node: Node) -> bool {
+    let before = walk.source.get(..node.start_byte()).unwrap_or_default();
+    let is_long = text(node, walk.source).trim_start_matches('r').starts_with("\"\"\"");
+    let is_documentation = is_long && before.trim_end().ends_with(':');
+    if is_documentation {
+        walk.add_inert(node);
+    }
+    !is_documentation
+}
 
 fn imports(imports: &mut ImportList, node: Node) {
     let source = imports.source;

@@ -1,6 +1,6 @@
 //! Finds the definitions of a name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use reviewfleet_domain::lookup::{Found, MAX_RESULT_BYTES};
 use reviewfleet_domain::text::counted;
@@ -8,6 +8,7 @@ use reviewfleet_git::Error;
 
 use super::search;
 use crate::Tree;
+use crate::file_kinds::is_noise;
 use crate::index::{self, Cache, NameSearch, Source};
 use crate::syntax::{Definition, MAX_SOURCE_BYTES, is_letter};
 use crate::tree::{self, Text};
@@ -25,7 +26,8 @@ pub fn definitions(tree: &Tree, target: &str) -> Result<Found, Error> {
         return Ok(Found::nothing("Give the name of a function, a type or a constant."));
     };
 
-    let (cache, sources) = (Cache::of(tree), Source::among(tree.files()?));
+    let (cache, mut sources) = (Cache::of(tree), Source::among(tree.files()?));
+    sources.retain(|source| source.language.has_grammar());
     let Candidates { sources: candidates, is_complete, missing } = candidates(tree, &cache, &sources, name, qualifier)?;
     let outlines = index::outlines(&tree.repository, &cache, &candidates, false)?;
     let mut found: Vec<(usize, &Definition)> = Vec::new();
@@ -37,20 +39,23 @@ pub fn definitions(tree: &Tree, target: &str) -> Result<Found, Error> {
     if !qualifier.is_empty() && found.iter().any(is_meant) {
         found.retain(is_meant);
     }
-    found
-        .sort_by_key(|(file, it)| (it.is_local(), it.is_test, search::rank(candidates[*file].path()), it.is_prototype));
+    found.sort_by_cached_key(|(file, it)| {
+        let path = candidates[*file].path();
+        (it.is_local(), is_noise(path), it.is_test, search::rank(path), it.is_prototype)
+    });
 
     let shown = &found[..found.len().min(MAX_SHOWN)];
     let files: Vec<_> = shown.iter().map(|(file, _)| candidates[*file].file).collect();
-    let (mut passages, mut ends) = (Vec::new(), BTreeMap::new());
+    let (mut passages, mut ends) = (Vec::new(), Vec::new());
     tree::read(&mut tree.repository_for_lookups().blobs(true)?, &files, MAX_SOURCE_BYTES, |index, bytes| {
         let (text, Definition { first, head, last, .. }) = (Text::new(&files[index].path, bytes).ok(), shown[index].1);
         // A name that is itself a secret must not be confirmed.
         let text = text.filter(|text| text.numbered().any(|(number, line)| number == head.0 && line.contains(name)));
         let lines = head.0.saturating_sub(MAX_COMMENT_LINES).max(*first)..=*last;
-        if let Some(passage) = text.and_then(|text| text.passage(lines, MAX_RESULT_BYTES / shown.len())) {
-            if passage.first_line + passage.text.lines().count() as u32 <= *last {
-                ends.insert(passages.len() + 1, last);
+        if let Some(passage) = text.and_then(|text| text.passage(lines, MAX_RESULT_BYTES / shown.len().max(2))) {
+            let next = passage.first_line + passage.text.lines().count() as u32;
+            if next <= *last {
+                ends.push(format!("{}:{next}-{last}", passage.path));
             }
             passages.push(passage);
         }
@@ -72,8 +77,12 @@ pub fn definitions(tree: &Tree, target: &str) -> Result<Found, Error> {
     if missing > 0 {
         note += &format!(" Not searched: {} (missing).", counted(missing, "file"));
     }
-    note.extend(ends.iter().map(|(number, last)| format!(" Number {number} goes on to line {last}.")));
-    Ok(Found { passages, note })
+    let unshown = found[shown.len()..].iter();
+    ends.extend(unshown.map(|(file, it)| format!("{}:{}-{}", candidates[*file].path(), it.head.0, it.last)));
+    if !ends.is_empty() {
+        note += &format!(" For the rest, ask for read {}.", search::listed(&ends, 2 * MAX_SHOWN));
+    }
+    Ok(Found { passages, note, ..Found::default() })
 }
 
 /// The files to parse.

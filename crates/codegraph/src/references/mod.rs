@@ -129,5 +129,7 @@ fn is_broken_by_move(related: &Related, file: &FileDiff, old_path: &str) -> bool
     let names_it = related.passage.text.contains(file_name(module_of(old_path)));
     let keeps_module = module_of(old_path) == module_of(&file.path);
     let is_moved = file.change == Change::Renamed && !keeps_module;
-    related.relation == Relation::Caller && is_moved && (names_it || folder(old_path) != folder(&file.path))
+    matches!(related.relation, Relation::Caller | Relation::Test)
+        && is_moved
+        && (names_it || folder(old_path) != folder(&file.path))
 }

@@ -4,7 +4,10 @@ use tree_sitter::Node;
 
 use super::variables::declared_type;
 use super::walk::{Scope, Walk};
-use super::{Definition, Kind, Visibility, children, field, first_line, is_letter, is_name, last_line, text, words};
+use super::{
+    Definition, Kind, Visibility, children, field, first_line, is_letter, is_name, last_line, text, without_suffix,
+    words,
+};
 use crate::languages::Feature;
 
 const MAX_PATTERN_BYTES: usize = 500;
@@ -18,7 +21,40 @@ impl<'a> Walk<'a> {
         let name =
             node.child_by_field_name("name").or_else(|| Some(declared(node.child_by_field_name("declarator")?).0));
         if let Some(name) = name {
-            self.define(node, name, kind, node.child_by_field_name("body"));
+            let unlabelled_body = || children(node).pop().filter(|last| last.kind().ends_with("_body"));
+            self.define(node, name, kind, node.child_by_field_name("body").or_else(unlabelled_body));
+        }
+    }
+
+    /// Reads `name: Type = value`, of which either of the last parts can be missing.
+    pub fn annotated_parameter(&mut self, node: Node, name: Option<Node>) {
+        let Some(name) = name else { return };
+        let rest = self.source.get(name.end_byte()..node.end_byte()).unwrap_or_default().trim_start();
+        let made = || rest.strip_prefix('=').map(|value| (self.language.made_type)(value.trim_start()));
+        let type_path = rest.strip_prefix(':').map(declared_type).or_else(made).unwrap_or_default();
+        self.declare_name(name, &type_path);
+    }
+
+    /// The same for a variable, which outside a function can be a definition.
+    pub fn annotated_variable(&mut self, node: Node, name: Option<Node>) {
+        self.annotated_parameter(node, name);
+        name.into_iter().for_each(|name| self.define_if_constant(node, name));
+    }
+
+    pub fn declare_name(&mut self, name: Node, type_path: &str) {
+        self.declared.insert(name.start_byte());
+        if self.scope().in_function {
+            self.variables.add_local(text(name, self.source), name.end_byte(), type_path);
+        } else {
+            self.variables.add_field(text(name, self.source), type_path);
+        }
+    }
+
+    pub fn define_if_constant(&mut self, node: Node, name: Node) {
+        let (scope, name_text) = (self.scope(), text(name, self.source));
+        let is_global = scope.owner.is_empty() || !name_text.contains(char::is_lowercase);
+        if is_global && !scope.in_function && is_name(name_text) {
+            self.define(node, name, Kind::Value, None);
         }
     }
 
@@ -37,8 +73,8 @@ impl<'a> Walk<'a> {
         }
         if let Some(closure) = node.child_by_field_name("value").filter(|it| self.is_closure(*it)) {
             self.define(node, name, Kind::Function, closure.child_by_field_name("body"));
-        } else if self.scope().owner.is_empty() || !name_text.contains(char::is_lowercase) {
-            self.define(node, name, Kind::Value, None);
+        } else {
+            self.define_if_constant(node, name);
         }
     }
 
@@ -101,6 +137,8 @@ impl<'a> Walk<'a> {
         let outer = self.scope().clone();
         let path = text(name_node, self.source);
         let (qualifier, name) = path.rsplit_once(['.', ':']).unwrap_or(("", path));
+        let name_start = name_node.end_byte() - name.len();
+        let name = without_suffix(name);
         let receiver = node.child_by_field_name("receiver").and_then(|list| list.named_child(0));
         let owner = match receiver {
             Some(receiver) => declared_type(field(receiver, "type", self.source)),
@@ -121,7 +159,7 @@ impl<'a> Walk<'a> {
             in_trait_impl: false,
             ..outer
         });
-        self.declared.insert(name_node.end_byte() - name.len());
+        self.declared.insert(name_start);
         if outer.in_function {
             self.variables.add_local(name, 0, "");
         }
@@ -155,6 +193,7 @@ impl<'a> Walk<'a> {
                 && body.is_none()
                 && whole.ends_with(';')
                 && self.language.has(Feature::Prototypes),
+            is_constructor: is_function && !owner.is_empty() && (name == owner || name == self.language.constructor),
             owner: owner.into(),
         });
     }

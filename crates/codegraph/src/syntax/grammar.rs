@@ -22,6 +22,10 @@ pub enum Role {
     Implementation,
     /// A module that is written inside a file.
     Module,
+    /// Declares the namespace of the file.
+    Namespace,
+    /// Names what the type around it extends or implements.
+    Bases,
     Closure,
     /// Declares the names in this field. Outside a function, that can be a definition.
     Variable(&'static str),

@@ -3,6 +3,7 @@
 mod definitions;
 mod grammar;
 mod imports;
+pub mod indented;
 mod outline;
 mod variables;
 mod walk;
@@ -15,12 +16,12 @@ use bstr::ByteSlice;
 use reviewfleet_domain::paths;
 use tree_sitter::{Node, ParseOptions, ParseState};
 
-use crate::languages::Language;
+use crate::languages::{Feature, Language};
 use grammar::Grammar;
 pub use grammar::Role;
-pub use imports::{ImportList, unquoted};
+pub use imports::{ImportList, qualified_names, unquoted};
 pub use outline::{Definition, GLOB, Import, Kind, Outline, Qualifier, Reference, Usage, Visibility};
-pub use variables::{leading_name, made_type};
+pub use variables::{declared_type, leading_name, made_type};
 pub use walk::Walk;
 pub use words::{SourceLine, declared_word, first_word, words};
 
@@ -48,8 +49,15 @@ pub struct Parser {
 impl Parser {
     /// `None` for a file that is not source, or that is mostly beyond the grammar. Macros cause a few errors in good C.
     pub fn outline(&mut self, path: &str, bytes: &[u8]) -> Option<Outline> {
-        let (language, extension) = (Language::of(path).filter(|_| is_source(bytes))?, paths::extension(path));
-        let (text, load) = (bytes.to_str_lossy(), language.grammar(extension)?);
+        let (language, text) = (Language::of(path).filter(|_| is_source(bytes))?, bytes.to_str_lossy());
+        // Where names are found without imports, even a file that its grammar cannot read has its uses.
+        let needs_no_imports = !language.has_grammar() || language.has(Feature::Namespaces);
+        let parsed = self.parse(language, paths::extension(path), &text);
+        parsed.or_else(|| needs_no_imports.then(|| indented::outline(&text, language)))
+    }
+
+    fn parse(&mut self, language: Language, extension: &str, text: &str) -> Option<Outline> {
+        let load = language.grammar(extension)?;
         let grammar = self.grammars.entry(extension.into()).or_insert_with(|| Grammar::new(load(), language.roles));
         self.parser.reset();
         self.parser.set_language(&grammar.language).ok()?;
@@ -61,7 +69,7 @@ impl Parser {
         let options = ParseOptions::new().progress_callback(&mut progress);
         let mut input = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
         let tree = self.parser.parse_with_options(&mut input, None, Some(options))?;
-        let (outline, error_bytes) = walk::outline(tree.root_node(), &text, language, grammar);
+        let (outline, error_bytes) = walk::outline(tree.root_node(), text, language, grammar);
         (error_bytes * 3 <= text.len()).then_some(outline)
     }
 }
@@ -95,4 +103,9 @@ pub fn is_letter(letter: char) -> bool {
 
 fn is_name(text: &str) -> bool {
     (1..=200).contains(&text.len()) && text.chars().all(is_letter)
+}
+
+/// Ruby's `empty?` and `save!` are known by their words, since those are what the index holds.
+fn without_suffix(name: &str) -> &str {
+    name.trim_end_matches(['?', '!'])
 }

@@ -14,6 +14,12 @@ pub struct Outline {
     pub imports: Vec<Import>,
     /// References to local variables are left out.
     pub references: Vec<Reference>,
+    /// Empty if the file declares none.
+    pub namespace: String,
+    /// The name of a type, and the position of a reference to something that it extends or implements.
+    pub bases: Vec<(Box<str>, usize)>,
+    /// The first and last line of each block comment, and of each import within a function, in order.
+    pub inert: Vec<(u32, u32)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,6 +38,7 @@ pub struct Definition {
     /// Called without being named, as `main` and the methods of a Rust trait often are.
     pub is_implicit: bool,
     pub is_prototype: bool,
+    pub is_constructor: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,6 +54,8 @@ pub enum Visibility {
     Local,
     File,
     Anywhere,
+    /// A block that is only labelled with its first word, so nothing refers to it.
+    Unnamed,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,12 +103,12 @@ impl Definition {
         [&self.owner, separator, &self.name].concat()
     }
 
-    pub fn is_local(&self) -> bool {
-        self.visibility == Visibility::Local
+    pub fn can_be_named(&self) -> bool {
+        matches!(self.visibility, Visibility::File | Visibility::Anywhere)
     }
 
-    pub fn is_constructor(&self) -> bool {
-        !self.owner.is_empty() && (self.name == self.owner || matches!(&*self.name, "__init__" | "constructor"))
+    pub fn is_local(&self) -> bool {
+        self.visibility == Visibility::Local
     }
 }
 
@@ -114,6 +123,16 @@ impl Outline {
         by_line
     }
 
+    pub fn is_inert(&self, line: u32) -> bool {
+        let next = self.inert.get(self.inert.partition_point(|(_, last)| *last < line));
+        next.is_some_and(|(first, _)| *first <= line)
+    }
+
+    /// Each type's name, with a reference to something that it extends or implements.
+    pub fn bases(&self) -> impl Iterator<Item = (&str, &Reference)> {
+        self.bases.iter().filter_map(|(owner, at)| Some((&**owner, self.references.get(*at)?)))
+    }
+
     /// Every name and path that the outline holds.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let definitions = self.definitions.iter().flat_map(|it| [&*it.name, &*it.owner]);
@@ -122,6 +141,7 @@ impl Outline {
             Qualifier::Bare | Qualifier::Import(_) => [&*it.name, ""],
             Qualifier::Path(text) | Qualifier::Typed(text) | Qualifier::Receiver(text) => [&*it.name, text],
         });
-        definitions.chain(imports).chain(references).filter(|name| !name.is_empty())
+        let others = self.bases.iter().map(|(owner, _)| &**owner).chain([&*self.namespace]);
+        definitions.chain(imports).chain(references).chain(others).filter(|name| !name.is_empty())
     }
 }

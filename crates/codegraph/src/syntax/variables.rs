@@ -6,13 +6,15 @@ use super::is_letter;
 
 /// What can come before the name of the type whose methods a value has.
 const WRAPPERS: &str = "mut const dyn impl struct new final readonly await Arc Rc Box Optional unique_ptr shared_ptr";
+const SEPARATORS: [char; 3] = ['.', ':', '\\'];
 const MAX_TYPE_BYTES: usize = 200;
 
 #[derive(Default)]
 pub struct Variables<'a> {
     /// The variables of the outermost function being read, with the byte at which each comes into scope, and its type.
     locals: HashMap<&'a str, (usize, String)>,
-    /// The types of fields and globals. Empty where two of one name disagree.
+    /// The types of fields and globals, without the `$` that PHP writes only in declarations.
+    /// Empty where two of one name disagree.
     fields: HashMap<&'a str, String>,
 }
 
@@ -26,7 +28,7 @@ impl<'a> Variables<'a> {
 
     pub fn add_field(&mut self, name: &'a str, type_path: &str) {
         if !type_path.is_empty() {
-            let known = self.fields.entry(name).or_insert_with(|| type_path.to_owned());
+            let known = self.fields.entry(name.trim_start_matches('$')).or_insert_with(|| type_path.to_owned());
             if known != type_path {
                 known.clear();
             }
@@ -43,7 +45,7 @@ impl<'a> Variables<'a> {
     }
 
     pub fn field(&self, name: &str) -> Option<&str> {
-        self.fields.get(name).map(String::as_str).filter(|type_path| !type_path.is_empty())
+        self.fields.get(name.trim_start_matches('$')).map(String::as_str).filter(|type_path| !type_path.is_empty())
     }
 }
 
@@ -78,8 +80,8 @@ fn leading_path(text: &str) -> Option<(Vec<&str>, &str)> {
         let (before, from_path) = rest.split_at(rest.find(is_letter)?);
         let path;
         (path, rest) = from_path
-            .split_at(from_path.find(|it| !is_letter(it) && it != '.' && it != ':').unwrap_or(from_path.len()));
-        let parts: Vec<_> = path.split(['.', ':']).filter(|part| !part.is_empty()).collect();
+            .split_at(from_path.find(|it| !is_letter(it) && !SEPARATORS.contains(&it)).unwrap_or(from_path.len()));
+        let parts: Vec<_> = path.split(SEPARATORS).filter(|part| !part.is_empty()).collect();
         let is_lifetime = before.ends_with('\'') && !rest.starts_with('\'');
         let is_wrapper = |part: &&str| WRAPPERS.split(' ').any(|it| it == *part && (it != "new" || parts.len() == 1));
         if !is_lifetime && !parts.iter().any(is_wrapper) {

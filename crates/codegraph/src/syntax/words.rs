@@ -65,6 +65,11 @@ impl<'a> SourceLine<'a> {
         Some((name, &self.code[at + name.len()..]))
     }
 
+    /// The name in `val Name`, unless it seems to be that of a local variable.
+    pub fn constant_after(self, keywords: &[&str]) -> Option<&'a [u8]> {
+        self.after_keyword(keywords).filter(|name| self.is_outermost || name[0].is_ascii_uppercase())
+    }
+
     /// The name in `Type name(` or in `Type NAME = value`.
     pub fn after_type(self) -> Option<&'a [u8]> {
         let function = self.before_bracket().filter(|(before, _)| self.is_outermost || before.contains(&b' '));
@@ -121,6 +126,11 @@ mod tests {
             ("a.java", "  public List<Item> items(int count) {", "items"),
             ("a.java", "    return items(1);", ""),
             ("a.c", "struct cart *cart_new(void);", "cart_new"),
+            ("a.kt", "    private fun Cart.total(): Int {", "total"),
+            ("a.rb", "  def self.total(cart)", "total"),
+            ("a.rb", "class Shop::Cart < Base", "Cart"),
+            ("a.lua", "function shop.total(cart)", "total"),
+            ("a.dart", "  if (total(cart)) {", ""),
             ("a.c", "} cart_t;", "cart_t"),
             ("a.c", "#define LIMIT 3", "LIMIT"),
         ];

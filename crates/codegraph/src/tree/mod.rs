@@ -13,12 +13,16 @@ use reviewfleet_domain::policy::Exclusions;
 use reviewfleet_git::{BlobId, Blobs, Error, Repository, is_normal_path};
 
 use patch::Patched;
-pub use text::{MAX_FILE_BYTES, Text, Unreadable, is_binary};
+pub use text::{MAX_FILE_BYTES, MAX_LINE_BYTES, Text, Unreadable, is_binary};
 
 pub struct Tree {
     pub(crate) repository: Repository,
     pub(crate) cache: Option<PathBuf>,
     commit: String,
+    /// What the change starts from. Empty if there is no such commit.
+    pub(crate) merge_base: String,
+    /// The old path of each renamed file, by its new one. Unless a diff has given them, git is asked when they are needed.
+    renames: OnceLock<BTreeMap<String, String>>,
     /// What differs from the commit, by path.
     patched: BTreeMap<String, Patched>,
     excluded: Exclusions,
@@ -56,6 +60,8 @@ impl Tree {
             repository,
             cache,
             commit,
+            merge_base: String::new(),
+            renames: OnceLock::new(),
             patched: BTreeMap::new(),
             excluded: Exclusions::default(),
             files: OnceLock::new(),
@@ -72,12 +78,27 @@ impl Tree {
         cache: Option<&Path>,
     ) -> Result<Self, Error> {
         let patched = patch::apply(&repository, base, files)?;
-        Ok(Self { patched, ..Self::at(repository, base, cache) })
+        let renames = files.iter().filter_map(|file| Some((file.path.clone(), file.old_path.clone()?)));
+        let renames = renames.collect::<BTreeMap<_, _>>().into();
+        Ok(Self { patched, renames, ..Self::at(repository, base, cache).changed_from(base) })
+    }
+
+    /// The same tree, in which lookups can read the files as they were at `merge_base`.
+    pub fn changed_from(self, merge_base: &str) -> Self {
+        Self { merge_base: merge_base.to_owned(), ..self }
     }
 
     /// The same tree, in which no lookup, search or related code finds these paths.
     pub fn excluding(self, excluded: Exclusions) -> Self {
         Self { excluded, files: OnceLock::new(), ..self }
+    }
+
+    /// A copy that hides these paths too.
+    pub fn also_excluding(&self, more: &Exclusions) -> Self {
+        let plain = Self::at(self.repository.clone(), &self.commit, self.cache.as_deref());
+        Self { patched: self.patched.clone(), renames: self.renames.clone(), ..plain }
+            .changed_from(&self.merge_base)
+            .excluding(self.excluded.and(more))
     }
 
     /// How many source files the code graph had to do without, because the repository lacks their content.
@@ -120,13 +141,34 @@ impl Tree {
             _ if self.excluded.matches(path) => Err(Unreadable::Excluded),
             Some(Patched::Known(bytes)) => Text::new(path, bytes),
             Some(Patched::Unknown) => Err(Unreadable::Unknown),
-            None if is_normal_path(path) => {
-                let files =
-                    self.repository_for_lookups().read_files(&self.commit, &[path.to_owned()], MAX_FILE_BYTES)?;
-                files.get(path).map_or(Err(Unreadable::Absent), |bytes| Text::new(path, bytes))
-            }
-            Some(Patched::Deleted) | None => Err(Unreadable::Absent),
+            Some(Patched::Deleted) => Err(Unreadable::Absent),
+            None => self.stored_text(&self.commit, path)?,
         })
+    }
+
+    /// One file as it was before the change. A renamed file is found under either name.
+    pub(crate) fn text_before(&self, path: &str) -> Result<Result<Text, Unreadable>, Error> {
+        let text = self.stored_text(&self.merge_base, path)?;
+        if !matches!(text, Err(Unreadable::Absent)) || self.merge_base.is_empty() {
+            return Ok(text);
+        }
+        let renames = match self.renames.get() {
+            Some(renames) => renames,
+            None => {
+                let renames = self.repository_for_lookups().renames(&self.merge_base, &self.commit)?;
+                self.renames.get_or_init(|| renames)
+            }
+        };
+        renames.get(path).map_or(Ok(text), |old_path| self.stored_text(&self.merge_base, old_path))
+    }
+
+    fn stored_text(&self, commit: &str, path: &str) -> Result<Result<Text, Unreadable>, Error> {
+        if self.excluded.matches(path) {
+            return Ok(Err(Unreadable::Excluded));
+        }
+        let paths = Vec::from_iter(is_normal_path(path).then(|| path.to_owned()));
+        let files = self.repository_for_lookups().read_files(commit, &paths, MAX_FILE_BYTES)?;
+        Ok(files.get(path).map_or(Err(Unreadable::Absent), |bytes| Text::new(path, bytes)))
     }
 }
 

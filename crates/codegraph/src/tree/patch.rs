@@ -9,6 +9,7 @@ use reviewfleet_git::{Error, Repository, is_normal_path};
 
 use super::MAX_FILE_BYTES;
 
+#[derive(Clone)]
 pub enum Patched {
     Known(Arc<[u8]>),
     /// The change touches it, so the base's version would mislead.

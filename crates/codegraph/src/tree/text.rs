@@ -8,7 +8,7 @@ use reviewfleet_domain::change::Passage;
 use reviewfleet_redact::redact_file;
 
 pub const MAX_FILE_BYTES: usize = 4 << 20;
-const MAX_LINE_BYTES: usize = 500;
+pub const MAX_LINE_BYTES: usize = 500;
 /// How much of a file tells whether it is binary.
 const SAMPLE_BYTES: usize = 8_000;
 

@@ -45,8 +45,8 @@ fn cache_files(cache: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
-fn long_functions_show_their_heads_and_the_nearby_part_in_order_of_use() {
-    let filler = numbered_lines("    step", 60);
+fn very_long_functions_show_their_heads_and_the_nearby_part_in_order_of_use() {
+    let filler = numbered_lines("    a_long_step", 130);
     let file = |parameters, line| {
         format!(
             "from rates import convert\ndef run():\n{filler}    {line}\n{filler}def quiet():\n    {line}\n{}",
@@ -64,17 +64,104 @@ fn long_functions_show_their_heads_and_the_nearby_part_in_order_of_use() {
     let [facts] = &facts(&fixture, None)[..] else { panic!("one file changed") };
     let expected = [
         "Enclosing cards.py:2-2",
-        "Enclosing cards.py:38-59",
-        "Enclosing cards.py:67-78",
+        "Enclosing cards.py:108-129",
+        "Enclosing cards.py:137-148",
         "Caller c.py:2-4",
-        "Caller c.py:62-68",
-        "Caller a_test.py:4-5",
-        "Caller b.py:1-2",
+        "Caller c.py:132-138",
         "Callee rates.py:1-3",
+        "Caller b.py:1-2",
+        "Test a_test.py:4-5",
     ];
     assert_eq!(places(facts), expected);
-    assert_eq!(facts.context.iter().map(|it| it.near).collect::<Vec<_>>(), [63, 63, 63, 125, 125, 125, 125, 63]);
+    assert_eq!(facts.context.iter().map(|it| it.near).collect::<Vec<_>>(), [133, 133, 133, 265, 265, 133, 265, 265]);
     assert_eq!((facts.dependants, &facts.untested[..]), (3, &["run".to_owned(), "quiet".to_owned()][..]));
+}
+
+/// The facts of the first file, after `old` became `new` in it.
+fn facts_after_edit(files: &[(&str, &str)], old: &str, new: &str) -> FileFacts {
+    let fixture = Fixture::on_topic(files);
+    fixture.commit("Edit", &[(files[0].0, &files[0].1.replace(old, new))]);
+    facts(&fixture, None).remove(0)
+}
+
+#[test]
+fn a_long_function_is_shown_whole_and_its_near_part_comes_first() {
+    let filler = numbered_lines("    step", 60);
+    let facts = facts_after_edit(&[("a.py", &format!("def run():\n{filler}    old\n{filler}"))], "old", "new");
+    let lines = ["1-1", "37-58", "66-77", "2-36", "78-122"];
+    assert_eq!(places(&facts), lines.map(|it| format!("Enclosing a.py:{it}")));
+}
+
+#[test]
+fn a_block_is_found_by_its_indentation_where_there_is_no_grammar() {
+    let (filler, other) = (numbered_lines("  step", 5), numbered_lines("other", 900));
+    for (path, head, end) in [("a.lua", "function run()", "end"), ("a.tf", "resource \"a\" \"b\" {", "}")] {
+        let text = format!("first\n{head}\n{filler}  old\n{filler}{end}\n{other}");
+        let facts = facts_after_edit(&[(path, &text)], "old", "new");
+        assert_eq!(places(&facts), [format!("Enclosing {path}:2-4"), format!("Enclosing {path}:12-14")][..]);
+    }
+}
+
+#[test]
+fn the_rest_of_a_file_is_shown_only_for_small_code_in_a_small_change() {
+    let many_lines = numbered_lines("added", 4_000);
+    let cases = [
+        ("a.py", 10, "new", true),
+        ("a.py", 900, "new", false),
+        ("a.py", 10, many_lines.as_str(), false),
+        ("a_test.py", 10, "new", false),
+        ("a.md", 10, "new", false),
+        ("a.json", 10, "new", false),
+    ];
+    for (path, lines, new, is_shown) in cases {
+        let facts = facts_after_edit(&[(path, &format!("old\n{}", numbered_lines("line", lines)))], "old", new);
+        let expected = Vec::from_iter(is_shown.then_some("RestOfFile a.py:5-11"));
+        assert_eq!(places(&facts), expected, "{path} of {lines} lines");
+    }
+}
+
+#[test]
+fn mocks_and_bundles_are_no_callers() {
+    let library = library("amount");
+    let users = ["dist/all.py", "mocks/shop.py", "shop.py", "shop_mock.py", "vendor/shop.py"].map(|it| (it, CALLER));
+    let facts = facts_after_edit(&[&[("cards.py", library.as_str())][..], &users].concat(), "amount", "cents");
+    assert_eq!(places(&facts), ["Caller shop.py:4-5"]);
+}
+
+#[test]
+fn only_changed_behaviour_in_a_package_with_tests_is_untested() {
+    let code = "import os\nLIMIT = 1\nclass Cart:\n    size = 2\ndef run():\n    \"\"\"Runs\n    now.\"\"\"\n    \
+                import sys\n    # Why.\n    return 3\n";
+    let files = [("shop/cart.py", code), ("pay/test_pay.py", "pass\n")];
+    for old in ["os", "1", "2", "now", "sys", "Why"] {
+        assert_eq!(facts_after_edit(&files, old, "other").untested, [""; 0], "{old}");
+    }
+    let fixture = Fixture::on_topic(&files);
+    fixture.commit("Edit", &[("shop/cart.py", &code.replace('3', "4"))]);
+    let change = fixture.committed();
+    for (package, expected) in [("", &["run"][..]), ("shop", &[])] {
+        let mut facts = [FileFacts { package: package.into(), ..FileFacts::default() }];
+        let tree = Tree::at(fixture.open(), &change.head, None);
+        tree.add_graph(&change.files, &mut facts, &change.merge_base, &|_| true).unwrap();
+        assert_eq!(facts[0].untested, expected, "in the package {package:?}");
+    }
+}
+
+#[test]
+fn a_helper_is_tested_through_its_file_if_a_test_names_that() {
+    let code = "def helper():\n    return 1\ndef total():\n    return helper()\n";
+    for (test, expected) in [("import cart\n", &[][..]), ("import other\n", &["helper"])] {
+        assert_eq!(facts_after_edit(&[("cart.py", code), ("test_it.py", test)], "1", "2").untested, expected);
+    }
+}
+
+#[test]
+fn an_edit_between_the_methods_of_a_class_shows_none_of_its_users() {
+    let user = ("shop.py", "from cart import Cart\nCart()\n");
+    for (method, expected) in [("", &["Caller shop.py:1-2"][..]), ("    def run(self): pass\n", &[])] {
+        let facts = facts_after_edit(&[("cart.py", &format!("class Cart:\n    size = 1\n{method}")), user], "1", "2");
+        assert_eq!(places(&facts), expected);
+    }
 }
 
 #[test]
@@ -116,7 +203,7 @@ fn odd_files_are_just_not_in_the_graph() {
             ("huge.py", &numbered_lines("a_long_name", 30_000)),
             ("marked.py", "\u{feff}def größe(é):\r\n    return é\r\n"),
             ("minified.js", &"function a(){b()};".repeat(500)),
-            ("notes.rb", "def charge; end\n"),
+            ("notes.ex", "def charge; end\n"),
             ("unwanted.py", CALLER),
         ],
     );
@@ -129,7 +216,7 @@ fn odd_files_are_just_not_in_the_graph() {
 
 #[test]
 fn context_keeps_to_its_budget_and_every_file_gets_some() {
-    for (libraries, limit) in [(1, 12_000), (40, (64 << 10) + 40 * 100)] {
+    for (libraries, limit) in [(1, 14_100), (8, 14_200)] {
         let fixture = Fixture::new();
         let padding = format!("    # {}\n", "word ".repeat(40)).repeat(3);
         let write =

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use crate::graph::facts;
 use reviewfleet_test_support::git_fixture::Fixture;
 
-/// A case starts with what the graph must say of the changed files, apart from enclosing definitions. After a blank
+/// A case starts with what the graph must say of the changed files, apart from their own other lines. After a blank
 /// line come the files, each under a line `== PATH` and with `«old|new»` wherever the change edits it.
-fn check(case: &str) {
+fn check(case: &str, has_grammar: bool) {
     let (expected, files) = case.split_once("\n\n").unwrap();
     let version = |side: usize| -> Vec<(&str, String)> {
         let edit = |part: &str| match part.split_once('»') {
@@ -26,12 +26,12 @@ fn check(case: &str) {
     }
     let mut said = BTreeSet::new();
     for facts in facts(&fixture, None) {
-        assert!(facts.in_graph, "{}", facts.path);
+        assert_eq!(facts.in_graph, has_grammar, "{}", facts.path);
         said.extend(facts.uses.iter().map(|other| format!("{} uses {other}", facts.path)));
         said.extend(facts.untested.iter().map(|name| format!("Untested {name}")));
         said.extend(facts.context.iter().map(|it| format!("{:?} {} in {}", it.relation, it.symbol, it.passage.path)));
     }
-    said.retain(|line| !line.starts_with("Enclosing"));
+    said.retain(|line| !line.starts_with("Enclosing") && !line.starts_with("RestOfFile"));
     assert_eq!(said, expected.lines().map(String::from).collect());
 }
 
@@ -39,9 +39,14 @@ macro_rules! cases {
     ($($language:ident),*) => {$(
         #[test]
         fn $language() {
-            check(include_str!(concat!("languages/", stringify!($language), ".case")));
+            check(include_str!(concat!("languages/", stringify!($language), ".case")), true);
         }
     )*};
 }
 
-cases!(c, go, java, javascript, python, rust);
+cases!(c, csharp, go, inheritance, java, javascript, kotlin, php, python, ruby, rust, scala, swift);
+
+#[test]
+fn languages_without_a_grammar() {
+    check(include_str!("languages/other.case"), false);
+}

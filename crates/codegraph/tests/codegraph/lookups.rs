@@ -1,10 +1,12 @@
 //! Reading, searching and finding symbols, at a commit and with a diff applied.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 
 use reviewfleet_codegraph::Tree;
-use reviewfleet_domain::lookup::LookupKind::{self, Read, Search, Symbol};
+use reviewfleet_domain::lookup::LookupKind::{self, Base, List, Read, Search, Symbol};
 use reviewfleet_domain::lookup::{Found, Lookup, MAX_RESULT_BYTES};
+use reviewfleet_domain::policy::{Exclusions, Policy};
 use reviewfleet_git::Error;
 use reviewfleet_redact::REDACTED;
 use reviewfleet_test_support::git_fixture::{Fixture, noise, numbered_lines};
@@ -16,7 +18,7 @@ fn tree(fixture: &Fixture) -> Tree {
 }
 
 fn ask(tree: &Tree, kind: LookupKind, target: &str) -> Found {
-    let found = tree.look_up(&Lookup { kind, target: target.into() }).unwrap();
+    let found = tree.look_up(&Lookup { kind, target: target.into(), ..Lookup::default() }).unwrap();
     assert!(found.passages.iter().map(|it| it.text.len()).sum::<usize>() <= MAX_RESULT_BYTES);
     found
 }
@@ -38,20 +40,20 @@ fn each_lookup_has_its_passages_and_a_note() {
         &[
             ("README.md", "needle\n"),
             ("a_test.py", "needle\ndef total(): pass\n"),
-            ("long.txt", &numbered_lines("line", 300)),
+            ("long.txt", &numbered_lines("line", 500)),
             ("src/cart.rs", "// needle\nimpl Cart {\n    /// Sums.\n    fn total() {\n    }\n}\n"),
             ("src/order.go", "package src\nfunc (o Order) total() {}\nvar x = total()\n"),
-            ("src/tax.rb", "def levy\nend\nlevying\n"),
-            ("wide.txt", &format!("{}\n", "é".repeat(200)).repeat(30)),
+            ("src/tax.ex", "def levy\nend\nlevying\n"),
+            ("wide.txt", &format!("{}\n", "é".repeat(200)).repeat(50)),
         ],
     );
     fixture.write("untracked.txt", "needle\n");
     let absent = "No tracked regular file";
     let cases = [
-        (Read, "./long.txt:10-12", "long.txt:10+3", "has 300 lines"),
-        (Read, "long.txt", "long.txt:1+200", "has 300 lines"),
-        (Read, "long.txt:4294967295", "", "has 300 lines"),
-        (Read, "wide.txt", "wide.txt:1+19", "after line 19 did not fit"),
+        (Read, "./long.txt:10-12", "long.txt:10+3", "has 500 lines"),
+        (Read, "long.txt", "long.txt:1+400", "ask for read `long.txt:401-500`"),
+        (Read, "long.txt:4294967295", "", "has 500 lines"),
+        (Read, "wide.txt", "wide.txt:1+39", "ask for read `wide.txt:40-50`"),
         (Read, "image.png", "", "binary"),
         (Read, "link.txt", "", absent),
         (Read, "folder/cart.rs", "", absent),
@@ -60,13 +62,17 @@ fn each_lookup_has_its_passages_and_a_note() {
         (Read, ".git/config", "", absent),
         (Read, "untracked.txt", "", absent),
         (Read, "src", "", absent),
+        (List, "./src/", "", "3 names.\ncart.rs\norder.go\ntax.ex"),
+        (List, ".", "", "long.txt\nsrc/\nwide.txt"),
+        (List, "sr", "", "No folder"),
+        (List, "..", "", "No folder"),
         (Search, "needle", "src/cart.rs:1+1 a_test.py:1+1 README.md:1+1", "Found 3 lines in 3 files"),
         (Search, "n.edle", "", "Nothing matches"),
         (Search, "long.txt", "", "Nothing matches"),
         (Search, " ", "", "one line"),
         (Symbol, "total", "src/cart.rs:3+3 src/order.go:2+1 a_test.py:2+1", "Found 3 definitions"),
         (Symbol, "Order.total()", "src/order.go:2+1", "Found 1 definition"),
-        (Symbol, "levy", "src/tax.rb:1+1", "the word was searched for"),
+        (Symbol, "levy", "src/tax.ex:1+1", "the word was searched for"),
         (Symbol, "::", "", "Give the name"),
     ];
     let tree = tree(&fixture);
@@ -83,8 +89,96 @@ fn hits_are_spread_over_files_and_shown_within_long_lines() {
     let long_line = format!("{0}needle{0}", "é ".repeat(5_000));
     fixture.commit("Start", &[("a.py", &"needle\n".repeat(500)), ("b.py", &long_line)]);
     let found = ask(&tree(&fixture), Search, "needle");
-    assert_eq!(found.note, "Showing 40 of 501 lines in 2 files.");
+    assert!(found.note.starts_with("Showing 40 of 501 lines in 2 files."), "{}", found.note);
     assert!(found.passages.last().is_some_and(|it| it.path == "b.py" && it.text.contains("needle")));
+}
+
+fn search(tree: &Tree, within: &str) -> Found {
+    tree.look_up(&Lookup { kind: Search, target: "needle".into(), within: within.into() }).unwrap()
+}
+
+/// The targets that a note offers for the rest.
+fn offered(found: &Found) -> Vec<String> {
+    let quoted = found.note.split('`').skip(1).step_by(2);
+    quoted.filter(|it| *it != "within").map(String::from).collect()
+}
+
+#[test]
+fn following_the_notes_of_a_search_finds_every_hit() {
+    let fixture = Fixture::new();
+    (0..90).for_each(|it| fixture.write(&format!("src/part{}/{it}.py", it % 3), "needle\nneedle\n"));
+    fixture.commit("Start", &[("src/long.py", &"needle\n".repeat(100)), ("srcs/other.py", "needle\n")]);
+    let tree = tree(&fixture);
+    for (start, expected) in [("", 281), ("src", 280), ("src/long.py", 100), ("src/long.py:11-60", 50)] {
+        let pages = std::iter::successors(Some(search(&tree, start)), |it| Some(search(&tree, offered(it).first()?)));
+        let hits: Vec<_> = pages.take(20).flat_map(|it| it.passages).map(|it| (it.path, it.first_line)).collect();
+        assert_eq!((hits.len(), BTreeSet::from_iter(&hits).len()), (expected, expected), "within {start:?}");
+    }
+    assert!(search(&tree, "nowhere").note.contains("names no tracked file"));
+}
+
+#[test]
+fn a_search_leaves_out_generated_files_unless_it_names_one() {
+    let generated = ["api.go", "app.js", "dist/a.js", "marked.py", "yarn.lock"];
+    let fixture = Fixture::on_topic(&[
+        (".gitattributes", "marked.py linguist-generated\n"),
+        ("a.py", "needle\n"),
+        ("api.go", "// Code generated by a tool. DO NOT EDIT.\nneedle\n"),
+        ("app.js", &"needle();".repeat(500)),
+        ("dist/a.js", "needle\n"),
+        ("marked.py", "needle\n"),
+        ("yarn.lock", "needle\n"),
+    ]);
+    let tree = tree(&fixture).changed_from("main");
+    let found = search(&tree, "");
+    assert_eq!(places(&found), "a.py:1+1");
+    assert_eq!(BTreeSet::from_iter(offered(&found)), generated.map(String::from).into());
+    for within in generated.into_iter().chain(["dist"]) {
+        assert_eq!(search(&tree, within).passages.len(), 1, "{within}");
+    }
+}
+
+#[test]
+fn a_long_listing_says_how_to_get_the_rest() {
+    let fixture = Fixture::new();
+    (0..60).for_each(|it| fixture.write(&format!("many/{it:0100}"), ""));
+    fixture.commit("Start", &[]);
+    let tree = tree(&fixture);
+    let first = ask(&tree, List, "many");
+    let second = ask(&tree, List, &offered(&first)[0]);
+    assert!(first.note.len() <= 4_000 && offered(&second).is_empty());
+    let names: BTreeSet<_> = [&first, &second].into_iter().flat_map(|it| it.note.lines().skip(1)).collect();
+    assert_eq!(names.len(), 60);
+}
+
+#[test]
+fn the_base_is_read_under_either_name_redacted_and_without_what_is_excluded() {
+    let token = ["ghp", &random(&mut fastrand::Rng::with_seed(1), ALPHANUMERIC, 36)].join("_");
+    let secret = format!("key = '{token}'\n");
+    let fixture = Fixture::on_topic(&[("a.py", &secret), ("old.py", "moved\n"), ("private/b.py", "hidden\n")]);
+    fixture.git(&["mv", "old.py", "new.py"]);
+    fixture.git(&["mv", "private/b.py", "b.py"]);
+    fixture.commit("Edit", &[("a.py", "key = None\n"), ("added.py", "added\n"), ("private/c.py", "")]);
+    let change = fixture.committed();
+    let patched = Tree::patched(fixture.open(), &change.merge_base, &change.files, None).unwrap();
+    let policy = Policy { exclude: vec!["private/".into()], ..Policy::default() };
+    for tree in [tree(&fixture).changed_from(&change.merge_base), patched] {
+        let tree = tree.excluding(Exclusions::of(&policy).unwrap());
+        let cases = [
+            ("a.py:1-1", &format!("key = '{REDACTED}'\n")[..]),
+            ("old.py", "moved\n"),
+            ("new.py", "moved\n"),
+            ("added.py", "may be new"),
+            ("private/b.py", "excludes"),
+            ("b.py", "excludes"),
+        ];
+        for (target, expected) in cases {
+            let found = ask(&tree, Base, target);
+            let text = found.passages.first().map_or(&found.note, |it| &it.text);
+            assert!(text.contains(expected), "{target}: {found:?}");
+        }
+        assert!(!ask(&tree, List, ".").note.contains("private"));
+    }
 }
 
 #[test]
@@ -152,7 +246,7 @@ fn a_lost_blob_is_an_error_and_not_an_empty_answer() {
     fixture.commit("Start", &[("a.py", "def total(): pass\n")]);
     let id = fixture.git(&["rev-parse", "HEAD:a.py"]);
     std::fs::remove_file(fixture.path(&format!(".git/objects/{}/{}", &id[..2], &id[2..]))).unwrap();
-    assert!(tree(&fixture).look_up(&Lookup { kind: Read, target: "a.py".into() }).is_err());
+    assert!(tree(&fixture).look_up(&Lookup { kind: Read, target: "a.py".into(), ..Lookup::default() }).is_err());
 }
 
 #[test]
@@ -160,7 +254,7 @@ fn an_unknown_commit_is_an_error_and_not_an_empty_answer() {
     let fixture = Fixture::on_topic(&[("a.py", "def total(): pass\n")]);
     let unknown = Tree::at(fixture.open(), &"1".repeat(40), None);
     for (kind, target) in [(Read, "a.py"), (Search, "total"), (Symbol, "total")] {
-        assert!(unknown.look_up(&Lookup { kind, target: target.into() }).is_err(), "{kind:?}");
+        assert!(unknown.look_up(&Lookup { kind, target: target.into(), ..Lookup::default() }).is_err(), "{kind:?}");
     }
 }
 
@@ -184,7 +278,7 @@ fn only_the_first_lookup_waits_for_a_silent_server() {
     let clone = Fixture::made_by(&["clone", "--sparse", "--filter=blob:none", &server.url()]);
     server.set_pace(Pace::SilentAfter(0));
     let tree = Tree::at(clone.open().with_max_silence(MAX_SILENCE), "HEAD", None);
-    let read = |path: &str| tree.look_up(&Lookup { kind: Read, target: path.into() });
+    let read = |path: &str| tree.look_up(&Lookup { kind: Read, target: path.into(), ..Lookup::default() });
     assert!(matches!(read("far/away.py"), Err(Error::Stalled(_))));
     assert!(matches!(read("far/away.py"), Err(Error::Failed { .. } | Error::MissingObject(_))));
     assert_eq!(read("near.py").unwrap().passages[0].text, "one\n");

@@ -28,6 +28,7 @@ impl HunksWithEndings {
     pub fn normalize_into(self, section: &mut Section) {
         let sides = (self.of_side(LineKind::Added), self.of_side(LineKind::Removed));
         section.endings = sides;
+        section.file.form.has_crlf |= sides.1 == Some(LineEndings::Crlf);
         let differing = sides.0.zip(sides.1).filter(|&(old, new)| old != new || old == LineEndings::Mixed);
         let Some((old, new)) = differing else { return self.copy_into(section) };
         let mut hunks = Vec::new();

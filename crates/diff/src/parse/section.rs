@@ -1,6 +1,7 @@
 //! One appearance of a file in a patch, and how two of them become one.
 
 use super::compose::{composed, side_by_side};
+use crate::Form;
 use crate::binary::is_binary;
 use crate::{Change, Content, FileDiff, Hunk, LineEndings, LineKind};
 
@@ -56,6 +57,9 @@ impl Section {
         };
 
         let mut form = first.form;
+        if !second.hunks.is_empty() || second.form.line_endings.is_some() {
+            form.has_crlf = second.form.has_crlf;
+        }
         form.line_endings = match (first.form.line_endings, second.form.line_endings) {
             _ if matches!(change, Added | Deleted) => None,
             _ if first.change == Deleted => self.endings.0.zip(later.endings.1).filter(|(old, new)| old != new),
@@ -104,7 +108,7 @@ impl Section {
             file.hunks = file.hunks.iter().flat_map(Hunk::rediffed).collect();
             let has_same_id = self.ids.map(|(old, new)| is_same_id(&old, &new));
             let has_same_content = match file.content {
-                Content::Text => file.form.is_ordinary() || has_same_id == Some(true),
+                Content::Text => Form { has_crlf: false, ..file.form }.is_ordinary() || has_same_id == Some(true),
                 _ => has_same_id == Some(true),
             };
             if has_same_content

@@ -45,7 +45,11 @@ pub fn keys(file: &str, is_root: bool) -> Result<toml::Table, Mistake> {
 }
 
 pub fn root_keys() -> Vec<String> {
-    toml::Table::try_from(Policy::default()).unwrap_or_default().into_iter().map(|(key, _)| key).collect()
+    let schema = schemars::schema_for!(Policy);
+    let mut keys: Vec<String> =
+        schema.as_value()["properties"].as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect();
+    keys.sort();
+    keys
 }
 
 /// Puts a problem on the line of the key that it names, or of the value of that key which it quotes.

@@ -75,14 +75,18 @@ impl Patterns {
 
 /// The paths of which nothing may reach a model: no diff, no related code and no lookup.
 #[derive(Clone, Debug, Default)]
-pub struct Exclusions(Patterns);
+pub struct Exclusions(Vec<Patterns>);
 
 impl Exclusions {
     pub fn of(policy: &Policy) -> Result<Self> {
-        Patterns::new("exclude", &policy.exclude, policy, |folder| &folder.exclude).map(Self)
+        Patterns::new("exclude", &policy.exclude, policy, |folder| &folder.exclude).map(|patterns| Self(vec![patterns]))
+    }
+
+    pub fn and(&self, more: &Self) -> Self {
+        Self([&self.0[..], &more.0].concat())
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        self.0.matches(path)
+        self.0.iter().any(|patterns| patterns.matches(path))
     }
 }

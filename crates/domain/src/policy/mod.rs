@@ -21,8 +21,16 @@ pub const MAX_POLICY_BYTES: usize = 100_000;
 pub struct Policy {
     /// Which reviewers read each chunk, and which findings are shown first.
     pub level: Level,
-    /// 1 reads each chunk, 2 first draws up questions about the whole change, 3 adds an adversarial sweep.
-    pub depth: u8,
+    /// 1 reads each chunk, 2 first draws up questions about the whole change, 3 adds an adversarial sweep. The
+    /// default is 1 at the level `auto`, and otherwise 2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<u8>,
+    /// The human language of findings and summaries, such as "Japanese". The default is English.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
+    /// The alias of the operator's model that verifies findings. The default is the model that found them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verifier_model: Option<String>,
     /// Built-in reviewers and custom agents to run, in place of those that the level picks.
     pub reviewers: Vec<String>,
     /// Paths that are never sent to a model.
@@ -33,11 +41,13 @@ pub struct Policy {
     pub data_tokens: u32,
     /// Paths that are reviewed first, and that can open the ultra tier.
     pub critical_paths: Vec<String>,
-    /// The size of a chunk, in tokens of diff.
-    pub chunk_tokens: u32,
+    /// The size of a chunk, in tokens of diff. The default is 8000, or at the level `auto` 12000, and 24000 for code
+    /// that belongs together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chunk_tokens: Option<u32>,
     /// A P0 blocks from this confidence on. Below it, it holds.
     pub block_confidence: f64,
-    /// At the balanced level, a P2 is shown first from this confidence on.
+    /// At the levels `auto` and `balanced`, a P2 is shown first from this confidence on.
     pub show_confidence: f64,
     pub checklists: Vec<Checklist>,
     /// Axes that a build system must record for the head commit. Each is a gate.
@@ -56,14 +66,16 @@ pub struct Policy {
 impl Default for Policy {
     fn default() -> Self {
         Self {
-            level: Level::Balanced,
-            depth: 2,
+            level: Level::Auto,
+            depth: None,
+            language: None,
+            verifier_model: None,
             reviewers: Vec::new(),
             exclude: Vec::new(),
             always_read: Vec::new(),
             data_tokens: 50_000,
             critical_paths: Vec::new(),
-            chunk_tokens: 8_000,
+            chunk_tokens: None,
             block_confidence: 0.7,
             show_confidence: 0.7,
             checklists: Vec::new(),
@@ -96,6 +108,7 @@ impl Default for Policy {
 pub enum Level {
     Light,
     #[default]
+    Auto,
     Balanced,
     Thorough,
 }
@@ -138,10 +151,12 @@ impl Default for Ultra {
 }
 
 impl Level {
+    /// Those who read every chunk.
     pub fn reviewers(self) -> &'static [&'static str] {
         const ALL: &[&str] = &["engineer", "qa", "architect", "security", "performance"];
         match self {
             Self::Light => &ALL[..1],
+            Self::Auto => &["generalist"],
             Self::Balanced => &ALL[..3],
             Self::Thorough => ALL,
         }
@@ -174,8 +189,15 @@ impl Policy {
         let share = |value: f64| (0.0..=1.0).contains(&value);
         let checklist_bytes: usize = self.checklists.iter().flat_map(|list| &list.items).map(String::len).sum();
         let limits = [
-            ((1..=3).contains(&self.depth), "`depth` must be 1, 2 or 3"),
-            ((200..=32_000).contains(&self.chunk_tokens), "`chunk_tokens` must be between 200 and 32000"),
+            (self.depth.is_none_or(|depth| (1..=3).contains(&depth)), "`depth` must be 1, 2 or 3"),
+            (
+                self.language.as_deref().is_none_or(is_name_of_a_language),
+                "`language` must be the name of a language, such as \"Japanese\"",
+            ),
+            (
+                self.chunk_tokens.is_none_or(|tokens| (200..=32_000).contains(&tokens)),
+                "`chunk_tokens` must be between 200 and 32000",
+            ),
             (share(self.block_confidence), "`block_confidence` must be between 0 and 1"),
             (share(self.show_confidence), "`show_confidence` must be between 0 and 1"),
             (share(self.visual.tolerance), "`visual.tolerance` must be between 0 and 1"),
@@ -203,6 +225,10 @@ impl Policy {
         self.folder_level(path).map_or(self.level, |(_, level)| level)
     }
 
+    pub fn depth_at(&self, level: Level) -> u8 {
+        self.depth.unwrap_or(if level == Level::Auto { 1 } else { 2 })
+    }
+
     /// Whether a built-in reviewer or a custom agent runs.
     pub fn picks(&self, name: &str, by_default: bool) -> bool {
         if self.reviewers.is_empty() { by_default } else { self.reviewers.iter().any(|picked| picked == name) }
@@ -212,10 +238,16 @@ impl Policy {
     pub fn shows(&self, path: &str, priority: Priority, confidence: f64) -> bool {
         match (self.level_of(path), priority) {
             (Level::Thorough, _) | (_, Priority::P0 | Priority::P1) => true,
-            (Level::Balanced, Priority::P2) => confidence >= self.show_confidence,
+            (Level::Auto | Level::Balanced, Priority::P2) => confidence >= self.show_confidence,
             _ => false,
         }
     }
+}
+
+/// It goes into the instructions of every prompt, so it must be no more than a name.
+fn is_name_of_a_language(name: &str) -> bool {
+    let is_plain = |c: char| !c.is_control() && (!c.is_ascii() || c.is_ascii_alphanumeric() || " -_()".contains(c));
+    !name.trim().is_empty() && name.chars().count() <= 40 && name.chars().all(is_plain)
 }
 
 fn overlay(table: &mut toml::Table, keys: toml::Table) {
@@ -233,12 +265,13 @@ mod tests {
 
     #[test]
     fn a_file_sets_only_its_own_keys() {
-        let operator = Policy { depth: 3, ultra: Ultra { enabled: true, ..Ultra::default() }, ..Policy::default() };
+        let operator =
+            Policy { depth: Some(3), ultra: Ultra { enabled: true, ..Ultra::default() }, ..Policy::default() };
         let keys = Policy::keys_in(POLICY_FILE, "\u{feff}level = 'light'  \r\n[ultra]\r\nauto = true\r\n").unwrap();
         let policy = operator.overlaid(keys).unwrap();
         assert_eq!(
             (policy.level, policy.depth, policy.ultra.enabled, policy.ultra.auto),
-            (Level::Light, 3, true, true)
+            (Level::Light, Some(3), true, true)
         );
     }
 

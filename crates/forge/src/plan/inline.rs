@@ -60,7 +60,7 @@ fn anchor(finding: &ReportedFinding) -> Option<Anchor> {
     };
     let (line, excerpt) = (finding.line?, finding.excerpt.iter().map(excerpt_line).collect::<Vec<_>>());
     let kind = excerpt.iter().find(|line| line.quoted)?.kind;
-    Some(Anchor { line, end_line: finding.end_line.unwrap_or(line), kind, excerpt })
+    Some(Anchor { line, end_line: finding.end_line.unwrap_or(line), kind, excerpt, has_crlf: false })
 }
 
 /// Whether a line is one of the anchor's in the new file.

@@ -28,7 +28,7 @@ fn gather(fixture: &Fixture, comparison: Comparison) -> (Gathered, Tree) {
 }
 
 fn ask(tree: &Tree, kind: LookupKind, target: &str) -> Found {
-    tree.look_up(&Lookup { kind, target: target.into() }).unwrap()
+    tree.look_up(&Lookup { kind, target: target.into(), ..Lookup::default() }).unwrap()
 }
 
 fn assert_answers_without(files: usize, (change, tree): &(Gathered, Tree)) {

@@ -88,12 +88,39 @@ fn a_comparison_names_its_commits_and_keeps_its_words_through_a_rebase() {
     assert_eq!([&before.base, &before.merge_base, &before.head], [&tip, &fork, &head]);
     assert_eq!(before.ancestors, [first, fork]);
     assert_eq!(before.head_time.to_string(), repo.git(&["log", "-1", "--format=%ct"]));
-    assert_eq!((&*before.title, &*before.description), ("Add b", "Because.\n\nAdd c"));
+    let commits: Vec<_> = before.commits.iter().map(|it| (&*it.message, it.paths.join(" "))).collect();
+    assert_eq!(commits, [("Add b\n\nBecause.", "b".to_owned()), ("Add c", "c".to_owned())]);
+    assert_eq!(before.title, "Add b");
     assert_eq!(outline(&before.files), ["b Added Text +1 -0", "c Added Text +1 -0"]);
 
     repo.git(&["rebase", "main"]);
     let after = repo.committed();
-    assert_eq!((after.title, after.description, after.files), (before.title, before.description, before.files));
+    assert_eq!((after.title, after.commits, after.files), (before.title, before.commits, before.files));
+}
+
+#[test]
+fn a_commit_names_only_files_of_the_change_and_by_their_last_names() {
+    let text = numbered_lines("line", 20);
+    let repo = Fixture::on_topic(&[("old", &text)]);
+    repo.commit("Edit", &[("old", &format!("{text}more\n")), ("draft", "1\n")]);
+    repo.git(&["mv", "old", "new"]);
+    repo.git(&["rm", "draft"]);
+    repo.commit("Move", &[("odd name", "2\n")]);
+    let paths: Vec<_> = repo.committed().commits.into_iter().map(|it| it.paths).collect();
+    assert_eq!(paths, [strings(&["new"]), strings(&["new", "odd name"])]);
+}
+
+#[test]
+fn long_messages_end_with_a_whole_sentence_and_the_newest_are_kept() {
+    let repo = Fixture::on_topic(&[]);
+    for number in 0..30 {
+        let message = format!("Step {number}\n\n{}", "This is one more sentence. ".repeat(200));
+        repo.commit(&message, &[("a", &number.to_string())]);
+    }
+    let change = repo.committed();
+    assert_eq!((&*change.title, change.commits.len()), ("Step 0", 25));
+    let newest = &change.commits[24].message;
+    assert!(newest.starts_with("Step 29") && newest.ends_with("sentence. […]"), "{newest}");
 }
 
 #[test]

@@ -14,8 +14,9 @@ pub fn priority(priority: Priority) -> Markup {
     html! { span.priority.(priority.to_string().to_lowercase()) { (priority) } }
 }
 
-pub fn status(status: Status) -> Markup {
-    html! { span.tag.status.good[status == Status::Resolved].firm[status == Status::Confirmed] { (status) } }
+pub fn status(finding: &ReportedFinding) -> Markup {
+    let is_firm = finding.status == Status::Confirmed && !finding.is_only_agreed();
+    html! { span.tag.status.good[finding.status == Status::Resolved].firm[is_firm] { (facts::status_word(finding)) } }
 }
 
 pub fn card(context: &Context, finding: &ReportedFinding, page: usize) -> Markup {
@@ -28,7 +29,7 @@ pub fn card(context: &Context, finding: &ReportedFinding, page: usize) -> Markup
                 span.tags {
                     @if finding.advice { span.tag { "advice" } }
                     @if context.report.round >= 2 && finding.delta != Delta::Resolved { span.tag { (finding.delta) } }
-                    (status(finding.status))
+                    (status(finding))
                 }
             }
             div.sides {
@@ -67,7 +68,7 @@ fn related(context: &Context, finding: &ReportedFinding) -> Markup {
     html! {
         @if !finding.also_at.is_empty() {
             details {
-                summary { "The same edit in " (crate::units::counted(finding.also_at.len() as u64, "other place")) }
+                summary { "Also in " (crate::units::counted(finding.also_at.len() as u64, "other place")) }
                 ul.paths {
                     @for place in places { li { (place.path) ":" (place.line) } }
                     @if finding.also_at.len() > MAX_OTHER_PLACES { li { "…" } }
@@ -90,7 +91,7 @@ fn background(finding: &ReportedFinding) -> Markup {
             ul.history {
                 @for step in &finding.history {
                     li {
-                        strong { (facts::status_verb(step.status)) " by " (step.by) }
+                        strong { (facts::step_label(step)) }
                         @if !step.reason.trim().is_empty() { ": " (code::phrase(&step.reason)) }
                     }
                 }

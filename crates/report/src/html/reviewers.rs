@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::{Context, Filter, card, facts as fact_line};
-use crate::facts::grouped;
+use crate::facts::{self, grouped};
 use crate::units::{counted, number};
 
 const MAX_FINDINGS: usize = 25;
@@ -15,10 +15,22 @@ pub fn sections(context: &Context) -> Markup {
     let silent = report.chunks.iter().flat_map(|chunk| &chunk.reviewers).map(|name| (name, None));
     let mut reviewers = grouped(credited.chain(silent), |(name, _)| *name);
     reviewers.sort_by_key(|(name, _)| *name);
+    let read_twice = facts::read_twice(report);
     html! {
+        @if !read_twice.is_empty() {
+            section.panel {
+                h2 { "Read twice" }
+                @for (reasons, paths) in &read_twice {
+                    details {
+                        summary { (reasons) ": " (counted(paths.len() as u64, "file")) }
+                        ul { @for path in paths { li { code { (path) } } } }
+                    }
+                }
+            }
+        }
         @for (name, entries) in &reviewers {
             @let findings: Vec<_> = entries.iter().flat_map(|(_, finding)| *finding).collect();
-            @let statuses = grouped(&findings, |finding| finding.status.to_string()).into_iter();
+            @let statuses = grouped(&findings, |finding| facts::status_word(finding)).into_iter();
             section.panel.reviewer {
                 header {
                     h2 { (name) }
@@ -26,7 +38,7 @@ pub fn sections(context: &Context) -> Markup {
                 }
                 @if findings.is_empty() { p.quiet { (context.nothing_found()) "." } }
                 ul.mentions {
-                    @for finding in findings.iter().take(MAX_FINDINGS) { li { (context.mention(finding)) (card::status(finding.status)) } }
+                    @for finding in findings.iter().take(MAX_FINDINGS) { li { (context.mention(finding)) (card::status(finding)) } }
                 }
                 @if findings.len() > MAX_FINDINGS {
                     @let all = format!("All {}", counted(findings.len() as u64, "finding"));

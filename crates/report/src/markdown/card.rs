@@ -46,7 +46,7 @@ pub fn one_line(finding: &ReportedFinding) -> String {
 /// Why the reviewer thinks so, and what has happened to the finding since.
 pub fn background(finding: &ReportedFinding) -> String {
     let steps = finding.history.iter().map(|step| {
-        let what = format!("{} by {}", facts::status_verb(step.status), short(&step.by));
+        let what = short(&facts::step_label(step));
         dotted([what, phrase(&step.reason)])
     });
     let mut background = Document::default();

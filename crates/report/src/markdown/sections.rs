@@ -126,8 +126,11 @@ fn footer(view: &View) -> String {
     let Report { id, usage, estimate, model, head, .. } = view.report;
     let mut rows = vec![("Files", facts::files(view.report))];
     if view.is_dry_run() {
-        let size = [counted(estimate.calls, "call"), format!("{} tokens in", tokens(estimate.input_tokens))];
-        rows = vec![("Estimate", size.into_iter().chain(estimate.cost_usd.map(dollars)).collect())];
+        let size = [counted(estimate.calls, "planned call"), format!("{} tokens in", tokens(estimate.input_tokens))];
+        rows = vec![(
+            "Estimate",
+            size.into_iter().chain(estimate.cost_usd.map(dollars)).chain(facts::cost_range(estimate)).collect(),
+        )];
     } else {
         rows.extend(model.iter().flat_map(|_| [("Calls", facts::calls(usage)), ("Cost", facts::cost(usage))]));
         let commit = (!head.is_empty()).then(|| format!("at {}", facts::short_revision(head)));

@@ -87,7 +87,7 @@ fn paragraph(page: &mut Page, label: &str, text: &str) {
 fn history(page: &mut Page, finding: &ReportedFinding) {
     for step in &finding.history {
         let colon = if step.reason.trim().is_empty() { "" } else { ":" };
-        let label = span(STRONG, format!("{} by {}{colon}", facts::status_verb(step.status), step.by));
+        let label = span(STRONG, format!("{}{colon}", facts::step_label(step)));
         page.prose(&Prefix::bullet(), label, &step.reason);
     }
 }

@@ -44,6 +44,7 @@ const REVIEW: &[Section] = &[
     findings::collapsed,
     gaps::unreviewed,
     gaps::skipped,
+    plan::second_readings,
     gaps::degradations,
     footer::footer,
 ];
@@ -58,6 +59,7 @@ const DRY_RUN: &[Section] = &[
     plan::reused,
     gaps::skipped,
     plan::chunks,
+    plan::second_readings,
     axes::axes,
     findings::main,
     findings::advice,

@@ -4,7 +4,7 @@ use reviewfleet_domain::report::{File, FileStatus, Report};
 
 use super::footer::row;
 use super::{View, and_more};
-use crate::facts::{UNKNOWN_PRICES, line_counts, settings};
+use crate::facts::{UNKNOWN_PRICES, cost_range, line_counts, read_twice, settings};
 use crate::page::{Page, Prefix, span};
 use crate::style::{PLAIN, QUIET, STRONG};
 use crate::units::{counted, dollars, number, tokens};
@@ -67,14 +67,27 @@ pub fn chunks(page: &mut Page, view: &View) {
     and_more(page, &Prefix::bar(), others.len());
 }
 
+pub fn second_readings(page: &mut Page, view: &View) {
+    let by_reason = read_twice(view.report);
+    if !by_reason.is_empty() {
+        page.heading("Read twice", "(by a second reader, who looks at what else is affected)");
+    }
+    for (reasons, paths) in by_reason {
+        let (named, others) = view.bounded(&paths, MAX_REUSED_FILES);
+        let more = (!others.is_empty()).then(|| span(QUIET, format!("and {} more", number(others.len() as u64))));
+        let prefix = Prefix::bullet().then(span(STRONG, format!("{reasons}:")));
+        page.facts(&prefix, named.iter().map(|path| span(PLAIN, *path)).chain(more));
+    }
+}
+
 pub fn estimate(page: &mut Page, view: &View) {
     let Report { estimate, usage, model, .. } = view.report;
     if model.is_none() {
         return;
     }
     let calls = vec![
-        number(estimate.calls),
-        format!("{} tokens in", tokens(estimate.input_tokens)),
+        format!("{} planned", number(estimate.calls)),
+        format!("about {} tokens in", tokens(estimate.input_tokens)),
         format!("{} out", tokens(estimate.output_tokens)),
     ];
     let price = match (estimate.cost_usd, usage.max_cost_usd) {
@@ -83,8 +96,12 @@ pub fn estimate(page: &mut Page, view: &View) {
         (Some(cost), None) => format!("about {}", dollars(cost)),
         (None, _) => UNKNOWN_PRICES.to_owned(),
     };
-    page.heading("Estimate", "(without verification, which depends on what is found)");
+    let basis = match estimate.recent_reviews {
+        0 => "typical rates".to_owned(),
+        reviews => counted(reviews.into(), "recent review"),
+    };
+    page.heading("Estimate", &format!("(with lookups and verification, from {basis})"));
     row(page, "Calls", calls);
-    row(page, "Price", vec![price]);
+    row(page, "Price", [price].into_iter().chain(cost_range(estimate)).collect());
     row(page, "Model", settings(view.report));
 }

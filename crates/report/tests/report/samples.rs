@@ -17,7 +17,7 @@ fn file(path: &str, status: FileStatus, reason: Option<&str>) -> File {
 }
 
 fn step(status: Status, by: &str, reason: &str) -> Transition {
-    Transition { status, by: by.into(), reason: reason.into() }
+    Transition { status, by: by.into(), reason: reason.into(), is_agreement: false }
 }
 
 /// Each line starts with `>` if it is quoted, and then its sign.
@@ -262,7 +262,15 @@ pub fn dry_run() -> Report {
         findings: without_model().findings,
         chunks: files[..20].chunks(2).map(chunk).collect(),
         files,
-        estimate: Estimate { calls: 32, input_tokens: 310_000, output_tokens: 25_600, cost_usd: Some(1.314) },
+        estimate: Estimate {
+            calls: 32,
+            input_tokens: 310_000,
+            output_tokens: 25_600,
+            cost_usd: Some(1.314),
+            low_cost_usd: Some(0.8),
+            high_cost_usd: Some(2.9),
+            ..Estimate::default()
+        },
         ..clean()
     }
 }

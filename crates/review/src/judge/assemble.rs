@@ -2,17 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::fmt::Write;
 
-use reviewfleet_diff::{Anchor, LineKind};
+use reviewfleet_diff::LineKind;
 use reviewfleet_domain::finding::{Finding, Priority};
 use reviewfleet_domain::outcome::{Feedback, Outcome, TrackedFinding};
 use reviewfleet_domain::policy::Policy;
-use reviewfleet_domain::report::{CodeLine, Delta, FileStatus, Report, ReportedFinding, Transition, Verdict};
+use reviewfleet_domain::report::{CodeLine, Delta, FileStatus, Place, Report, ReportedFinding, Transition, Verdict};
 use reviewfleet_domain::status::{Actor, Move, Status};
 use reviewfleet_domain::triage::{Action, Event};
 
-use super::{axes, disagreement, verdict};
+use super::{axes, disagreement, fix, verdict};
 use crate::wording::{VERY_ALIKE, Words};
 
 /// `header` holds what the store knows: ids, the state and the usage.
@@ -43,7 +42,7 @@ pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, feedback: &
 
     let mut report = Report {
         level: policy.level,
-        depth: policy.depth.into(),
+        depth: policy.depth_at(policy.level).into(),
         summary: outcome.overview.summary,
         walkthrough: outcome.overview.walkthrough,
         axes,
@@ -56,11 +55,29 @@ pub fn report(header: Report, mut outcome: Outcome, policy: &Policy, feedback: &
         estimate: outcome.estimate,
         ..header
     };
+    list_places_of_duplicates(&mut report.findings);
     for cohort in &mut report.cohorts {
         cohort.insight = outcome.overview.insights.get(&cohort.key).cloned();
     }
     verdict::decide(&mut report, &findings, policy);
     report
+}
+
+/// One cause may have been reported in several files. The finding that stands for them all lists those places.
+fn list_places_of_duplicates(findings: &mut [ReportedFinding]) {
+    let mut places: HashMap<String, Vec<Place>> = HashMap::new();
+    for finding in findings.iter().filter(|finding| finding.status.is_live() && !finding.on_removed_line) {
+        if let (Some(leader), Some(line)) = (&finding.duplicate_of, finding.line) {
+            places.entry(leader.clone()).or_default().push(Place { path: finding.path.clone(), line });
+        }
+    }
+    for finding in findings {
+        for place in places.remove(&finding.id).into_iter().flatten() {
+            if place.path != finding.path && !finding.also_at.contains(&place) {
+                finding.also_at.push(place);
+            }
+        }
+    }
 }
 
 /// An event that no longer fits its finding, such as the dismissal of one that has since been fixed, is passed over.
@@ -124,6 +141,7 @@ fn reported(tracked: &TrackedFinding, policy: &Policy) -> ReportedFinding {
         status: step.to,
         by: step.by.name().to_owned(),
         reason: step.why.clone(),
+        is_agreement: matches!(step.by, Actor::Peer(_)),
     };
     let code_line = |line: &reviewfleet_diff::ExcerptLine| CodeLine {
         number: line.number,
@@ -157,27 +175,12 @@ fn reported(tracked: &TrackedFinding, policy: &Policy) -> ReportedFinding {
         failure_scenario: finding.failure_scenario.clone(),
         quote: finding.quote.clone(),
         excerpt: anchor.iter().flat_map(|anchor| &anchor.excerpt).map(code_line).collect(),
-        diff: anchor.zip(replacement.as_ref()).map(|(anchor, lines)| patch(&finding.path, anchor, lines)),
-        replacement,
+        diff: replacement.as_ref().map(|_| fix::patch(finding)),
+        replacement: replacement.filter(|_| finding.other_places.iter().all(|place| place.replacement.is_none())),
         agent_prompt: agent_prompt(finding),
         notes: finding.notes.clone(),
         history: finding.standing.history().iter().map(step).collect(),
     }
-}
-
-fn patch(path: &str, anchor: &Anchor, replacement: &str) -> String {
-    let replaced = anchor
-        .excerpt
-        .iter()
-        .filter(|line| line.kind != LineKind::Removed && (anchor.line..=anchor.end_line).contains(&line.number));
-    let (line, old, new) = (anchor.line, replaced.clone().count(), replacement.lines().count());
-    let mut patch = format!("--- a/{path}\n+++ b/{path}\n@@ -{line},{old} +{line},{new} @@\n");
-    for (sign, text) in
-        replaced.map(|line| ('-', line.text.as_str())).chain(replacement.lines().map(|text| ('+', text)))
-    {
-        let _ = writeln!(patch, "{sign}{text}");
-    }
-    patch
 }
 
 fn agent_prompt(finding: &Finding) -> String {

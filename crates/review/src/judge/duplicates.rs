@@ -66,7 +66,7 @@ pub fn group(findings: &mut [TrackedFinding], known_duplicates: &[Vec<Fingerprin
         groups.join_alike(findings, members);
     }
     for fingerprints in known_duplicates {
-        let members = fingerprints.first().and_then(|(path, ..)| by_path.get(path.as_str())).into_iter().flatten();
+        let members = fingerprints.iter().filter_map(|(path, ..)| by_path.get(path.as_str())).flatten();
         let named: Vec<usize> =
             members.copied().filter(|&at| fingerprints.contains(&findings[at].finding.fingerprint())).collect();
         named.windows(2).for_each(|pair| groups.join(pair[0], pair[1]));
@@ -87,7 +87,7 @@ fn confirm_by_peer(finding: &mut Finding, peers: &[Author]) {
         if finding.standing.status() == Status::Open
             && let Some(confirmation) = Confirmation::by_peer(finding, peer)
         {
-            let _ = confirmation.record("Found it independently.");
+            let _ = confirmation.record("A separate reading found it too.");
         }
     }
 }

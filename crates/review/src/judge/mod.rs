@@ -5,6 +5,7 @@ mod axes;
 mod contradiction;
 mod disagreement;
 mod duplicates;
+mod fix;
 mod places;
 mod rounds;
 mod verdict;

@@ -67,6 +67,8 @@ pub fn locate(
             tracked.outside_hunks = anchor.kind == LineKind::Context && !is_shown;
         }
         tracked.also_at = copies.holding(finding).filter(|_| is_current).map(|(.., places)| places).unwrap_or_default();
+        let others = finding.other_places.iter().filter(|_| is_current);
+        tracked.also_at.extend(others.map(|place| Place { path: place.path.clone(), line: place.anchor.line }));
 
         let elsewhere = tracked.also_at.iter().filter_map(|place| files.get(place.path.as_str()));
         let mut seen = HashSet::new();

@@ -109,7 +109,7 @@ async fn once(ask: &dyn Ask, prompt: &Prompt, begun: Option<Begun>) -> Result<An
 /// A list of findings of which none can be read must not pass for a clean bill.
 fn is_usable(shape: Shape, answer: &Value) -> bool {
     let mut findings = json::items(&answer["findings"]).peekable();
-    shape != Shape::Findings
+    !matches!(shape, Shape::Findings | Shape::FindingsAndSummary)
         || findings.peek().is_none()
         || findings.any(|item| answer::claim(item, &Author::default()).is_some())
 }

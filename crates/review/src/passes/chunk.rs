@@ -5,7 +5,7 @@ use futures::future::{join, join_all};
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::finding::{Finding, Role};
 use reviewfleet_domain::job::{Briefing, Chunk, Lane, Reviewer};
-use reviewfleet_domain::partial::{Partial, Reading};
+use reviewfleet_domain::partial::{Partial, Reading, Synthesis};
 use reviewfleet_domain::text;
 
 use super::Ask;
@@ -20,9 +20,12 @@ pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chu
     let readings = chunk.pieces.iter().map(|piece| Reading { key: piece.key.clone(), ..Reading::default() });
     let mut partial = Partial { readings: readings.collect(), ..Partial::default() };
 
-    let finders: Vec<Finder> =
-        lane.reviewers.iter().map(|reviewer| Finder { briefing, lane, chunk, reviewer, known: &[] }).collect();
-    for (finder, read) in finders.iter().zip(read_together(ask, &finders, &portions).await) {
+    let (readers, mut looked_up) = (readers(briefing, lane, chunk), Vec::new());
+    for ((finder, _), mut read) in readers.iter().zip(read_together(ask, &readers).await) {
+        looked_up.append(&mut read.looked_up);
+        if let Some(overview) = read.overview.take().filter(|_| chunk.summary_so_far.is_some()) {
+            partial.synthesis.get_or_insert(Synthesis { overview, ..Synthesis::default() });
+        }
         for (piece, why) in add_reading(&mut partial, &finder.reviewer.author.name, read) {
             partial.readings[piece].gap.get_or_insert(why);
         }
@@ -39,11 +42,18 @@ pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chu
             partial.note("ultra", format!("The chunk at {} was not read in full: {why}.", portions[0].1.path));
         }
     } else if lane.sweep && goes_on {
-        sweep(ask, briefing, lane, chunk, &read, &mut partial).await;
+        looked_up.extend(sweep(ask, briefing, lane, chunk, &read, &mut partial).await);
     }
 
     let code: Vec<&FileDiff> = chunk.pieces.iter().map(|piece| &piece.diff).collect();
-    let verifier = Verifier { model: &lane.model, intent: &briefing.intent, code: &code, chunk, earlier: false };
+    let verifier = Verifier {
+        model: briefing.verifier.as_ref().unwrap_or(&lane.model),
+        briefing,
+        code: &code,
+        chunk,
+        looked_up: &looked_up,
+        earlier: false,
+    };
     let mut readings = std::mem::take(&mut partial.readings);
     let findings = readings.iter_mut().flat_map(|reading| &mut reading.findings);
     let doubted =
@@ -60,9 +70,19 @@ pub async fn review(ask: &dyn Ask, briefing: &Briefing, lane: &Lane, chunk: &Chu
 }
 
 pub fn opening_prompts(briefing: &Briefing, lane: &Lane, chunk: &Chunk) -> Vec<Prompt> {
-    let (portions, sweeper) = (portions(chunk), lane.sweep.then(sweeper));
-    let prompt = |reviewer| Finder { briefing, lane, chunk, reviewer, known: &[] }.prompt(&portions);
-    lane.reviewers.iter().chain(&sweeper).map(prompt).collect()
+    let sweeper = lane.sweep.then(sweeper);
+    let sweep =
+        sweeper.iter().map(|reviewer| (Finder { briefing, lane, chunk, reviewer, known: &[] }, portions(chunk)));
+    readers(briefing, lane, chunk).into_iter().chain(sweep).map(|(finder, portions)| finder.prompt(&portions)).collect()
+}
+
+/// Those who read the chunk without seeing each other's findings, each with what it reads.
+fn readers<'a>(briefing: &'a Briefing, lane: &'a Lane, chunk: &'a Chunk) -> Vec<(Finder<'a>, Vec<Portion>)> {
+    let finder = |reviewer| Finder { briefing, lane, chunk, reviewer, known: &[] };
+    let mut risky = portions(chunk);
+    risky.retain(|(piece, _)| !chunk.pieces[*piece].concerns.is_empty());
+    let second = lane.second_reader.as_ref().filter(|_| !risky.is_empty()).map(|reviewer| (finder(reviewer), risky));
+    lane.reviewers.iter().map(|reviewer| (finder(reviewer), portions(chunk))).chain(second).collect()
 }
 
 fn portions(chunk: &Chunk) -> Vec<Portion> {
@@ -74,12 +94,12 @@ fn sweeper() -> Reviewer {
 }
 
 /// The others wait for the first answer to begin: until then the provider's cache cannot serve them the chunk.
-async fn read_together(ask: &dyn Ask, finders: &[Finder<'_>], portions: &[Portion]) -> Vec<Read> {
-    let Some((first, others)) = finders.split_first() else { return Vec::new() };
+async fn read_together(ask: &dyn Ask, readers: &[(Finder<'_>, Vec<Portion>)]) -> Vec<Read> {
+    let Some(((first, portions), others)) = readers.split_first() else { return Vec::new() };
     let (begun, has_begun) = oneshot::channel();
     let others = async {
         let _ = has_begun.await;
-        join_all(others.iter().map(|finder| finder.read(ask, portions, None))).await
+        join_all(others.iter().map(|(finder, portions)| finder.read(ask, portions, None))).await
     };
     let (first, others) = join(first.read(ask, portions, Some(begun)), others).await;
     std::iter::once(first).chain(others).collect()
@@ -98,6 +118,7 @@ fn add_reading(partial: &mut Partial, reviewer: &str, read: Read) -> Vec<(usize,
     read.gaps
 }
 
+/// Returns the code that it looked up.
 async fn sweep(
     ask: &dyn Ask,
     briefing: &Briefing,
@@ -105,14 +126,16 @@ async fn sweep(
     chunk: &Chunk,
     portions: &[Portion],
     partial: &mut Partial,
-) {
+) -> Vec<FileDiff> {
     let found: Vec<&Finding> = partial.readings.iter().flat_map(|reading| &reading.findings).collect();
     let known = text::fitting(found.iter().map(|finding| finding.headline()), &mut (room_for_code(lane) / 12));
     let finder = Finder { briefing, lane, chunk, reviewer: &sweeper(), known: &known };
     let mut read = finder.read(ask, portions, None).await;
     read.findings.retain(|(_, finding)| !wording::repeats(finding, found.iter().copied()));
+    let looked_up = std::mem::take(&mut read.looked_up);
     if let Some((_, why)) = add_reading(partial, "sweep", read).first().filter(|_| !partial.halted) {
         partial.note("sweep", format!("The chunk at {} was not swept: {why}.", portions[0].1.path));
         partial.degraded = true;
     }
+    looked_up
 }

@@ -1,5 +1,6 @@
 //! One reviewer's reading of one chunk.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -8,6 +9,7 @@ use minijinja::context;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::finding::{Finding, Kind, Opinion};
 use reviewfleet_domain::job::{Briefing, Chunk, ContextCode, Lane, Reviewer};
+use reviewfleet_domain::partial::Overview;
 use reviewfleet_domain::{json, text};
 use serde_json::Value;
 
@@ -30,6 +32,8 @@ pub struct Read {
     pub gaps: Vec<(usize, String)>,
     pub notes: Vec<String>,
     pub flagged: Vec<(String, String)>,
+    pub looked_up: Vec<FileDiff>,
+    pub overview: Option<Overview>,
     pub halted: bool,
 }
 
@@ -47,6 +51,7 @@ impl Finder<'_> {
         let mut room = room_for_code(self.lane) / 10;
         let shared = context! {
             intent => self.briefing.intent,
+            commits => self.chunk.commits,
             questions => text::fitting(self.chunk.leads.iter().chain(self.briefing.questions.iter().flatten()).cloned(), &mut room),
             rules => self.chunk.rules,
             related => prompt::code(self.context_code(portions).map(|context| &context.code)),
@@ -57,12 +62,24 @@ impl Finder<'_> {
             history => self.chunk.history,
             code => prompt::code(portions.iter().map(|(_, diff)| diff)),
         };
+        let is_second = self.lane.second_reader.as_ref() == Some(self.reviewer);
+        let pieces = portions.iter().filter_map(|(piece, _)| self.chunk.pieces.get(*piece));
+        let concerns: BTreeSet<_> = pieces.filter(|_| is_second).flat_map(|piece| &piece.concerns).collect();
+        let summary_so_far =
+            self.chunk.summary_so_far.as_ref().filter(|_| self.lane.reviewers.first() == Some(self.reviewer));
+        let own = context! {
+            brief => self.reviewer.brief,
+            known => self.known,
+            writes_summary => summary_so_far.is_some(),
+            summary_so_far,
+            concerns,
+        };
         Prompt {
             model: self.lane.model.clone(),
-            shape: Shape::Findings,
-            system: prompt::render("find.system", context! {}),
+            shape: if summary_so_far.is_some() { Shape::FindingsAndSummary } else { Shape::Findings },
+            system: prompt::system("find", &self.lane.model, self.briefing),
             shared: Arc::from(prompt::render("find.shared", shared)),
-            own: prompt::render("find.own", context! { brief => self.reviewer.brief, known => self.known }),
+            own: prompt::render("find.own", own),
             // Even one reviewer sends it again after a lookup, often enough to pay for the write.
             reuse_shared: true,
             reuse_own_up_to: Vec::new(),
@@ -117,15 +134,17 @@ impl Finder<'_> {
         if cut_off {
             return asking::with_reminder(&self.prompt(portions), true);
         }
-        Finder { briefing: &Briefing::default(), chunk: &Chunk::default(), known: &[], ..*self }.prompt(portions)
+        let briefing = Briefing { intent: String::new(), questions: None, ..self.briefing.clone() };
+        let chunk = Chunk { summary_so_far: self.chunk.summary_so_far.clone(), ..Chunk::default() };
+        Finder { briefing: &briefing, chunk: &chunk, known: &[], ..*self }.prompt(portions)
     }
 
     fn accept(&self, answer: &Value, portions: &[Portion], looked_up: &[FileDiff]) -> Read {
         // A finding may sit on related code, such as a caller. It is kept with the piece that brought that code in.
         let own = portions.iter().map(|(piece, diff)| (*piece, diff));
         let related = self.context_code(portions).map(|context| (context.piece, &context.code));
-        let looked_up = looked_up.iter().map(|code| (portions[0].0, code));
-        let (pieces, files): (Vec<usize>, Vec<&FileDiff>) = own.chain(related).chain(looked_up).unzip();
+        let results = looked_up.iter().map(|code| (portions[0].0, code));
+        let (pieces, files): (Vec<usize>, Vec<&FileDiff>) = own.chain(related).chain(results).unzip();
         let flag = |item: &Value| (answer::prose(&item["path"], 1_000), answer::line_of_prose(&item["why"], 300));
         let (findings, malformed) = anchoring::findings(answer, self.reviewer, &files);
         let with_cause = |(at, finding): (usize, Finding)| {
@@ -137,6 +156,8 @@ impl Finder<'_> {
             findings: findings.into_iter().map(with_cause).collect(),
             flagged: json::items(&answer["reread"]).map(flag).collect(),
             notes: (malformed > 0).then_some(note).into_iter().collect(),
+            looked_up: looked_up.to_vec(),
+            overview: Some(super::whole::overview(answer)).filter(|overview| !overview.summary.is_empty()),
             ..Read::default()
         }
     }
@@ -169,6 +190,8 @@ impl Read {
         self.gaps.extend(other.gaps);
         self.notes.extend(other.notes);
         self.flagged.extend(other.flagged);
+        self.looked_up.extend(other.looked_up);
+        self.overview = self.overview.or(other.overview);
         self.halted |= other.halted;
         self
     }

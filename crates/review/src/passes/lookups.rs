@@ -3,68 +3,78 @@
 use futures::future::try_join_all;
 use minijinja::context;
 use reviewfleet_diff::FileDiff;
-use reviewfleet_domain::lookup::Lookup;
+use reviewfleet_domain::lookup::{Found, Lookup, LookupKind};
 use reviewfleet_domain::{json, text};
 
 use super::asking::{self, Answer, NoAnswer};
 use super::{Ask, Begun};
 use crate::answer;
-use crate::prompt::{self, Prompt};
+use crate::prompt::{self, MAX_LOOKUP_TURNS, MAX_LOOKUPS_A_TURN, Prompt};
 
-const MAX_TURNS: usize = 4;
-const MAX_LOOKUPS_A_TURN: usize = 6;
-const MAX_BYTES: usize = 48_000;
+const MAX_BYTES: usize = 120_000;
+const MAX_NOTE_BYTES: usize = 4_000;
 /// The text around the results, and a reminder.
-const FRAME_BYTES: usize = 1_050;
-/// The heading and the fence of one result.
+const FRAME_BYTES: usize = 1_200;
+/// The heading of one result, and the notice that it was cut.
 const RESULT_BYTES: usize = 400;
 
-/// The final answer, and the code that was looked up on the way. With `whole`, a cut-off answer is asked for once more.
+/// Returns the final answer, and the present code that was looked up on the way. If the prompt `is_unsplittable`, an
+/// answer that is cut off is asked for once more.
 pub async fn ask_with_lookups(
     ask: &dyn Ask,
     opening: &Prompt,
     mut begun: Option<Begun>,
-    whole: bool,
+    is_unsplittable: bool,
 ) -> Result<(Answer, Vec<FileDiff>), NoAnswer> {
     let mut room = prompt::room(&opening.model).saturating_sub(opening.bytes() + FRAME_BYTES).min(MAX_BYTES);
     let (mut asked, mut code) = (Vec::<Lookup>::new(), Vec::new());
     // Each turn only adds to this text, so that the provider's cache can serve the turns before it.
     let (mut prompt, mut so_far) = (opening.clone(), opening.own.clone());
-    let (mut turn, mut is_last) = (1, false);
+    let mut turns_left = MAX_LOOKUP_TURNS;
     loop {
-        let answer = if whole {
+        let answer = if is_unsplittable {
             asking::ask_unsplittable(ask, &prompt).await
         } else {
             asking::ask_for_answer(ask, &prompt, begun.take()).await
         }?;
-        let before = asked.len();
+        let mut wanted: Vec<Lookup> = Vec::new();
         for lookup in json::items(&answer.value["lookups"]).filter_map(answer::lookup) {
-            if !is_last && !asked.contains(&lookup) && asked.len() - before < MAX_LOOKUPS_A_TURN && room >= RESULT_BYTES
-            {
-                room -= RESULT_BYTES;
-                asked.push(lookup);
+            if !asked.contains(&lookup) && !wanted.contains(&lookup) {
+                wanted.push(lookup);
             }
         }
-        if asked.len() == before {
+        let dropped = wanted.split_off(wanted.len().min(MAX_LOOKUPS_A_TURN).min(room / RESULT_BYTES)).len();
+        if turns_left == 0 || wanted.is_empty() {
             return Ok((answer, code));
         }
 
-        let found = try_join_all(asked[before..].iter().map(|lookup| ask.look_up(lookup))).await?;
+        room -= wanted.len() * RESULT_BYTES;
+        let found = try_join_all(wanted.iter().map(|lookup| ask.look_up(lookup))).await?;
         let mut results = Vec::new();
-        for (lookup, found) in asked[before..].iter().zip(found) {
-            let passages = found.passages.iter().map(|passage| passage.as_diff("", |_| true));
-            let shown: Vec<FileDiff> =
-                passages.take_while(|diff| room.checked_sub(diff.size()).map(|left| room = left).is_some()).collect();
-            let note =
-                if shown.len() < found.passages.len() { "There is no room for more of this." } else { &found.note };
-            let heading = format!("{} {}", lookup.kind, text::one_line(&lookup.target, 200));
-            results.push(format!("{heading}\n{}{}", prompt::code(&shown), text::one_line(note, 160)));
-            code.extend(shown);
+        for (lookup, found) in wanted.iter().zip(found) {
+            let (result, shown) = describe(lookup, &found, &mut room);
+            results.push(result);
+            // The base's lines are not there any more, so no finding can sit on them and none is refuted by them.
+            code.extend(shown.into_iter().filter(|_| lookup.kind != LookupKind::Base));
         }
-        turn += 1;
-        is_last = turn == MAX_TURNS || room < RESULT_BYTES;
+        asked.extend(wanted);
+        turns_left = if room < RESULT_BYTES { 0 } else { turns_left - 1 };
         so_far += &prompt::render("looked-up", context! { results });
-        prompt.reuse_own_up_to.extend((!is_last).then_some(so_far.len()));
-        prompt.own = format!("{so_far}{}", prompt::render("answer-again", context! { is_last }));
+        prompt.reuse_own_up_to.extend((turns_left > 0).then_some(so_far.len()));
+        prompt.own = format!("{so_far}{}", prompt::render("answer-again", context! { turns_left, dropped }));
     }
+}
+
+/// The text of one result, as far as it fits in `room`, and the code that this text shows.
+fn describe(lookup: &Lookup, found: &Found, room: &mut usize) -> (String, Vec<FileDiff>) {
+    let heading = if lookup.kind == LookupKind::Base { "before the change" } else { "" };
+    let passages = found.passages.iter().map(|passage| passage.as_diff(heading, |_| true));
+    let shown: Vec<FileDiff> = passages.take_while(|diff| text::take_room(room, diff.size())).collect();
+    let note = text::whole_sentences(&found.note, MAX_NOTE_BYTES);
+    let is_whole =
+        shown.len() == found.passages.len() && text::take_room(room, note.len().saturating_sub(RESULT_BYTES / 2));
+    let note = if is_whole { &note } else { "The rest does not fit in this prompt. A narrower lookup may." };
+    let within = if lookup.within.is_empty() { String::new() } else { format!(" within {}", lookup.within) };
+    let request = text::one_line(&format!("{} {}{within}", lookup.kind, lookup.target), 180);
+    (format!("{request}\n{}{note}", prompt::code(&shown)), shown)
 }

@@ -6,6 +6,7 @@
 mod anchoring;
 mod asking;
 mod chunk;
+mod evidence;
 mod find;
 mod lookups;
 mod verify;

@@ -5,18 +5,20 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use minijinja::context;
-use reviewfleet_diff::{FileDiff, Lines};
+use reviewfleet_diff::{FileDiff, LineKind, Lines};
 use reviewfleet_domain::finding::Finding;
-use reviewfleet_domain::job::Chunk;
+use reviewfleet_domain::job::{Briefing, Chunk};
 use reviewfleet_domain::models::ModelSpec;
 use reviewfleet_domain::partial::{Fix, Partial};
 use reviewfleet_domain::status::{Confirmation, Move};
 use reviewfleet_domain::{json, text};
 
 use super::asking::NoAnswer;
+use super::evidence::Evidence;
 use super::{Ask, lookups};
 use crate::answer::{self, Ruling, Shape};
 use crate::prompt::{self, Prompt};
+use crate::wording;
 
 const BATCH: usize = 8;
 /// Anything shorter is found in any code.
@@ -24,10 +26,12 @@ const MIN_EVIDENCE_CHARS: usize = 4;
 
 pub struct Verifier<'a> {
     pub model: &'a ModelSpec,
-    pub intent: &'a str,
+    pub briefing: &'a Briefing,
     pub code: &'a [&'a FileDiff],
     /// For its rules and its related code.
     pub chunk: &'a Chunk,
+    /// What the reviewers looked up.
+    pub looked_up: &'a [FileDiff],
     /// The findings were made on an earlier version of the code.
     pub earlier: bool,
 }
@@ -39,27 +43,33 @@ enum Outcome {
 }
 
 impl Verifier<'_> {
-    pub async fn verify(&self, ask: &dyn Ask, findings: Vec<&mut Finding>, partial: &mut Partial) {
-        let rulings = self.rulings(ask, &findings.iter().map(|finding| &**finding).collect::<Vec<_>>(), partial).await;
-        for (finding, ruling) in findings.into_iter().zip(rulings) {
-            let moved = match &ruling {
-                Some(ruling) if ruling.confirmed => Confirmation::by_verifier(finding).record(&ruling.evidence).is_ok(),
-                Some(ruling) if ruling.evidence_in.is_some() => {
-                    finding.standing.make(Move::Refute, &evidence(ruling)).is_ok()
-                }
-                _ => false,
-            };
-            match ruling {
-                Some(Ruling { confidence: Some(confidence), .. }) if moved => {
-                    for opinion in std::iter::once(&mut finding.opinion).chain(&mut finding.seconds) {
-                        opinion.confidence = confidence;
-                    }
-                }
-                Some(_) if moved => {}
-                Some(_) => finding.notes.push("The verifier doubted it, but quoted no code against it.".into()),
-                None => finding.notes.push("It has not been verified.".into()),
-            }
-        }
+    /// Reports of one defect in different words are verified once.
+    pub async fn verify(&self, ask: &dyn Ask, mut findings: Vec<&mut Finding>, partial: &mut Partial) {
+        let all: Vec<&Finding> = findings.iter().map(|finding| &**finding).collect();
+        let leaders = wording::leaders(&all);
+        let mut rulings: Vec<Option<Ruling>> = vec![None; all.len()];
+        let first: Vec<usize> = (0..all.len()).filter(|&at| leaders[at] == at).collect();
+        self.rule_on(ask, &all, &first, &mut rulings, partial).await;
+        // Two defects may only sound alike, so a refutation of one must not remove the other unread.
+        let is_refuted =
+            |at: usize| rulings[at].as_ref().is_some_and(|ruling| ruling.evidence_in.is_some() || ruling.same_before);
+        let (again, followers): (Vec<usize>, Vec<usize>) =
+            (0..all.len()).filter(|&at| leaders[at] != at).partition(|&at| is_refuted(leaders[at]));
+        followers.into_iter().for_each(|at| rulings[at] = rulings[leaders[at]].clone());
+        self.rule_on(ask, &all, &again, &mut rulings, partial).await;
+        findings.iter_mut().zip(rulings).for_each(|(finding, ruling)| apply(finding, ruling));
+    }
+
+    async fn rule_on(
+        &self,
+        ask: &dyn Ask,
+        all: &[&Finding],
+        chosen: &[usize],
+        rulings: &mut [Option<Ruling>],
+        partial: &mut Partial,
+    ) {
+        let findings: Vec<&Finding> = chosen.iter().map(|&at| all[at]).collect();
+        chosen.iter().zip(self.rulings(ask, &findings, partial).await).for_each(|(&at, ruling)| rulings[at] = ruling);
     }
 
     /// Records those of the earlier findings that the code now refutes.
@@ -73,15 +83,34 @@ impl Verifier<'_> {
         }
     }
 
-    /// A refutation counts only if its quote is real code.
+    /// A refutation counts only if its quote is real code, and `same_before` only if that code is not new.
     fn checked(&self, mut ruling: Ruling, looked_up: &[FileDiff]) -> Ruling {
-        let mut code =
-            self.code.iter().copied().chain(self.chunk.context.iter().map(|context| &context.code)).chain(looked_up);
+        ruling.same_before &= self.was_there_before(&ruling.quote, looked_up);
+        let mut code = self
+            .code
+            .iter()
+            .copied()
+            .chain(self.chunk.context.iter().map(|context| &context.code))
+            .chain(self.looked_up)
+            .chain(looked_up);
         if !ruling.confirmed && ruling.quote.chars().filter(|c| !c.is_whitespace()).count() >= MIN_EVIDENCE_CHARS {
             ruling.evidence_in =
                 code.find(|file| Lines::of(file).find(&ruling.quote, None).is_some()).map(|file| file.path.clone());
         }
         ruling
+    }
+
+    fn was_there_before(&self, quote: &str, looked_up: &[FileDiff]) -> bool {
+        let first = quote.lines().map(str::trim).find(|line| line.len() >= MIN_EVIDENCE_CHARS);
+        let has = |file: &FileDiff, kind: LineKind| {
+            first.is_some_and(|first| file.numbered().any(|line| line.kind == kind && line.text.contains(first)))
+        };
+        let is_in_diff = |kind| self.code.iter().any(|file| has(file, kind));
+        // Related code and lookups show added lines without their sign.
+        let mut around = self.chunk.context.iter().map(|context| &context.code).chain(self.looked_up).chain(looked_up);
+        is_in_diff(LineKind::Removed)
+            || (!is_in_diff(LineKind::Added)
+                && (is_in_diff(LineKind::Context) || around.any(|file| has(file, LineKind::Context))))
     }
 
     async fn rulings(&self, ask: &dyn Ask, findings: &[&Finding], partial: &mut Partial) -> Vec<Option<Ruling>> {
@@ -167,32 +196,58 @@ impl Verifier<'_> {
             context! {
                 title => finding.title,
                 quote => text::clip(&finding.quote, 600),
-                place => finding.place(),
-                body => text::one_line(&finding.body, 1_200),
-                failure_scenario => text::one_line(&finding.failure_scenario, 800),
+                place => std::iter::once(finding.place()).chain(finding.other_places.iter().map(|other| format!("{}:{}", other.path, other.anchor.line))).collect::<Vec<_>>().join(", "),
+                body => text::whole_sentences(&finding.body, 2_000),
+                failure_scenario => text::whole_sentences(&finding.failure_scenario, 1_200),
             }
         };
         let candidates: Vec<_> = batch.iter().map(candidate).collect();
-        let is_shown = |piece: usize| {
-            self.chunk.pieces.get(piece).is_some_and(|piece| code.iter().any(|file| file.path == piece.diff.path))
+        let evidence = match self.earlier {
+            // A fix can be anywhere in what has changed.
+            true => Evidence::whole(code, self.chunk),
+            false => Evidence::for_claims(batch, code, self.chunk, self.looked_up, prompt::free_room(self.model)),
         };
         let shared = context! {
-            intent => self.intent,
-            rules => self.chunk.rules,
-            related => prompt::code(self.chunk.context.iter().filter(|context| is_shown(context.piece)).map(|context| &context.code)),
+            intent => self.briefing.intent,
+            commits => self.chunk.commits,
+            rules => evidence.rules,
+            related => prompt::code(evidence.related),
             may_flag => false,
-            code => prompt::code(code.iter().copied()),
+            looked_up => prompt::code(evidence.looked_up),
+            code => prompt::code(&evidence.code),
         };
         Prompt {
             model: self.model.clone(),
             shape: Shape::Rulings,
-            system: prompt::render("verify.system", context! {}),
+            system: prompt::system("verify", self.model, self.briefing),
             shared: Arc::from(prompt::render("verify.shared", shared)),
             own: prompt::render("verify.own", context! { candidates, earlier => self.earlier }),
-            // A lookup sends it again, and most verifications look something up.
+            // A lookup sends it again, often enough to pay for the write.
             reuse_shared: true,
             reuse_own_up_to: Vec::new(),
         }
+    }
+}
+
+fn apply(finding: &mut Finding, ruling: Option<Ruling>) {
+    let Some(ruling) = ruling else { return finding.notes.push("It has not been verified.".into()) };
+    let moved = match &ruling.evidence_in {
+        _ if ruling.confirmed => Confirmation::by_verifier(finding).record(&ruling.evidence).is_ok(),
+        Some(_) => finding.standing.make(Move::Refute, &evidence(&ruling)).is_ok(),
+        None => false,
+    };
+    if !moved {
+        return finding.notes.push("The verifier doubted it, but quoted no code against it.".into());
+    }
+    for opinion in std::iter::once(&mut finding.opinion).chain(&mut finding.seconds) {
+        opinion.confidence = ruling.confidence.unwrap_or(opinion.confidence);
+    }
+    if ruling.confirmed && ruling.same_before {
+        finding.demote("the verifier found that the code did the same before this change");
+    }
+    // The author writes the description, so it must not be able to lower a finding.
+    if ruling.confirmed && ruling.said_to_be_meant {
+        finding.notes.push("The description says that this behaviour is meant.".into());
     }
 }
 

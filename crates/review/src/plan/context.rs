@@ -42,6 +42,10 @@ pub fn choose(
             Relation::Enclosing => format!("more of {symbol}"),
             Relation::Callee => format!("defines {symbol}"),
             Relation::Caller => format!("uses {symbol}"),
+            Relation::Override => format!("overrides or implements {symbol}"),
+            Relation::Overridden => format!("what {symbol} overrides or implements"),
+            Relation::Test => format!("a test that uses {symbol}"),
+            Relation::RestOfFile => "more of this file".to_owned(),
         };
         let covered = was_read(&passage.path);
         let heading = if covered { format!("{what}; read in an earlier round") } else { what };

@@ -25,6 +25,7 @@ pub struct Draft<'a> {
     pub(super) change: &'a Gathered,
     pub(super) policy: &'a Policy,
     pub(super) model: Option<&'a ModelSpec>,
+    pub(super) verifier: Option<&'a ModelSpec>,
     pub(super) planned_lanes: Vec<PlannedLane>,
     pub(super) guidance: Guidance<'a>,
     /// One for each file of the change.
@@ -81,6 +82,7 @@ impl<'a> Draft<'a> {
             checked: checks::credentials(change, |file| selection.left_out(file).is_none()),
             cohorts: cohort::group(&members),
             model: models.main.as_ref(),
+            verifier: lanes::verifier(change, policy, models)?,
             repeats: Repeats::default(),
             parts: Vec::new(),
             spanning_keys: Vec::new(),
@@ -122,10 +124,17 @@ impl<'a> Draft<'a> {
             for (cohort, Cohort { files, .. }) in self.cohorts.iter().enumerate() {
                 for &member in files.iter().filter(|&&member| planned_lane.reads(self.members[member].path)) {
                     let others = self.repeats.read_in(&readers, member);
-                    let pieces =
-                        if others.is_empty() { self.diffs[member].split(planned_lane.chunk_bytes) } else { Vec::new() };
+                    let pieces = if others.is_empty() {
+                        self.diffs[member].split(planned_lane.coupled_bytes)
+                    } else {
+                        Vec::new()
+                    };
                     read_elsewhere.extend(others.into_iter().map(|other| (lane, member, other)));
                     for (number, diff) in pieces.into_iter().enumerate() {
+                        let Member { risk, dependants, .. } = self.members[member];
+                        let has_second = planned_lane.lane.second_reader.is_some();
+                        let concerns =
+                            if has_second { super::risk::concerns(&diff, risk, dependants) } else { Vec::new() };
                         let key = digest([
                             &planned_lane.recipe,
                             &rules[member],
@@ -134,7 +143,9 @@ impl<'a> Draft<'a> {
                             &diff.patch_hash(),
                             &number.to_string(),
                         ]);
-                        parts.push(Part { lane, cohort, member, piece: Piece { key, diff } });
+                        // A piece that was read once is not covered when it comes to need two readers.
+                        let key = if concerns.is_empty() { key } else { digest([&key, "twice"]) };
+                        parts.push(Part { lane, cohort, member, piece: Piece { key, diff, concerns } });
                     }
                 }
             }
@@ -153,7 +164,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn models(&self) -> impl Iterator<Item = &ModelSpec> {
-        self.model.into_iter().chain(self.planned_lanes.iter().map(|planned_lane| &planned_lane.lane.model))
+        self.model
+            .into_iter()
+            .chain(self.planned_lanes.iter().map(|planned_lane| &planned_lane.lane.model))
+            .chain(self.verifier)
     }
 
     pub fn coverage_keys(&self) -> Vec<&str> {
@@ -188,7 +202,9 @@ fn members<'a>(
             dependants: facts.map_or(0, |facts| facts.dependants),
         }
     };
-    files().zip(readings).map(member).collect()
+    let mut members: Vec<Member> = files().zip(readings).map(member).collect();
+    cohort::link_tests(&mut members);
+    members
 }
 
 fn planned_file(file: &FileDiff, intake: &Intake, no_model: bool) -> PlannedFile {

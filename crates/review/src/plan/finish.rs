@@ -8,18 +8,20 @@ use reviewfleet_domain::owners::{Forge, Owners, file_in_force};
 use reviewfleet_domain::partial::Overview;
 use reviewfleet_domain::paths::Risk;
 use reviewfleet_domain::plan::{Earlier, Fate, Plan, Planned, PlannedChunk, Prior};
+use reviewfleet_domain::policy::Level;
 use reviewfleet_domain::report::{self, FileStatus};
 use reviewfleet_domain::text;
 
 use super::draft::{Draft, Part};
 use super::priors::{self, Code};
-use super::{estimate, pack, sample};
+use super::{estimate, pack, risk, sample};
 use crate::cohort::{self, Cohort};
 use crate::plan::room_for_code;
 use crate::{judge, prompt};
 
-const MAX_INTENT_BYTES: usize = 2_000;
+const MAX_INTENT_BYTES: usize = 4_000;
 const LEADING_COHORTS: usize = 12;
+const MAX_FILES_A_COHORT: usize = 30;
 const MAX_FLAGGED_A_ROUND: usize = 8;
 
 impl Draft<'_> {
@@ -34,6 +36,7 @@ impl Draft<'_> {
         let priors = priors::relocate(outcome, &earlier.triage, &mut code);
         fixed.retain(|_, fix| code.holds(fix));
 
+        let fits_one_chunk = self.fits_one_chunk();
         let leads = self.take_flags(&mut flagged, &earlier);
         let (mut reused, mut fresh) = (Vec::new(), Vec::new());
         for part in std::mem::take(&mut self.parts) {
@@ -53,11 +56,22 @@ impl Draft<'_> {
             model: self.model.cloned(),
             intent: self.change.intent(self.intent_bytes()),
             lanes: self.planned_lanes.iter().map(|planned_lane| planned_lane.lane.clone()).collect(),
-            questions: if self.policy.depth >= 2 { earlier.questions } else { Some(Vec::new()) },
+            questions: if self.planned_lanes.iter().any(|lane| self.policy.depth_at(lane.level) >= 2) {
+                earlier.questions
+            } else {
+                Some(Vec::new())
+            },
+            verifier: self.verifier.cloned(),
+            language: self.policy.language.clone(),
+            lacks_repository: self.change.lacks_repository,
         };
         let degradations = self.guidance.rule_gaps(&chunks);
+        if let ([only], true) = (&mut chunks[..], fits_one_chunk) {
+            let is_whole = self.files.iter().all(|planned| planned.file.status != FileStatus::Reused);
+            only.summary_so_far = Some(if is_whole { String::new() } else { summary_text(&overview) });
+        }
         let jobs = self.jobs(&briefing, chunks, &cohort_chunks, &overview);
-        let (steps, estimate) = estimate::steps(&briefing, &jobs);
+        let (steps, estimate) = estimate::steps(&briefing, &jobs, &earlier.costs);
 
         let forge = Forge::of(self.change);
         let owners = Owners::of_base(&self.change.base_files, forge);
@@ -90,6 +104,13 @@ impl Draft<'_> {
             overview,
         };
         Planned { plan, briefing, jobs, steps }
+    }
+
+    /// Whether the whole change is small enough for its reader to sum it up, in place of a synthesis.
+    fn fits_one_chunk(&self) -> bool {
+        let bytes: usize = self.parts.iter().map(|part| part.piece.diff.size()).sum();
+        let lane = self.parts.first().map(|part| &self.planned_lanes[part.lane]);
+        lane.is_some_and(|lane| lane.level == Level::Auto && bytes <= lane.coupled_bytes)
     }
 
     /// The flagged files that this round reads again, each with the reason. A round with nothing else to read takes
@@ -142,7 +163,7 @@ impl Draft<'_> {
         for parts in fresh.chunk_by(|a, b| a.lane == b.lane) {
             let item = |part: &Part| pack::Item {
                 cohort: part.cohort,
-                risk: self.members[part.member].risk,
+                member: part.member,
                 bytes: part.piece.diff.size(),
                 data_bytes: if self.members[part.member].risk == Risk::Data {
                     self.diffs[part.member].size()
@@ -150,8 +171,13 @@ impl Draft<'_> {
                     0
                 },
             };
-            let packed =
-                pack::pack(&parts.iter().map(item).collect::<Vec<_>>(), self.planned_lanes[parts[0].lane].chunk_bytes);
+            let lane = &self.planned_lanes[parts[0].lane];
+            let packed = pack::pack(
+                &parts.iter().map(item).collect::<Vec<_>>(),
+                &self.members,
+                lane.chunk_bytes,
+                lane.coupled_bytes,
+            );
             groups.extend(packed.into_iter().map(|group| group.into_iter().map(|at| start + at).collect()));
             start += parts.len();
         }
@@ -175,12 +201,21 @@ impl Draft<'_> {
                     own_chunks.push(chunks.len());
                 }
             }
+            let is_minor: Vec<bool> = parts.iter().map(|part| risk::is_minor(self.members[part.member].risk)).collect();
             let pieces: Vec<Piece> = parts.into_iter().map(|part| part.piece).collect();
             let lead = |piece: &Piece| Some(format!("{}: {}", piece.diff.path, leads.get(&piece.diff.path)?));
             let leads = pieces.iter().filter_map(lead).collect();
             let mut chunk = self.guidance.chunk(&self.planned_lanes[lane], pieces, &earlier.memory, &covered);
             // The client that gathered an upload may not have known all that its coordinator excludes.
             chunk.context.retain(|context| !self.selection.excludes(&context.code.path));
+            if self.planned_lanes[lane].level == Level::Auto {
+                // Tests, fixtures and docs get no related code, unless it shows who still refers to a file that is gone.
+                let is_referred_to =
+                    |path: &str| self.guidance.facts.get(path).is_some_and(|facts| facts.referrers > 0);
+                chunk.context.retain(|context| {
+                    !is_minor[context.piece] || is_referred_to(&chunk.pieces[context.piece].diff.path)
+                });
+            }
             chunks.push(Chunk { lane, leads, ..chunk });
         }
         (chunks, cohort_chunks)
@@ -240,12 +275,23 @@ impl Draft<'_> {
             (!has_code || self.members[member].risk < Risk::LooksGenerated)
                 && self.repeats.read_in(&readers, member).is_empty()
         };
-        let files = |cohort: usize| -> Vec<&FileDiff> {
-            self.cohorts[cohort].files.iter().copied().filter(is_sampled).map(|member| &*self.diffs[member]).collect()
+        let files = |cohort: usize| -> Vec<(Risk, &FileDiff)> {
+            self.cohorts[cohort]
+                .files
+                .iter()
+                .copied()
+                .filter(is_sampled)
+                .map(|member| (self.members[member].risk, &*self.diffs[member]))
+                .collect()
         };
-        let sample = |cohorts: &[usize]| sample::take(&cohorts.iter().copied().map(files).collect::<Vec<_>>(), model);
+        let sample = |cohorts: &[usize]| {
+            sample::take(&cohorts.iter().copied().map(files).collect::<Vec<_>>(), &self.change.commits, model)
+        };
         let mut cohorts: Vec<usize> = (0..self.cohorts.len()).filter(|&cohort| !files(cohort).is_empty()).collect();
         let questions = briefing.questions.is_none().then(|| Job::Questions(sample(&cohorts)));
+        if chunks.iter().any(|chunk| chunk.summary_so_far.is_some()) {
+            return questions.into_iter().chain(chunks.into_iter().map(Job::Chunk)).collect();
+        }
 
         // A cohort of which only a part is read this round was split just as much as one that took two chunks.
         let is_reused = |&member: &usize| self.files[self.positions[member]].file.status == FileStatus::Reused;
@@ -254,13 +300,15 @@ impl Draft<'_> {
         cohorts.retain(|&cohort| overview.summary.is_empty() || !cohort_chunks[cohort].is_empty());
         cohorts.sort_by_cached_key(|&cohort| !is_split(cohort));
         let note = |&cohort: &usize| {
-            let Cohort { key, name, files, .. } = &self.cohorts[cohort];
+            let (Cohort { key, name, files: all, .. }, files) = (&self.cohorts[cohort], files(cohort));
             let parts = if is_split(cohort) { ", read in several parts" } else { "" };
-            let description = format!("{} ({}{parts})", text::one_line(name, 200), text::counted(files.len(), "file"));
+            let mut paths: Vec<&str> =
+                files.iter().take(MAX_FILES_A_COHORT).map(|(_, file)| file.path.as_str()).collect();
+            paths.extend((all.len() > paths.len()).then_some("and others"));
+            let (name, count) = (text::one_line(name, 200), text::counted(all.len(), "file"));
+            let description = format!("{name} ({count}{parts}): {}", text::one_line(&paths.join(", "), 3_000));
             CohortNote { key: key.clone(), description }
         };
-        let earlier_summary: Vec<&str> =
-            [&overview.summary].into_iter().chain(&overview.walkthrough).map(String::as_str).collect();
         let sample = sample(&cohorts);
         let shown: HashSet<&str> = sample.files.iter().map(|file| file.path.as_str()).collect();
         let keys = self.members.iter().zip(&self.spanning_keys).filter(|(member, _)| shown.contains(member.path));
@@ -268,19 +316,30 @@ impl Draft<'_> {
             keys: keys.map(|(member, key)| (member.path.to_owned(), key.clone())).collect(),
             sample,
             cohorts: cohorts.iter().take(LEADING_COHORTS).map(note).collect(),
-            earlier_summary: earlier_summary.join("\n- "),
+            earlier_summary: summary_text(overview),
             known: Vec::new(),
         });
         questions.into_iter().chain(chunks.into_iter().map(Job::Chunk)).chain([synthesis]).collect()
     }
 }
 
+fn summary_text(overview: &Overview) -> String {
+    [&overview.summary].into_iter().chain(&overview.walkthrough).map(String::as_str).collect::<Vec<_>>().join("\n- ")
+}
+
 fn planned_chunk(briefing: &Briefing, number: u32, job: &Job) -> Option<PlannedChunk> {
     let (Job::Chunk(chunk), Some(lane)) = (job, briefing.lane_of(job)) else { return None };
     let mut files: Vec<String> = chunk.pieces.iter().map(|piece| piece.diff.path.clone()).collect();
     files.dedup();
+    let reading = |piece: &Piece| report::SecondReading {
+        path: piece.diff.path.clone(),
+        reasons: piece.concerns.iter().map(|concern| concern.to_string().replace('_', " ")).collect(),
+    };
+    let read_twice: Vec<_> = chunk.pieces.iter().filter(|piece| !piece.concerns.is_empty()).map(reading).collect();
+    let readers = lane.reviewers.iter().chain(lane.second_reader.iter().filter(|_| !read_twice.is_empty()));
     let chunk = report::Chunk {
-        reviewers: lane.reviewers.iter().map(|reviewer| reviewer.author.name.clone()).collect(),
+        reviewers: readers.map(|reviewer| reviewer.author.name.clone()).collect(),
+        read_twice,
         files,
         tokens: text::tokens_in(chunk.pieces.iter().map(|piece| piece.diff.size()).sum()),
         ..report::Chunk::default()

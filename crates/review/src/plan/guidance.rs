@@ -1,9 +1,9 @@
 //! What goes with a chunk's code: rules, related code, checklists, lint notes, history and the memory of dismissals.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
-use reviewfleet_domain::change::{FileFacts, Gathered};
+use reviewfleet_domain::change::{CommitMessage, FileFacts, Gathered};
 use reviewfleet_domain::globs::Globs;
 use reviewfleet_domain::job::{Chunk, Piece};
 use reviewfleet_domain::lint::LintNote;
@@ -20,6 +20,9 @@ use crate::plan::room_for_code;
 use crate::selection::Selection;
 
 const MAX_RULE_BYTES: usize = 24_000;
+const MAX_COMMIT_BYTES: usize = 5_000;
+/// With less than this for each commit, some are left out.
+const MIN_BYTES_A_COMMIT: usize = 200;
 const MAX_RULE_GAPS: usize = 20;
 const MAX_MEMORIES: usize = 8;
 const MAX_LINT_NOTES: usize = 40;
@@ -55,6 +58,9 @@ pub struct Guidance<'a> {
     pub facts: HashMap<&'a str, &'a FileFacts>,
     pub rules: Rules<'a>,
     unread_rules: &'a [String],
+    commits: &'a [CommitMessage],
+    /// The positions of the commits that touch each file.
+    commits_by_path: HashMap<&'a str, Vec<usize>>,
 }
 
 impl<'a> Guidance<'a> {
@@ -64,6 +70,13 @@ impl<'a> Guidance<'a> {
             lint.entry(&note.path).or_default().push(note);
         }
         let facts = change.facts.iter().map(|facts| (facts.path.as_str(), facts)).collect();
+        let mut commits_by_path: HashMap<&str, Vec<usize>> = HashMap::new();
+        // A message that only repeats the title adds nothing.
+        for (at, commit) in
+            change.commits.iter().enumerate().filter(|(_, commit)| commit.message.trim() != change.title)
+        {
+            commit.paths.iter().for_each(|path| commits_by_path.entry(path).or_default().push(at));
+        }
         let mut folder_checklists = HashMap::new();
         for (folder, own) in policy.folders.iter().filter(|(_, own)| !own.checklists.is_empty()) {
             let lists = compile(&own.checklists)?.into_iter().map(|(globs, items)| (globs.within(folder), items));
@@ -76,6 +89,8 @@ impl<'a> Guidance<'a> {
             facts,
             rules: Rules::of_base(&change.base_files, |path| selection.excludes(path)),
             unread_rules: &change.unread_rules,
+            commits: &change.commits,
+            commits_by_path,
         })
     }
 
@@ -114,6 +129,7 @@ impl<'a> Guidance<'a> {
         let mut room = room_for_code(lane).saturating_sub(pieces.iter().map(|piece| piece.diff.size()).sum()) / 2;
 
         let rules = within(&mut room, MAX_RULE_BYTES, |room| self.rules.for_paths(paths(), room));
+        let commits = within(&mut room, MAX_COMMIT_BYTES, |room| self.commits_of(paths(), room));
         let mut seen = HashSet::new();
         let of_folders =
             paths().flat_map(|path| self.folder_checklists_for(path)).filter(|(_, items)| seen.insert(items));
@@ -131,7 +147,19 @@ impl<'a> Guidance<'a> {
         let memory = text::fitting(memory.take(MAX_MEMORIES), &mut room);
         let mut room = room.min(planned_lane.chunk_bytes * 3 / 4);
         let context = context::choose(&pieces, &self.facts, |path| covered.contains(path), &mut room);
-        Chunk { pieces, context, rules, checklist, memory, lint, history, ..Chunk::default() }
+        Chunk { pieces, context, rules, checklist, memory, lint, history, commits, ..Chunk::default() }
+    }
+
+    /// The commits share the room evenly.
+    fn commits_of<'p>(&self, paths: impl Iterator<Item = &'p str>, room: &mut usize) -> Vec<String> {
+        let touching: BTreeSet<usize> =
+            paths.filter_map(|path| self.commits_by_path.get(path)).flatten().copied().collect();
+        let share = (*room / touching.len().max(1)).max(MIN_BYTES_A_COMMIT) * 7 / 8;
+        let mut shown =
+            text::fitting(touching.iter().map(|&at| text::whole_sentences(&self.commits[at].message, share)), room);
+        let left_out = touching.len() - shown.len();
+        shown.extend((left_out > 0).then(|| format!("[Left out: {}.]", text::counted(left_out, "later commit"))));
+        shown
     }
 
     fn lint_of(&self, piece: &Piece) -> impl Iterator<Item = String> {

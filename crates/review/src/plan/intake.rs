@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use reviewfleet_diff::{Change, Content, FileDiff};
 use reviewfleet_domain::change::FileFacts;
-use reviewfleet_domain::paths::{self, Risk};
+use reviewfleet_domain::paths::Risk;
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::report::SetAside;
 use reviewfleet_domain::{data, generated, text};
@@ -72,7 +72,7 @@ fn of_file<'a>(file: &'a FileDiff, facts: &FileFacts, selection: &Selection) -> 
         () if is_data => Risk::Data,
         () if selection.is_critical(file) => Risk::Critical,
         () if !is_whole && generated::looks_generated(file) => Risk::LooksGenerated,
-        () => paths::risk(&file.path),
+        () => super::risk::of_edit(file, facts),
     };
     Intake::Read(Reading { notes: shown.notes.clone(), diff: shown.into_diff(), risk })
 }

@@ -8,7 +8,7 @@ use reviewfleet_domain::change::Gathered;
 use reviewfleet_domain::finding::{Author, Priority, Role};
 use reviewfleet_domain::job::{Lane, Reviewer};
 use reviewfleet_domain::models::{ModelSpec, Models};
-use reviewfleet_domain::policy::{Level, Policy};
+use reviewfleet_domain::policy::{Level, POLICY_FILE, Policy};
 use reviewfleet_domain::{Error, Result, digest_of, text};
 
 use crate::agent::{self, Agent};
@@ -36,7 +36,8 @@ fn custom_reviewer(agent: &Agent) -> Reviewer {
 
 /// The bytes of a prompt that are left for the code and what goes with it.
 pub fn room_for_code(lane: &Lane) -> usize {
-    let brief = lane.reviewers.iter().map(|reviewer| reviewer.brief.len()).max().unwrap_or(0);
+    let brief =
+        lane.reviewers.iter().chain(&lane.second_reader).map(|reviewer| reviewer.brief.len()).max().unwrap_or(0);
     prompt::free_room(&lane.model).saturating_sub(brief)
 }
 
@@ -46,6 +47,9 @@ pub struct PlannedLane {
     /// Coverage holds only under the same recipe.
     pub recipe: String,
     pub chunk_bytes: usize,
+    /// How large a chunk may grow, so that code which belongs together is read together.
+    pub coupled_bytes: usize,
+    pub level: Level,
     scope: Scope,
 }
 
@@ -57,24 +61,43 @@ enum Scope {
 }
 
 impl PlannedLane {
-    fn new(lane: Lane, policy: &Policy, agent: Option<&Agent>) -> Result<Self> {
-        let chunk_bytes = text::bytes_in(policy.chunk_tokens).min(room_for_code(&lane) * 3 / 5);
+    fn new(
+        lane: Lane,
+        policy: &Policy,
+        level: Level,
+        agent: Option<&Agent>,
+        verifier: Option<&ModelSpec>,
+    ) -> Result<Self> {
+        let verifier = verifier.filter(|verifier| prompt::free_room(verifier) < room_for_code(&lane));
+        let room = verifier.map_or(room_for_code(&lane), prompt::free_room);
+        let by_level = if level == Level::Auto { [12_000, 24_000] } else { [8_000; 2] };
+        let [chunk_bytes, coupled_bytes] =
+            by_level.map(|tokens| text::bytes_in(policy.chunk_tokens.unwrap_or(tokens)).min(room * 3 / 5));
         if chunk_bytes < MIN_CHUNK_BYTES {
             return Err(Error::config(format!(
                 "the window of `{}` leaves no room for code: raise `model.context_window` or lower \
                  `model.max_output_tokens`",
-                lane.model.name
+                verifier.unwrap_or(&lane.model).name
             )));
         }
-        // A built-in brief counts through the prompt version, so that mending a typo does not void all coverage.
+        // A built-in brief counts through the version of coverage, so that mending a typo does not void all coverage.
         let mut names: Vec<&str> = lane.reviewers.iter().map(|reviewer| reviewer.author.name.as_str()).collect();
         // A folder may have a copy of an agent from further up, and each keeps its own coverage.
         names.extend(agent.map(Agent::folder).filter(|folder| !folder.is_empty()));
         let brief = agent.map(|agent| (&agent.brief, agent.priority));
-        let recipe =
-            digest_of(&(prompt::VERSION, lane.model.identity(), names, brief, policy.depth, &policy.checklists));
+        let recipe = digest_of(&(
+            prompt::COVERAGE_VERSION,
+            lane.model.identity(),
+            names,
+            brief,
+            policy.depth_at(level),
+            &policy.checklists,
+        ));
+        // Coverage holds findings as they were written and verified, so these two are part of it once they are set.
+        let choices = [&policy.language, &policy.verifier_model];
+        let recipe = if choices == [&None, &None] { recipe } else { digest_of(&(recipe, choices)) };
         let scope = agent.map(Agent::scope).transpose()?.map_or(Scope::Everything, Scope::Agent);
-        Ok(Self { lane, recipe, chunk_bytes, scope })
+        Ok(Self { lane, recipe, chunk_bytes, coupled_bytes, level, scope })
     }
 
     pub fn reads(&self, path: &str) -> bool {
@@ -95,28 +118,41 @@ pub fn planned_lanes(change: &Gathered, policy: &Policy, models: &Models, ultra:
     }
     let Some(main) = &models.main else { return Ok(Vec::new()) };
 
+    let verifier = verifier(change, policy, models)?;
     let mut planned_lanes = Vec::new();
     for (level, scope) in levels(change, policy) {
-        let panel = built_in.iter().filter(|name| policy.picks(name, level.reviewers().contains(name)));
+        let is_by_level = policy.reviewers.is_empty();
+        let panel =
+            if is_by_level { level.reviewers() } else { built_in }.iter().filter(|name| policy.picks(name, true));
         let reviewers: Vec<Reviewer> = panel.map(|name| built_in_reviewer(name, Role::Reviewer)).collect();
         if !reviewers.is_empty() {
-            let lane = Lane { model: main.clone(), reviewers, sweep: policy.depth >= 3 };
-            planned_lanes.push(PlannedLane { scope, ..PlannedLane::new(lane, policy, None)? });
+            let second_reader =
+                (is_by_level && level == Level::Auto).then(|| built_in_reviewer("impact", Role::Reviewer));
+            let lane = Lane { model: main.clone(), reviewers, sweep: policy.depth_at(level) >= 3, second_reader };
+            planned_lanes.push(PlannedLane { scope, ..PlannedLane::new(lane, policy, level, None, verifier)? });
         }
     }
     for agent in agents.iter().filter(|agent| policy.picks(&agent.name, agent.enabled)) {
-        let model = match agent.model.as_ref().map_or(Ok(main), |name| named_model(models, name, agent)) {
+        let model = match agent.model.as_ref().map_or(Ok(main), |name| named_model(models, name, &agent.file, "model"))
+        {
             // The change that corrects the alias must be reviewable.
             Err(_) if change.files.iter().flat_map(FileDiff::paths).any(|path| *path == agent.file) => main,
             model => model?,
         };
-        let lane = Lane { model: model.clone(), reviewers: vec![custom_reviewer(agent)], sweep: false };
-        planned_lanes.push(PlannedLane::new(lane, policy, Some(agent))?);
+        let lane =
+            Lane { model: model.clone(), reviewers: vec![custom_reviewer(agent)], sweep: false, second_reader: None };
+        planned_lanes.push(PlannedLane::new(lane, policy, policy.level, Some(agent), verifier)?);
     }
     if ultra {
         let model = models.named.get("ultra").unwrap_or(main).clone();
         let reviewers = ULTRA_REVIEWERS.map(|name| built_in_reviewer(name, Role::Ultra)).to_vec();
-        planned_lanes.push(PlannedLane::new(Lane { model, reviewers, sweep: false }, policy, None)?);
+        planned_lanes.push(PlannedLane::new(
+            Lane { model, reviewers, sweep: false, second_reader: None },
+            policy,
+            policy.level,
+            None,
+            verifier,
+        )?);
     }
     Ok(planned_lanes)
 }
@@ -135,12 +171,21 @@ fn levels(change: &Gathered, policy: &Policy) -> Vec<(Level, Scope)> {
     by_level.into_iter().rev().map(|(level, paths)| (level, Scope::Files(paths))).collect()
 }
 
-fn named_model<'a>(models: &'a Models, name: &str, agent: &Agent) -> Result<&'a ModelSpec> {
+/// The model that policy names for verification, if any.
+pub fn verifier<'a>(change: &Gathered, policy: &Policy, models: &'a Models) -> Result<Option<&'a ModelSpec>> {
+    let name = policy.verifier_model.as_ref().filter(|_| models.main.is_some());
+    match name.map(|name| named_model(models, name, "policy", "verifier_model")).transpose() {
+        // The change that corrects the alias must be reviewable.
+        Err(_) if change.files.iter().flat_map(FileDiff::paths).any(|path| path == POLICY_FILE) => Ok(None),
+        model => model,
+    }
+}
+
+fn named_model<'a>(models: &'a Models, name: &str, source: &str, key: &str) -> Result<&'a ModelSpec> {
     models.named.get(name).ok_or_else(|| {
         let offered = models.named.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         Error::config(format!(
-            "{}: `model` is `{name}`, but the operator's settings have no [models.{name}] (they have: {})",
-            agent.file,
+            "{source}: `{key}` is `{name}`, but the operator's settings have no [models.{name}] (they have: {})",
             if offered.is_empty() { "none" } else { &offered }
         ))
     })

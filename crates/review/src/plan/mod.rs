@@ -15,6 +15,7 @@ mod pack;
 mod policy_check;
 mod priors;
 mod repeats;
+mod risk;
 mod rule_sources;
 mod rules;
 mod sample;

@@ -41,7 +41,8 @@ fn finding(file: &FileDiff, &Mistake { line, ref problem }: &Mistake) -> Finding
     let anchor = if file.change == Change::Deleted {
         file.numbered().find(|old| old.old == line).and_then(|old| lines.find(old.text, Some(line)))
     } else {
-        let beyond_the_hunks = Anchor { line, end_line: line, kind: LineKind::Context, excerpt: Vec::new() };
+        let beyond_the_hunks =
+            Anchor { line, end_line: line, kind: LineKind::Context, excerpt: Vec::new(), has_crlf: false };
         Some(lines.at(line).unwrap_or(beyond_the_hunks))
     };
     let opinion = Opinion {

@@ -57,7 +57,29 @@ impl<'a> Code<'a> {
                     || self.follow_outside(finding)
                     || !self.by_path.contains_key(finding.path.as_str()))
         });
+        findings.iter_mut().for_each(|finding| self.follow_other_places(finding));
         findings
+    }
+
+    /// Moves a finding's other places with their code, and drops those whose code is gone.
+    fn follow_other_places(&mut self, finding: &mut Finding) {
+        for mut place in std::mem::take(&mut finding.other_places) {
+            let in_diff = self.diff_of(&place.path).and_then(|lines| lines.follow(&place.anchor));
+            let is_untouched =
+                place.anchor.kind == LineKind::Context && !self.by_path.contains_key(place.path.as_str());
+            let untouched = is_untouched.then(|| place.anchor.clone());
+            match in_diff.or_else(|| Lines::of(&self.around(&place.path)).follow(&place.anchor)).or(untouched) {
+                // The finding has moved here, since its first place was fixed.
+                Some(anchor) if place.path == finding.path && finding.line() == Some(anchor.line) => finding.drop_fix(),
+                Some(anchor) => {
+                    place.anchor = anchor;
+                    place.replacement = place.replacement.filter(|_| finding.replacement.is_some());
+                    finding.other_places.push(place);
+                }
+                None if place.replacement.is_some() => finding.drop_fix(),
+                None => {}
+            }
+        }
     }
 
     /// Moves a finding with its code, and says whether that code is still there.
@@ -155,6 +177,7 @@ pub fn relocate(earlier: Outcome, triage: &[Event], code: &mut Code) -> Vec<Prio
             (None, true) if cause.is_none() => code.follow_to_a_copy(&mut tracked),
             (_, true) => code.follow(&mut tracked) || code.follow_to_a_copy(&mut tracked),
         };
+        code.follow_other_places(&mut tracked.finding);
         let fate = match file {
             _ if is_intact => Fate::Intact,
             Some(_) => Fate::CodeChanged,

@@ -10,7 +10,7 @@ use reviewfleet_domain::job::Job;
 use reviewfleet_domain::models::{ModelSpec, Models};
 use reviewfleet_domain::outcome::Outcome;
 use reviewfleet_domain::partial::Partial;
-use reviewfleet_domain::plan::{Earlier, Planned};
+use reviewfleet_domain::plan::{CostSample, Earlier, Planned};
 use reviewfleet_domain::policy::Policy;
 use reviewfleet_domain::report::{FileStatus, Report, ReportedFinding, ReviewState};
 use reviewfleet_domain::triage::{Action, Dismissal, Event};
@@ -70,6 +70,7 @@ pub struct World {
     pub memory: Vec<Dismissal>,
     pub approvals: HashMap<String, Approval>,
     pub recorded: Vec<Recorded>,
+    pub costs: Vec<CostSample>,
     /// What lookups can read.
     pub repository: BTreeMap<String, String>,
     pub coverage: HashMap<String, Vec<Finding>>,
@@ -123,6 +124,7 @@ impl World {
             outcome: self.outcome.clone(),
             triage: self.triage.clone(),
             memory: self.memory.clone(),
+            costs: self.costs.clone(),
         };
         draft.plan("change", self.clock, earlier)
     }

@@ -5,12 +5,16 @@
 
 mod anchoring;
 mod answers;
+mod auto;
 mod axes;
 mod degradations;
+mod estimates;
 mod grouping;
 mod harness;
+mod lookups;
 mod monorepo;
 mod passes;
+mod places;
 mod planning;
 mod prompts;
 mod reviewers;

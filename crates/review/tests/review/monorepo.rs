@@ -125,7 +125,8 @@ fn lookups_end_when_nothing_new_is_asked_or_after_four_turns() {
 
     let always_more = |call: &Call| read(format!("f{}", call.prompt.own.len())).filter(|_| call.pass == "engineer");
     let round = World::new("", [cart()]).round(always_more);
-    let last_turns: Vec<bool> = round.of("engineer").iter().map(|call| call.shows("no more lookups")).collect();
+    let last_turns: Vec<bool> =
+        round.of("engineer").iter().map(|call| call.shows("No turn of lookups is left")).collect();
     assert_eq!((last_turns, round.files()), (vec![false, false, false, true], vec![Reviewed]));
 }
 
@@ -175,7 +176,8 @@ fn codemod() -> World {
 fn an_edit_that_repeats_is_read_once_and_its_finding_names_every_place_and_owner() {
     let round = codemod().round(by_pass([("engineer", finds([division("P1")]))]));
     assert_eq!(round.files(), [&[Reviewed, Repeated, Repeated, Reviewed][..], &[Repeated; 17]].concat());
-    assert!(round.calls.iter().all(|call| !call.shows("copy.py") && call.shows("len(prices) - 1")));
+    assert!(round.calls.iter().all(|call| !call.shows("copy.py")));
+    assert!(round.of("engineer")[0].shows("len(prices) - 1"));
     let places: Vec<_> = round.only().also_at.iter().map(|place| (place.path.as_str(), place.line)).collect();
     assert_eq!(
         (&places[..2], places.len(), round.only().owners.join(" ")),

@@ -58,5 +58,7 @@ fn the_synthesis_writes_the_overview_drops_its_repeats_and_has_the_rest_verified
 #[test]
 fn the_synthesis_is_shown_split_cohorts_first() {
     let round = World::new("", [filler("a/small.py", 1), filler("b/big.py", 1_000)]).round(silence);
-    assert!(round.of("synthesis")[0].shows("1. b (1 file, read in several parts)\n2. a (1 file)"));
+    assert!(
+        round.of("synthesis")[0].shows("1. b (1 file, read in several parts): b/big.py\n2. a (1 file): a/small.py")
+    );
 }

@@ -85,9 +85,9 @@ fn the_sample_of_ten_thousand_files_is_real_code_from_many_packages() {
     let planned = World::new("depth = 2", files).plan();
     let Job::Questions(sample) = &planned.jobs[0] else { panic!("the questions come first") };
     let packages: BTreeSet<_> = sample.files.iter().map(|file| file.path.split('/').next()).collect();
-    assert!(sample.excerpted && sample.total_files == 10_000 && packages.len() >= 50, "{} packages", packages.len());
+    assert!(sample.excerpted && sample.total_files == 10_000 && packages.len() >= 40, "{} packages", packages.len());
     assert!(sample.files.iter().all(|file| file.count(LineKind::Added) == 8));
-    assert!((70_000..=84_000).contains(&sample.files.iter().map(FileDiff::size).sum::<usize>()));
+    assert!((46_000..=56_000).contains(&sample.files.iter().map(FileDiff::size).sum::<usize>()));
     assert_eq!(planned.plan.chunks.iter().map(|planned| planned.chunk.files.len()).sum::<usize>(), 10_000);
 }
 

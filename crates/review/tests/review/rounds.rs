@@ -43,7 +43,7 @@ fn coverage_holds_only_for_the_same_patch_and_recipe() {
         ("a context line", |world| world.change.files[0] = edited("sum(", "fsum("), true),
         ("the model", |world| world.models.main = Some(model("other", 200_000, 8_192)), true),
         ("the reviewers", |world| world.policy.reviewers = vec!["engineer".into(), "qa".into()], true),
-        ("the depth", |world| world.policy.depth = 2, true),
+        ("the depth", |world| world.policy.depth = Some(2), true),
         ("the title", |world| world.change.title.clear(), false),
         ("a threshold", |world| world.policy.block_confidence = 0.5, false),
     ];

@@ -55,13 +55,13 @@ pub struct Scripted<'a> {
 
 impl Scripted<'_> {
     fn call(&self, prompt: &Prompt) -> Call {
-        let mut reviewers = self.lanes.iter().flat_map(|lane| &lane.reviewers);
+        let mut reviewers = self.lanes.iter().flat_map(|lane| lane.reviewers.iter().chain(&lane.second_reader));
         let pass = match prompt.shape {
             Shape::Questions => "questions",
             Shape::Synthesis => "synthesis",
             Shape::Rulings if prompt.own.contains("earlier version") => "recheck",
             Shape::Rulings => "verify",
-            Shape::Findings => {
+            Shape::Findings | Shape::FindingsAndSummary => {
                 reviewers.find(|one| prompt.own.contains(&one.brief)).map_or("sweep", |one| &one.author.name)
             }
         };
@@ -76,6 +76,7 @@ impl Ask for Scripted<'_> {
         self.calls.lock().unwrap().push(call.clone());
         let by_default = || match prompt.shape {
             Shape::Findings => finds([]),
+            Shape::FindingsAndSummary => says(json!({"findings": [], "summary": "Its reader sums it up."})),
             Shape::Questions => says(json!({"questions": ["Can the count be zero?"]})),
             Shape::Rulings => call.rules(call.pass == "verify", "", None),
             Shape::Synthesis => says(json!({"summary": "It averages the prices."})),
@@ -88,7 +89,7 @@ impl Ask for Scripted<'_> {
         let path = lookup.range().0.to_owned();
         Ok(match self.repository.get(&path) {
             Some(text) => {
-                Found { passages: vec![Passage { path, first_line: 1, text: text.clone() }], note: String::new() }
+                Found { passages: vec![Passage { path, first_line: 1, text: text.clone() }], ..Found::default() }
             }
             None => Found::nothing("There is no such file."),
         })

@@ -1,4 +1,4 @@
-//! No prompt passes the window of its model, or 64,000 tokens.
+//! No prompt passes the window of its model, or 80,000 tokens.
 
 use reviewfleet_domain::change::{FileFacts, Passage, Related};
 use reviewfleet_domain::lint::LintNote;
@@ -82,7 +82,7 @@ fn every_prompt_fits_whatever_goes_into_it() {
         assert!(first.report.complete && !second.of("recheck").is_empty(), "{window}");
         assert!(first.degraded().iter().all(|pass| *pass == "rules"), "{window}");
         for Call { pass, prompt } in first.calls.iter().chain(&second.calls) {
-            let room = (prompt.model.context_window - prompt.model.max_output_tokens).min(64_000);
+            let room = (prompt.model.context_window - prompt.model.max_output_tokens).min(80_000);
             let tokens = tokens_in(prompt.bytes());
             assert!(tokens <= room.into(), "{pass} takes {tokens} of {room} tokens");
         }

@@ -50,6 +50,6 @@ mod tests {
             .map(|line| if line.starts_with("# ") { line } else { line.trim_start_matches('#') })
             .flat_map(|line| [line, "\n"])
             .collect();
-        assert_eq!(Policy::keys_in(POLICY_FILE, &uncommented).unwrap().len(), 8);
+        assert_eq!(Policy::keys_in(POLICY_FILE, &uncommented).unwrap().len(), 9);
     }
 }

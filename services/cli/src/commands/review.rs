@@ -81,7 +81,7 @@ async fn perform_from(
     let (submission, settings, tree) = gathered.ok_or_else(stopped_early)??;
     let parts = submission_parts(submission.into());
 
-    let mut client = connect::for_reviewing(&settings, tree)?;
+    let mut client = connect::for_reviewing(&settings, tree.filter(|_| !review.detach))?;
     if review.dry_run {
         return stop.run_until_cancelled(client.plan(&parts)).await.ok_or_else(stopped_early)?;
     }

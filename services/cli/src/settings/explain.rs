@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use config::{Value, ValueKind};
 use reviewfleet_domain::cost::AskedCaps;
-use reviewfleet_domain::{Result, text};
+use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::{Error, Result, text};
 use serde::Serialize;
 
 use super::keys;
-use super::sources::{Sources, default_policy, is_header};
+use super::sources::{Sources, is_header, toml_layer};
 
 const HIDDEN: &str = "[hidden]";
 
@@ -33,6 +34,7 @@ impl Sources {
         });
         let defaults = [
             ("concurrency", settings.concurrency.to_string()),
+            ("depth", settings.policy.depth_at(settings.policy.level).to_string()),
             ("max_cost", AskedCaps::DEFAULT.cost.dollars().to_string()),
             ("max_tokens", AskedCaps::DEFAULT.tokens.to_string()),
             ("state_dir", settings.state_dir().unwrap_or_default().display().to_string()),
@@ -43,8 +45,9 @@ impl Sources {
             let value = settings.vendor_variables.get(name).map(|value| if is_secret { HIDDEN } else { value })?;
             Some((name.to_owned(), Value::new(Some(&"the environment".to_owned()), value)))
         });
+        let policy = toml_layer("default", &toml::to_string(&Policy::default()).map_err(Error::config)?)?;
         let values: BTreeMap<String, Value> =
-            default_policy()?.into_iter().chain(defaults).chain(vendor_variables).chain(self.values()).collect();
+            policy.into_iter().chain(defaults).chain(vendor_variables).chain(self.values()).collect();
         let explain = |(key, value): (String, Value)| Explained {
             source: value.origin().unwrap_or("default").to_owned(),
             value: if is_header(&key) || keys::schema_of(&key)["writeOnly"] == true {

@@ -11,7 +11,12 @@ use super::Settings;
 /// Stands in a key for the name of a table, which the operator chooses.
 const ANY_NAME: &str = "NAME";
 
-static KEYS: LazyLock<Vec<(String, Value)>> = LazyLock::new(|| [keys_of::<Settings>(), keys_of::<Policy>()].concat());
+static POLICY_KEYS: LazyLock<Vec<(String, Value)>> = LazyLock::new(keys_of::<Policy>);
+static KEYS: LazyLock<Vec<(String, Value)>> = LazyLock::new(|| [keys_of::<Settings>(), POLICY_KEYS.clone()].concat());
+
+pub fn is_policy(key: &str) -> bool {
+    POLICY_KEYS.iter().any(|(known, _)| known == key)
+}
 
 /// Each dotted key with its JSON Schema. A secret's schema is marked `writeOnly`.
 pub fn keys_of<T: schemars::JsonSchema>() -> Vec<(String, Value)> {

@@ -85,9 +85,8 @@ impl Sources {
     }
 
     pub fn resolve(&self) -> Result<Settings> {
-        let defaults = default_policy()?;
         let (policy_values, operator_values): (Layer, Layer) =
-            self.values().into_iter().partition(|(key, _)| defaults.contains_key(key));
+            self.values().into_iter().partition(|(key, _)| keys::is_policy(key));
         operator_values.iter().try_for_each(|(key, value)| check_known(key, value))?;
 
         let policy: Policy = deserialize(&policy_values)?;
@@ -167,10 +166,6 @@ fn variable(name: &str, text: &str) -> Option<Result<(String, Value)>> {
     };
     let invalid = || Error::config(format!(r#"{name} is not a list; write it like ["one", "two"]"#));
     Some(words.map(|words: Vec<String>| (key, Value::new(Some(&name.to_owned()), words))).ok_or_else(invalid))
-}
-
-pub(super) fn default_policy() -> Result<Layer> {
-    toml_layer("default", &toml::to_string(&Policy::default()).map_err(Error::config)?)
 }
 
 fn check_known(key: &str, value: &Value) -> Result<()> {

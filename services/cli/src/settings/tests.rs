@@ -49,7 +49,7 @@ fn a_mistake_names_its_source_and_the_remedy() {
         ("concurrency = 'x, expected hunter2'", None, "is invalid: expected a"),
         ("model.provider = 'hunter2'", None, "is invalid: choose anthropic, openai, azure, bedrock, vertex or command"),
         ("models.big.effort = 'great'", None, "is invalid: choose none, minimal, low, medium, high, xhigh or max"),
-        ("level = 'deep'", None, "is invalid: choose light, balanced or thorough"),
+        ("level = 'deep'", None, "is invalid: choose light, auto, balanced or thorough"),
         ("forges.work.tokn = 'hunter2'", None, "did you mean `forges.work.token`?"),
         ("policy_keys = 1", None, "is not a setting; docs/settings.md lists them"),
         ("log_format = 'x, expected hunter2'", None, "`log_format` (from config.toml) is invalid"),
@@ -66,7 +66,7 @@ fn a_repository_cannot_set_the_operators_keys() {
     let mut sources = sources("", &[]).unwrap();
     sources.add_base(&[(POLICY_FILE.into(), "depth = 3\nserver = 'http://example.invalid'".into())].into()).unwrap();
     let settings = sources.resolve().unwrap();
-    assert_eq!((settings.policy.depth, settings.server), (3, None));
+    assert_eq!((settings.policy.depth, settings.server), (Some(3), None));
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn each_setting_names_its_source_and_shows_no_secret() {
     let lines: Vec<String> = explained.iter().map(|one| format!("{} {} {}", one.key, one.value, one.source)).collect();
     let expected = [
         "depth 3 config.toml",
-        "level balanced default",
+        "level auto default",
         "max_cost 4 the command line",
         "model.provider openai default",
         "redis_url redis://[hidden]@cache:1/?[hidden] REVIEWFLEET_REDIS_URL",

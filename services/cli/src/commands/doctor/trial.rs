@@ -57,7 +57,7 @@ impl Ask for UnjournaledModel<'_> {
 pub async fn run(spec: &ModelSpec, offer: &Offer) -> Result<String> {
     let files = reviewfleet_diff::parse(CHANGE.as_bytes()).map_err(Error::input)?;
     let change = Gathered { title: "Simplify the average".into(), files, ..Gathered::default() };
-    let policy = Policy { level: Level::Light, depth: 1, ..Policy::default() };
+    let policy = Policy { level: Level::Light, depth: Some(1), ..Policy::default() };
     let models = Models { main: Some(spec.clone()), ..Models::default() };
     let Planned { briefing, jobs, .. } = Draft::new(&change, &policy, &models)?.plan("trial", 0, Earlier::default());
 
