@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import mean, median
 
-from changes import SVELTE_BASES, generated, svelte
+from changes import generated
 from measure import Bench, Run
 
 ONE_REVIEWER = ("--level", "light", "--depth", "1")
@@ -14,25 +14,10 @@ def large(bench: Bench) -> None:
     """10,000 files at the default level and depth, with 64 calls of 2 s at once"""
     with bench.model(latency=2) as model:
         ran, _ = bench.review(generated(bench.scratch, 10_000, 100), bench.environment(model, concurrency="64"))
-    # The questions come first, and the last verification and the synthesis come last.
-    bench.figure("time, against the model's own", ran.wall / model.least_time(64, serial_steps=3), "times", 1.15)
+    # The last verification and the synthesis come last.
+    bench.figure("time, against the model's own", ran.wall / model.least_time(64, serial_steps=2), "times", 1.15)
     bench.figure("CPU, git included", ran.cpu, "s", 15)
     bench.figure("memory", ran.peak_mb, "MB", 300)
-
-
-def prompts(bench: Bench) -> None:
-    """Bytes sent to one reviewer for each byte of diff, and what a provider's cache can serve at the default level"""
-    changes = [(f"{files:,} generated files", generated(bench.scratch, files), 2.5) for files in (10, 200, 10_000)]
-    changes += [(f"{files:,} files of svelte", svelte(files), 3.5) for files in SVELTE_BASES]
-    for name, change, most in changes:
-        with bench.model(latency=0) as model:
-            bench.review(change, bench.environment(model), *ONE_REVIEWER)
-        bench.figure(name, model.prompt_bytes() / len(change.diff()), "bytes", most)
-    for name, change, _ in changes[1:2] + changes[3:]:
-        with bench.model(latency=0.05) as model:
-            bench.review(change, bench.environment(model, model__provider="anthropic", model__base_url=model.url))
-        cached = sum(call.cached_bytes for call in model.calls)
-        bench.figure(f"{name}: input from the cache", 100 * cached / model.prompt_bytes(), "%")
 
 
 def small(bench: Bench) -> None:

@@ -6,6 +6,8 @@ import math
 import time
 from dataclasses import dataclass, field
 
+from prompt_reader import Pass, pass_of
+
 from scripted_model import Call, Reply, Script
 
 # As the double counts them.
@@ -14,6 +16,7 @@ BYTES_A_TOKEN = 4
 
 @dataclass
 class AnsweredCall:
+    kind: Pass
     prompt_bytes: int
     cached_bytes: int
     started: float
@@ -32,11 +35,11 @@ class Model:
         reply = self.script(call)
         time.sleep(max(0.0, started + self.latency - time.monotonic()))
         cached_bytes = call.cached_tokens * BYTES_A_TOKEN
-        self.calls.append(AnsweredCall(call.prompt_bytes, cached_bytes, started, time.monotonic()))
+        self.calls.append(AnsweredCall(pass_of(call), call.prompt_bytes, cached_bytes, started, time.monotonic()))
         return reply
 
-    def prompt_bytes(self) -> int:
-        return sum(call.prompt_bytes for call in self.calls)
+    def prompt_bytes(self, kind: Pass | None = None) -> int:
+        return sum(call.prompt_bytes for call in self.calls if kind in (None, call.kind))
 
     def least_time(self, slots: int, serial_steps: int) -> float:
         """What the model alone needs for these calls, with every slot busy but for the steps that must wait."""

@@ -9,10 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from embedded import growth, large, prompts, small
+from embedded import growth, large, small
 from measure import Bench
 from page import page
 from peers import peers
+from price import prompts
 from shared import crowd, workers
 
 BENCHMARKS = {each.__name__: each for each in (small, large, prompts, growth, page, workers, crowd, peers)}

@@ -103,8 +103,8 @@ def crowd(bench: Bench) -> None:
     bench.figure("memory of the four services: before", before, "MB")
     bench.figure("at the peak", peak, "MB")
     bench.figure(f"{SETTLING_SECONDS} s later, above where it was", after - before, "MB", 10)
-    # Beside its chunks, a review has a job for the questions and one for the synthesis.
-    jobs = sum(len(report["chunks"]) + 2 for report in whole)
+    # A review of several chunks has a further job for the synthesis.
+    jobs = sum(len(report["chunks"]) + (len(report["chunks"]) > 1) for report in whole)
     bench.figure("jobs in a review", jobs / len(whole))
     bench.figure("calls in a review", (len(model.calls) - calls) / len(whole))
     for name, cost in costs.items():
