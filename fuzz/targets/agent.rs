@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use reviewfleet_review::agent::{Agent, parse_all};
 use reviewfleet_domain::globs::Globs;
+use reviewfleet_review::agent::{Agent, parse_all};
 use serde_json::json;
 
 const PATH: &str = ".reviewfleet/agents/a.md";

@@ -6,18 +6,18 @@ use std::collections::BTreeMap;
 
 use futures::executor::block_on;
 use reviewfleet_domain::change::Gathered;
-use reviewfleet_review::judge;
+use reviewfleet_domain::job::Job;
 use reviewfleet_domain::lookup::{Found, Lookup};
 use reviewfleet_domain::models::{ModelSpec, Models};
 use reviewfleet_domain::partial::Partial;
-use reviewfleet_review::passes::{self, Ask, Begun, NoReply};
-use reviewfleet_domain::reply::Reply;
-use reviewfleet_review::plan::Draft;
 use reviewfleet_domain::plan::{Earlier, Planned};
-use reviewfleet_domain::job::Job;
 use reviewfleet_domain::policy::{Level, Policy};
-use reviewfleet_review::prompt::{Prompt, Shape};
+use reviewfleet_domain::reply::Reply;
 use reviewfleet_domain::report::Report;
+use reviewfleet_review::judge;
+use reviewfleet_review::passes::{self, Ask, Begun, NoReply};
+use reviewfleet_review::plan::Draft;
+use reviewfleet_review::prompt::{Prompt, Shape};
 use serde_json::json;
 
 const PATCH: &str = "--- a/cart.py\n+++ b/cart.py\n@@ -1,3 +1,3 @@\n def average(prices):\n\
@@ -67,7 +67,8 @@ fn review(answer: &str) -> (BTreeMap<u32, Partial>, Report) {
         }
         partials.insert(number, partial);
     }
-    let report = judge::report(Report::default(), judge::merge_partials(plan, partials.clone()), &policy, &Default::default());
+    let report =
+        judge::report(Report::default(), judge::merge_partials(plan, partials.clone()), &policy, &Default::default());
     (partials, report)
 }
 
