@@ -98,13 +98,12 @@ impl<'a> Lines<'a> {
         Some(self.anchor(&whole.or_else(single)?))
     }
 
-    /// Lower is likelier to be meant: a line of the new file that the hint names, then an added line, an unchanged one
-    /// and a removed one, each the nearest to the hint first.
+    /// Lower is likelier to be meant: an added line, then an unchanged one, then a removed one. Models often give a wrong
+    /// line, so the hint only decides among lines of one kind.
     fn rank(&self, span: &[usize], hint: Option<u32>) -> impl Ord + use<> {
         let lines = || span.iter().map(|&at| self.rows[at].line);
-        let is_named = lines().any(|line| line.kind != LineKind::Removed && Some(line.new) == hint);
         let kind = lines().map(|line| (line.kind == LineKind::Removed, line.kind == LineKind::Context)).min();
-        (!is_named, kind, lines().filter_map(|line| Some(hint?.abs_diff(line.number()))).min())
+        (kind, lines().filter_map(|line| Some(hint?.abs_diff(line.number()))).min())
     }
 
     /// How well the rows around `at`, which matches `wanted[index]`, agree with the other lines of the quote. A line
@@ -219,8 +218,7 @@ mod tests {
             ("other spacing", "let  total=a+b;", None, Some((11, 11))),
             ("with its gutter", "11 +let total = a + b;", None, Some((11, 11))),
             ("in backticks", "`send(total);`", None, Some((14, 14))),
-            ("added beats context", "retry();", Some(9), Some((12, 12))),
-            ("unless the hint names that very line", "retry();", Some(10), Some((10, 10))),
+            ("added beats context, whatever the hint", "retry();", Some(10), Some((12, 12))),
             ("the hint breaks a tie", "retry();", Some(16), Some((15, 15))),
             ("several lines, over a blank one", "retry();\nsend(total);", None, Some((12, 14))),
             ("one true line among invented ones", "...\nsend(total);\ninvented();", None, Some((14, 14))),

@@ -75,7 +75,7 @@ fn locate(place: &ClaimedPlace, files: &[&FileDiff]) -> (Option<usize>, Option<A
     }
     let hit = hits.into_iter().min_by_key(|(_, anchor)| {
         let apart = place.line.map(|line| line.abs_diff(anchor.line));
-        (anchor.kind == LineKind::Removed, apart != Some(0), anchor.kind != LineKind::Added, apart)
+        (anchor.kind == LineKind::Removed, anchor.kind != LineKind::Added, apart)
     });
     let (at, anchor) = hit.unzip();
     (at.or(named.first().copied()), anchor)
