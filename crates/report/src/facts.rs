@@ -13,6 +13,7 @@ use reviewfleet_domain::status::Status;
 use crate::sorted::SortedFindings;
 use crate::units::{counted, dollars, number, tokens};
 
+pub const ADVICE: &str = "Ultra's advice, which leaves the verdict alone";
 pub const NO_MODEL: &str = "Only the checks that need no model ran.";
 pub const UNKNOWN_PRICES: &str = "unknown without the model's prices";
 
@@ -202,9 +203,7 @@ pub fn cost_range(estimate: &Estimate) -> Option<String> {
 pub fn read_twice(report: &Report) -> Vec<(String, Vec<&String>)> {
     let readings = report.chunks.iter().flat_map(|chunk| &chunk.read_twice);
     let by_reason = grouped(readings, |reading| reading.reasons.join(", ")).into_iter();
-    by_reason
-        .map(|(reasons, readings)| (reasons, readings.into_iter().map(|reading| &reading.path).collect()))
-        .collect()
+    by_reason.map(|(reasons, alike)| (reasons, alike.into_iter().map(|reading| &reading.path).collect())).collect()
 }
 
 pub fn only_owned_by(owner: &str) -> String {

@@ -16,10 +16,8 @@ pub fn memory(dismissals: &[Dismissal], now_ms: i64) -> String {
         page.line(&Prefix::new(PLAIN, "This repository remembers no dismissals yet."), &[]);
         return page.finish();
     }
-    page.line(
-        &Prefix::new(STRONG, "This repository remembers"),
-        &[span(STRONG, counted(dismissals.len() as u64, "dismissal"))],
-    );
+    let count = counted(dismissals.len() as u64, "dismissal");
+    page.line(&Prefix::new(STRONG, "This repository remembers"), &[span(STRONG, count)]);
     page.line(&Prefix::bar(), &[span(QUIET, EFFECT)]);
     for dismissal in dismissals {
         page.gap();

@@ -102,8 +102,8 @@ fn background(finding: &ReportedFinding) -> Markup {
 }
 
 fn actions(context: &Context, finding: &ReportedFinding, page: usize) -> Markup {
-    let action =
-        context.address("/triage", &Filter { finding: finding.id.clone(), page: Some(page), ..context.filter.clone() });
+    let filter = Filter { finding: finding.id.clone(), page: Some(page), ..context.filter.clone() };
+    let action = context.address("/triage") + &filter.query();
     html! {
         div.actions {
             form method="post" action=(action) {

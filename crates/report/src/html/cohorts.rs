@@ -109,9 +109,8 @@ fn introduction(position: usize, cohort: &Cohort) -> Markup {
 }
 
 fn pager(context: &Context, page: usize, pages: usize) -> Markup {
-    let address = |page| {
-        context.address("", &Filter { page: Some(page), finding: String::new(), ..context.filter.clone() }) + "#list"
-    };
+    let filter = |page| Filter { page: Some(page), finding: String::new(), ..context.filter.clone() };
+    let address = |page| context.address(&filter(page).query()) + "#list";
     html! {
         nav.pager aria-label="Pages" {
             @if page > 1 { a.button rel="prev" href=(address(page - 1)) { "Previous" } }

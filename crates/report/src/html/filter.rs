@@ -4,27 +4,21 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 use reviewfleet_domain::report::ReportedFinding;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::Context;
 
 /// The query of a review's address. What is empty matches everything.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Filter {
-    #[serde(skip_serializing_if = "String::is_empty")]
     pub priority: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
     pub owner: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
     pub reviewer: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
     pub status: String,
     /// From 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<usize>,
     /// Turns to the page that has this finding, and expands its section.
-    #[serde(skip_serializing_if = "String::is_empty")]
     pub finding: String,
 }
 
@@ -49,7 +43,10 @@ const FACETS: [Facet; 4] = [
 
 impl Filter {
     pub fn query(&self) -> String {
-        let query = serde_urlencoded::to_string(self).unwrap_or_default();
+        let page = self.page.map(|page| page.to_string()).unwrap_or_default();
+        let chosen = FACETS.iter().map(|facet| (facet.name, (facet.chosen)(self)));
+        let pairs = chosen.chain([("page", &page), ("finding", &self.finding)]).filter(|(_, value)| !value.is_empty());
+        let query = serde_urlencoded::to_string(pairs.collect::<Vec<_>>()).unwrap_or_default();
         if query.is_empty() { query } else { format!("?{query}") }
     }
 
@@ -71,9 +68,9 @@ pub(super) fn facets(finding: &ReportedFinding) -> String {
 }
 
 pub(super) fn form(context: &Context, count: &str) -> Markup {
-    let action = context.viewer.map(|_| format!("{}#list", context.address("", &Filter::default())));
+    let unfiltered = context.address("#list");
     html! {
-        form.filter #list action=[action] aria-label="Filter the findings" {
+        form.filter #list action=[context.viewer.map(|_| &unfiltered)] aria-label="Filter the findings" {
             @for facet in &FACETS {
                 @let chosen = (facet.chosen)(context.filter);
                 @let known = context.report.findings.iter().flat_map(facet.values);
@@ -89,7 +86,7 @@ pub(super) fn form(context: &Context, count: &str) -> Markup {
                 }
             }
             @if context.viewer.is_some() { button { "Filter" } }
-            @if context.filter.narrows() { a href={ (context.address("", &Filter::default())) "#list" } { "Clear" } }
+            @if context.filter.narrows() { a href=(unfiltered) { "Clear" } }
             output { (count) }
         }
     }

@@ -7,7 +7,7 @@ use reviewfleet_domain::axis::{self, AxisStatus};
 use reviewfleet_domain::picture::PictureSide;
 use reviewfleet_domain::report::{Axis, AxisItem};
 
-use super::{Context, Filter, code, words};
+use super::{Context, code, words};
 use crate::facts;
 use crate::units::counted;
 
@@ -85,7 +85,7 @@ fn approval(context: &Context, axis: &Axis, key: &str, label: &str) -> Markup {
         @if context.may("triage") {
             details.asks {
                 summary.button { (label) "…" }
-                form method="post" action=(context.address("/approve", &Filter::default())) {
+                form method="post" action=(context.address("/approve")) {
                     input type="hidden" name="axis" value=(axis.name);
                     input type="hidden" name="key" value=(key);
                     input name="reason" required maxlength="500" aria-label="Reason" placeholder="Why is this intended?";
@@ -99,7 +99,7 @@ fn approval(context: &Context, axis: &Axis, key: &str, label: &str) -> Markup {
 fn picture(context: &Context, item: &AxisItem, side: PictureSide) -> Markup {
     let source = match context.viewer {
         Some(_) => serde_urlencoded::to_string([("key", &item.key), ("side", &side.to_string())])
-            .map(|query| format!("{}?{query}", context.address("/picture", &Filter::default())))
+            .map(|query| format!("{}?{query}", context.address("/picture")))
             .ok(),
         None => (context.pictures.iter().find(|picture| picture.key == item.key && picture.side == side)).and_then(
             |picture| Some(format!("data:{};base64,{}", picture.media_type()?, STANDARD.encode(&picture.data))),

@@ -40,7 +40,7 @@ impl Viewer {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Tab {
     Findings,
     Coverage,
@@ -50,16 +50,8 @@ pub enum Tab {
 impl Tab {
     const ALL: [Self; 3] = [Self::Findings, Self::Coverage, Self::Reviewers];
 
-    fn title(self) -> &'static str {
-        match self {
-            Self::Findings => "Findings",
-            Self::Coverage => "Coverage",
-            Self::Reviewers => "Reviewers",
-        }
-    }
-
     fn name(self) -> String {
-        self.title().to_lowercase()
+        self.to_string().to_lowercase()
     }
 
     fn render(self, context: &Context) -> Markup {
@@ -91,22 +83,22 @@ impl Context<'_> {
         if self.report.complete { "Nothing was found" } else { "Not all has been read, and so far nothing was found" }
     }
 
-    /// The address of a part of the served review, which keeps the filter.
-    fn address(&self, part: &str, filter: &Filter) -> String {
-        format!("/reviews/{}{part}{}", self.report.id, filter.query())
+    /// The address of a part of the served review.
+    fn address(&self, part: &str) -> String {
+        format!("/reviews/{}{part}", self.report.id)
     }
 
     fn address_of_tab(&self, tab: Tab) -> String {
         match (self.viewer, tab) {
             (None, _) => format!("#{}", tab.name()),
-            (Some(_), Tab::Findings) => self.address("", &Filter::default()),
-            (Some(_), _) => self.address(&format!("/{}", tab.name()), &Filter::default()),
+            (Some(_), Tab::Findings) => self.address(""),
+            (Some(_), _) => self.address(&format!("/{}", tab.name())),
         }
     }
 
     fn address_of(&self, id: &str) -> String {
         let filter = Filter { finding: id.to_owned(), ..Filter::default() };
-        format!("{}#f-{id}", self.viewer.map(|_| self.address("", &filter)).unwrap_or_default())
+        format!("{}#f-{id}", self.viewer.map(|_| self.address(&filter.query())).unwrap_or_default())
     }
 
     /// A line that leads to a finding.
@@ -122,7 +114,7 @@ impl Context<'_> {
         html! {
             nav.tabs aria-label="Parts of the review" {
                 @for tab in Tab::ALL {
-                    a href=(self.address_of_tab(tab)) aria-current=[(Some(tab) == current).then_some("page")] { (tab.title()) }
+                    a href=(self.address_of_tab(tab)) aria-current=[(Some(tab) == current).then_some("page")] { (tab) }
                 }
             }
         }
@@ -144,13 +136,8 @@ pub fn served(report: &Report, tab: Tab, filter: &Filter, viewer: &Viewer, progr
 
 /// Every tab and every finding in one read-only page, which loads nothing.
 pub fn file(report: &Report, pictures: &[Picture]) -> String {
-    let context = Context {
-        report,
-        sorted: SortedFindings::of(&report.findings),
-        filter: &Filter::default(),
-        viewer: None,
-        pictures,
-    };
+    let sorted = SortedFindings::of(&report.findings);
+    let context = Context { report, sorted, filter: &Filter::default(), viewer: None, pictures };
     let body = html! {
         (overview::heading(&context))
         (context.tabs(None))

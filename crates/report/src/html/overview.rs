@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use reviewfleet_domain::report::{Delta, FileStatus, Report, ReportedFinding, ReviewState, StopCause, Verdict};
 
-use super::{Context, Filter, Tab, code, facts as fact_line, gates, link, notice, words};
+use super::{Context, Tab, code, facts as fact_line, gates, link, notice, words};
 use crate::facts::{self, short_revision};
 use crate::units::{counted, number};
 
@@ -43,9 +43,9 @@ pub fn heading(context: &Context) -> Markup {
                 }
             }
             @if state.is_running() && context.may("review") {
-                form method="post" action=(context.address("/cancel", &Filter::default())) { button { "Cancel" } }
+                form method="post" action=(context.address("/cancel")) { button { "Cancel" } }
             } @else if can_publish && context.may("publish") {
-                a.button.primary href=(context.address("/publish", &Filter::default())) { "Publish…" }
+                a.button.primary href=(context.address("/publish")) { "Publish…" }
             }
         }
         @if !state.is_running() {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use reviewfleet_domain::report::{Chunk, ChunkPhase, FileStatus, Report, Usage};
 use strum::VariantNames;
 
-use super::{Context, Filter, facts as fact_line};
+use super::{Context, facts as fact_line};
 use crate::facts;
 use crate::units::{counted, number};
 
@@ -23,7 +23,7 @@ pub struct Progress {
 pub(super) fn panel(context: &Context, progress: &Progress) -> Markup {
     html! {
         section.panel #progress aria-label="Progress" {
-            div #live data-source=(context.address("/live", &Filter::default())) { (live(progress)) }
+            div #live data-source=(context.address("/live")) { (live(progress)) }
             (reused(context.report))
             p.notice.warn #stale hidden { "This is no longer up to date. " a href="" { "Reload" } }
         }
@@ -60,16 +60,8 @@ fn describe(chunk: &Chunk) -> String {
     let models = (!chunk.models.is_empty()).then(|| format!("read by {}", chunk.models.join(" and ")));
     let times =
         format!("{:.1} s queued, {:.1} s in flight", chunk.queued_ms as f64 / 1e3, chunk.flight_ms as f64 / 1e3);
-    chunk
-        .files
-        .iter()
-        .take(MAX_NAMED_FILES)
-        .cloned()
-        .chain(more)
-        .chain(models)
-        .chain([times])
-        .collect::<Vec<_>>()
-        .join("\n")
+    let files = chunk.files.iter().take(MAX_NAMED_FILES).cloned();
+    files.chain(more).chain(models).chain([times]).collect::<Vec<_>>().join("\n")
 }
 
 /// Files from earlier rounds are in no chunk, so they have a row of their own.
@@ -87,16 +79,12 @@ pub(super) fn spending(usage: &Usage) -> Markup {
     let share = |spent: f64, cap: f64| if cap > 0.0 { spent / cap } else { 0.0 };
     let of_cost = usage.cost_usd.zip(usage.max_cost_usd).map_or(0.0, |(cost, cap)| share(cost, cap));
     let nearer = of_cost.max(share(usage.charged_tokens as f64, usage.max_tokens as f64));
+    let mut calls = facts::calls(usage);
+    calls[0] = counted(usage.calls, "call");
     html! {
         div.spending {
             progress value=(format!("{nearer:.4}")) aria-label="Spent of the cap" {}
-            (fact_line(facts::cost(usage).into_iter().filter(|fact| fact != facts::UNKNOWN_PRICES).chain(calls(usage))))
+            (fact_line(facts::cost(usage).into_iter().filter(|fact| fact != facts::UNKNOWN_PRICES).chain(calls)))
         }
     }
-}
-
-fn calls(usage: &Usage) -> Vec<String> {
-    let mut facts = facts::calls(usage);
-    facts[0] = counted(usage.calls, "call");
-    facts
 }

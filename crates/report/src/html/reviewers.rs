@@ -44,7 +44,7 @@ pub fn sections(context: &Context) -> Markup {
                     @let all = format!("All {}", counted(findings.len() as u64, "finding"));
                     @let filter = Filter { reviewer: name.to_string(), ..Filter::default() };
                     @match context.viewer {
-                        Some(_) => p { a href={ (context.address("", &filter)) "#list" } { (all) } },
+                        Some(_) => p { a href={ (context.address(&filter.query())) "#list" } { (all) } },
                         None => p { (all) " are under " a href="#list" { "the filter" } "." },
                     }
                 }

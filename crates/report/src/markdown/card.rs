@@ -45,10 +45,7 @@ pub fn one_line(finding: &ReportedFinding) -> String {
 
 /// Why the reviewer thinks so, and what has happened to the finding since.
 pub fn background(finding: &ReportedFinding) -> String {
-    let steps = finding.history.iter().map(|step| {
-        let what = short(&facts::step_label(step));
-        dotted([what, phrase(&step.reason)])
-    });
+    let steps = finding.history.iter().map(|step| dotted([short(&facts::step_label(step)), phrase(&step.reason)]));
     let mut background = Document::default();
     background.push(prose(&finding.reasoning));
     background.push(bullets(usize::MAX, steps));

@@ -9,6 +9,7 @@ mod words;
 
 use reviewfleet_domain::report::{Report, ReportedFinding};
 
+use crate::facts;
 use crate::units::number;
 use crate::view::View;
 pub use card::{finding, finding_with_place};
@@ -31,11 +32,9 @@ pub fn report(report: &Report, all: bool) -> String {
     let (mut document, view) = (Document::default(), View::new(report, all));
     let sorted = &view.sorted;
     sections::opening(&mut document, &view);
-    document.section(&titled("Findings", &sorted.main), cards(&view, &sorted.main));
-    document.section(
-        &titled("Ultra's advice, which leaves the verdict alone", &sorted.advice),
-        cards(&view, &sorted.advice),
-    );
+    for (title, findings) in [("Findings", &sorted.main), (facts::ADVICE, &sorted.advice)] {
+        document.section(&titled(title, findings), cards(&view, findings));
+    }
     let brief = |findings: &[&ReportedFinding]| {
         if all {
             cards(&view, findings)

@@ -94,21 +94,16 @@ fn qualifications(document: &mut Document, view: &View) {
 
 fn axis(view: &View, axis: &Axis, max_bytes: usize) -> String {
     let item = |item: &AxisItem| {
-        dotted(
-            [short_code(&item.path), short(&item.message)]
-                .into_iter()
-                .chain(facts::approval(item).map(|text| short(&text))),
-        )
+        let approval = facts::approval(item).map(|text| short(&text));
+        dotted([short_code(&item.path), short(&item.message), approval.unwrap_or_default()])
     };
     let name = format!("**{}{}**", short_code(&axis.name), if axis.gates { " gate" } else { "" });
     let mut lines = vec![dotted([name, facts::outcome(axis.status).to_owned(), short(&axis.summary)])];
     if !axis.items.is_empty() {
         lines.push(joined(max_bytes, "\n  - ", facts::worst_first(axis).into_iter().map(item)));
     }
-    lines.extend(
-        facts::approve_command(view.report, axis)
-            .map(|command| format!("If this is intended: {}", short_code(&command))),
-    );
+    let command = facts::approve_command(view.report, axis);
+    lines.extend(command.map(|command| format!("If this is intended: {}", short_code(&command))));
     lines.join("\n  - ")
 }
 
@@ -124,20 +119,17 @@ fn by_reason(view: &View, status: FileStatus, max_bytes: usize) -> String {
 
 fn footer(view: &View) -> String {
     let Report { id, usage, estimate, model, head, .. } = view.report;
-    let mut rows = vec![("Files", facts::files(view.report))];
+    let mut rows = Vec::new();
     if view.is_dry_run() {
         let size = [counted(estimate.calls, "planned call"), format!("{} tokens in", tokens(estimate.input_tokens))];
-        rows = vec![(
-            "Estimate",
-            size.into_iter().chain(estimate.cost_usd.map(dollars)).chain(facts::cost_range(estimate)).collect(),
-        )];
+        let price = estimate.cost_usd.map(dollars).into_iter().chain(facts::cost_range(estimate));
+        rows.push(("Estimate", size.into_iter().chain(price).collect()));
     } else {
+        rows.push(("Files", facts::files(view.report)));
         rows.extend(model.iter().flat_map(|_| [("Calls", facts::calls(usage)), ("Cost", facts::cost(usage))]));
         let commit = (!head.is_empty()).then(|| format!("at {}", facts::short_revision(head)));
-        rows.push((
-            "Review",
-            [format!("`{id}`")].into_iter().chain(commit).chain(facts::settings(view.report)).collect(),
-        ));
+        let review = [format!("`{id}`")].into_iter().chain(commit).chain(facts::settings(view.report));
+        rows.push(("Review", review.collect()));
     }
     let row = |(label, facts): &(&str, Vec<String>)| {
         format!("**{label}:** {}", dotted(facts.iter().map(|fact| within(100, fact, phrase))))

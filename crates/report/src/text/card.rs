@@ -33,7 +33,10 @@ pub fn card(page: &mut Page, view: &View, finding: &ReportedFinding) {
         page.prose(&Prefix::bar(), span(STRONG, "Note:"), note);
     }
     if view.all {
-        history(page, finding);
+        for step in &finding.history {
+            let colon = if step.reason.trim().is_empty() { "" } else { ":" };
+            page.prose(&Prefix::bullet(), span(STRONG, format!("{}{colon}", facts::step_label(step))), &step.reason);
+        }
     }
     let credits = facts::credits(finding).into_iter().map(|credit| span(QUIET, credit));
     page.facts(&Prefix::bar(), credits.chain([span(PLAIN, format!("id {}", finding.id))]));
@@ -81,13 +84,5 @@ fn paragraph(page: &mut Page, label: &str, text: &str) {
     if !text.trim().is_empty() {
         page.pause();
         page.prose(&Prefix::bar(), span(STRONG, label), text);
-    }
-}
-
-fn history(page: &mut Page, finding: &ReportedFinding) {
-    for step in &finding.history {
-        let colon = if step.reason.trim().is_empty() { "" } else { ":" };
-        let label = span(STRONG, format!("{}{colon}", facts::step_label(step)));
-        page.prose(&Prefix::bullet(), label, &step.reason);
     }
 }

@@ -1,7 +1,7 @@
 //! A finding's code, and the change that it suggests.
 
 use anstyle::Style;
-use reviewfleet_domain::report::{CodeLine, ReportedFinding};
+use reviewfleet_domain::report::ReportedFinding;
 
 use super::{View, and_more};
 use crate::page::{Page, Prefix, span};
@@ -18,7 +18,7 @@ pub fn excerpt(page: &mut Page, view: &View, finding: &ReportedFinding) {
     let digits = lines.iter().map(|line| line.number.to_string().len()).max().unwrap_or(0);
     page.pause();
     for (line, text) in lines.iter().zip(dedented(lines.iter().map(|line| line.text.as_str()))) {
-        let (sign, sign_style) = sign(line);
+        let (sign, sign_style) = styled_sign(&line.sign, PLAIN);
         let prefix = Prefix::bar()
             .then(span(style::of_priority(finding.priority), if line.quoted { ">" } else { " " }))
             .then(span(QUIET, format!("{:>digits$}", line.number)))
@@ -49,19 +49,15 @@ pub fn suggestion(page: &mut Page, finding: &ReportedFinding) {
     page.pause();
     page.line(&Prefix::bar(), &[span(STRONG, "Suggested change:")]);
     for (sign, line) in lines {
-        let style = match sign {
-            "+" => GOOD,
-            "-" => BAD,
-            _ => QUIET,
-        };
+        let (sign, style) = styled_sign(sign, QUIET);
         page.block(&Prefix::bar().signed(style, sign), &[span(style, line)]);
     }
 }
 
-fn sign(line: &CodeLine) -> (&'static str, Style) {
-    match line.sign.as_str() {
+fn styled_sign(sign: &str, unchanged: Style) -> (&'static str, Style) {
+    match sign {
         "+" => ("+", GOOD),
         "-" => ("-", BAD),
-        _ => (" ", PLAIN),
+        _ => (" ", unchanged),
     }
 }

@@ -3,17 +3,15 @@
 use reviewfleet_domain::report::ReportedFinding;
 
 use super::{View, card};
+use crate::facts;
 use crate::page::{Page, Prefix, span};
 use crate::style::{GOOD, PLAIN, STRONG};
 use crate::units::{counted, number};
 
-pub fn main(page: &mut Page, view: &View) {
+pub fn shown(page: &mut Page, view: &View) {
     let title = if view.is_dry_run() { "Findings so far" } else { "Findings" };
     cards(page, view, title, &view.sorted.main);
-}
-
-pub fn advice(page: &mut Page, view: &View) {
-    cards(page, view, "Ultra's advice, which leaves the verdict alone", &view.sorted.advice);
+    cards(page, view, facts::ADVICE, &view.sorted.advice);
 }
 
 pub fn just_resolved(page: &mut Page, view: &View) {

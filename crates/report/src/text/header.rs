@@ -44,13 +44,10 @@ pub fn owner(page: &mut Page, view: &View) {
     }
 }
 
-pub fn no_model(page: &mut Page, view: &View) {
+pub fn unread(page: &mut Page, view: &View) {
     if view.report.model.is_none() {
         page.line(&Prefix::bar(), &[span(WARNING, facts::NO_MODEL)]);
     }
-}
-
-pub fn set_aside(page: &mut Page, view: &View) {
     if let Some(sentence) = facts::set_aside(view.report) {
         page.prose(&Prefix::bar(), span(PLAIN, ""), &sentence);
     }
