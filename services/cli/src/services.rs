@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use futures::FutureExt;
 use reviewfleet_api::in_process;
 use reviewfleet_coordinator::{Access, Coordinator, Options, Tenants};
 use reviewfleet_domain::models::Models;
@@ -51,21 +52,15 @@ pub async fn run(role: Role, settings: Settings) -> Result<()> {
             if options.models.is_empty() {
                 return Err(Error::config("a worker needs a model; set `model.provider` and `model.api_key`"));
             }
-            Box::pin(futures::FutureExt::map(reviewfleet_worker::run(state.clone(), options, stop.clone()), Ok))
+            Box::pin(reviewfleet_worker::run(state.clone(), options, stop.clone()).map(Ok))
         }
-        Role::Merger => {
-            Box::pin(futures::FutureExt::map(reviewfleet_merger::run(state.clone(), Mode::Fleet, stop.clone()), Ok))
-        }
+        Role::Merger => Box::pin(reviewfleet_merger::run(state.clone(), Mode::Fleet, stop.clone()).map(Ok)),
     };
 
     // Each role has its own port, so that all three can share a machine.
     let usual = SocketAddr::from(([127, 0, 0, 1], 7421 + role as u16));
-    tokio::spawn(health::serve(
-        bind("http_listen", settings.http_listen.unwrap_or(usual)).await?,
-        role,
-        state.clone(),
-        stop,
-    ));
+    let listener = bind("http_listen", settings.http_listen.unwrap_or(usual)).await?;
+    tokio::spawn(health::serve(listener, role, state.clone(), stop));
     tokio::spawn(async move {
         if let Err(error) = futures::try_join!(state.workers(), state.check_queue()) {
             tracing::warn!("not ready yet: {error}");

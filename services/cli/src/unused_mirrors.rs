@@ -10,9 +10,9 @@ const INTERVAL: Duration = Duration::from_secs(60 * 60);
 
 /// For a command that runs embedded. It may exit soon, so it deletes before it goes on.
 pub fn delete_now(settings: &Settings) {
-    for folder in settings.state_dir().iter().flat_map(|state| ["mirrors", "eval/mirrors"].map(|name| state.join(name)))
-    {
-        delete(&Mirrors::new(&folder, &[]));
+    let Ok(state) = settings.state_dir() else { return };
+    for name in ["mirrors", "eval/mirrors"] {
+        delete(&Mirrors::new(&state.join(name), &[]));
     }
 }
 

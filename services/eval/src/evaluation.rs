@@ -147,12 +147,9 @@ impl Run {
 impl Score {
     fn new(name: &str, all: &[&Run], scored: &[&Run], billed: &[&Run]) -> Self {
         let matches = || scored.iter().map(|run| &run.matches);
-        let count = |of: fn(&Matches) -> usize| matches().map(of).sum::<usize>();
-        let (hits, misses, extras) = (
-            count(|matches| matches.hits.len()),
-            count(|matches| matches.misses.len()),
-            count(|matches| matches.extras.len()),
-        );
+        let hits: usize = matches().map(|matches| matches.hits.len()).sum();
+        let misses: usize = matches().map(|matches| matches.misses.len()).sum();
+        let extras: usize = matches().map(|matches| matches.extras.len()).sum();
         let clean = || matches().filter(|matches| matches.hits.is_empty() && matches.misses.is_empty());
         let (clean_cases, false_alarms) =
             (clean().count(), clean().filter(|matches| !matches.extras.is_empty()).count());

@@ -18,7 +18,7 @@ use crate::commits::CaseCommits;
 use crate::matching::match_findings;
 use crate::runner::{INTERRUPTED, run_blocking};
 use crate::timing::Timing;
-use crate::{Case, Connection, Run, Runner, Setup, Status, no_model};
+use crate::{Case, Run, Runner, Setup, Status, no_model};
 
 const AT_CAP: &str = "the next call could pass this run's `--max-cost` or `--max-tokens`, or a fleet's daily cap";
 /// How long an interrupted run waits for an embedded merger, and for a fleet's calls in flight.
@@ -87,19 +87,13 @@ impl Runner {
         afresh.model.as_ref().ok_or_else(no_model)?;
         // The name differs whenever the review could. The plan reflects a fleet's model and prompts, which a client
         // cannot see.
-        let planned = (
-            &afresh.base,
-            &afresh.head,
-            &afresh.model,
-            afresh.level,
-            afresh.depth,
-            afresh.estimate.planned_input_tokens,
-        );
+        let Report { base, head, model, level, depth, estimate, .. } = afresh;
+        let planned = (base, head, model, level, depth, estimate.planned_input_tokens);
         let digest = digest_of(&(planned, &submission.policy, &connection.own_models, self.trial));
         submission.change.origin.change = format!("eval/{digest:.16}");
         let plan = connection.client.plan(&parts(&submission, self.budget.asked, false)).await?;
         let timing_file = Timing::path(&connection, &submission.change.origin.change)?;
-        let Connection { mut client, .. } = connection;
+        let mut client = connection.client;
         let earlier = match Timing::read(&timing_file) {
             Some(timing) => match client.report(&timing.review).await {
                 Err(error) if error.kind == ErrorKind::NotFound => None,
@@ -209,8 +203,7 @@ impl Runner {
 }
 
 fn parts(submission: &Submission, caps: AskedCaps, full: bool) -> Vec<v1::Submission> {
-    let (change, policy) = (submission.change.clone(), submission.policy.clone());
-    submission_parts(Submission { change, policy, caps, full, range: None, ..*submission }.into())
+    submission_parts(Submission { caps, full, range: None, ..submission.clone() }.into())
 }
 
 fn has_reused_files(report: &Report) -> bool {

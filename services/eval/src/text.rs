@@ -5,7 +5,7 @@ use reviewfleet_report::page::{Page, Prefix, Span, span};
 use reviewfleet_report::style::{BAD, GOOD, LINK, PLAIN, QUIET, STRONG, WARNING};
 use reviewfleet_report::units::{counted, dollars, number, tokens};
 
-use crate::{CaseResult, Evaluation, Run, Score, Share, Status};
+use crate::{Evaluation, Run, Score, Share, Status};
 
 const WIDTH: usize = 120;
 const MAX_NOTE_BYTES: usize = 200;
@@ -36,11 +36,9 @@ pub fn render(evaluation: &Evaluation) -> String {
     page.facts(&Prefix::new(STRONG, "Set"), facts);
     page.prose(&Prefix::bar(), span(QUIET, ""), &evaluation.labelled);
 
-    let has_trouble = |case: &CaseResult| case.runs.iter().any(|run| run.status == Status::Failed);
-    let is_unread = |case: &CaseResult| case.runs.iter().all(|run| run.status == Status::NotRun);
-    for case in
-        evaluation.cases.iter().filter(|case| if evaluation.dry_run { has_trouble(case) } else { !is_unread(case) })
-    {
+    let is_shown =
+        |run: &Run| if evaluation.dry_run { run.status == Status::Failed } else { run.status != Status::NotRun };
+    for case in evaluation.cases.iter().filter(|case| case.runs.iter().any(is_shown)) {
         page.gap();
         page.line(&Prefix::new(STRONG, "Case"), &[span(STRONG, &case.id)]);
         for (run, score) in case.runs.iter().zip(&evaluation.setups) {

@@ -2,7 +2,7 @@
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use reviewfleet_domain::is_loopback;
@@ -14,7 +14,7 @@ pub async fn guard(State(site): State<Site>, request: Request, next: Next) -> Re
     let host = host_of(request.uri(), request.headers());
     // A site whose name has been pointed at this machine counts as the same origin, but still sends that name.
     let is_local = host.as_ref().is_some_and(|host| is_loopback(host.host()));
-    let mut response = if !is_local && !matches!(site.authentication, Authentication::SignIn) {
+    let response = if !is_local && !matches!(site.authentication, Authentication::SignIn) {
         (StatusCode::MISDIRECTED_REQUEST, "This page answers only at localhost or a loopback address.\n")
             .into_response()
     } else if !request.method().is_safe() && !is_from_this_site(request.headers(), host) {
@@ -33,12 +33,7 @@ pub async fn guard(State(site): State<Site>, request: Request, next: Next) -> Re
         ("referrer-policy", "same-origin"),
         ("cache-control", "no-store"),
     ];
-    for (name, value) in headers {
-        response
-            .headers_mut()
-            .extend(HeaderValue::from_str(value).map(|value| (header::HeaderName::from_static(name), value)));
-    }
-    response
+    (headers, response).into_response()
 }
 
 /// HTTP/2 has it in the URI, and HTTP/1 in a header.

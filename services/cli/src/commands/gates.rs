@@ -18,11 +18,9 @@ pub async fn approve(client: &mut Client, what: Approve, format: Format) -> Resu
     };
     let reply = client.call(async |stub| stub.approve_axis(request.clone()).await).await?.into_inner();
     let (review, verdict) = super::verdict_of_the_change(reply.review, reply.latest)?;
-    output::print_as(
-        format,
-        &json!({ "review": review.id, "axes": review.axes, "verdict": review.verdict, "reasons": review.reasons }),
-        || format!("Approved. {verdict}\n"),
-    )
+    let value =
+        json!({ "review": review.id, "axes": review.axes, "verdict": review.verdict, "reasons": review.reasons });
+    output::print_as(format, &value, || format!("Approved. {verdict}\n"))
 }
 
 pub async fn record(client: &mut Client, what: Record, format: Format) -> Result<()> {

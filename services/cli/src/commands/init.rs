@@ -14,13 +14,10 @@ const STARTER: &str = include_str!("starter.toml");
 
 pub fn run(format: Format) -> Result<()> {
     let path = gather::this_repository()?.root().join(POLICY_FILE);
-    File::create_new(&path).and_then(|mut file| file.write_all(STARTER.as_bytes())).map_err(|error| {
-        match error.kind() {
-            ErrorKind::AlreadyExists => {
-                Error::input(format!("{} exists already, and is left as it is", path.display()))
-            }
-            _ => Error::input(format!("cannot write {}: {error}", path.display())),
-        }
+    let written = File::create_new(&path).and_then(|mut file| file.write_all(STARTER.as_bytes()));
+    written.map_err(|error| match error.kind() {
+        ErrorKind::AlreadyExists => Error::input(format!("{} exists already, and is left as it is", path.display())),
+        _ => Error::input(format!("cannot write {}: {error}", path.display())),
     })?;
     output::print_as(format, &json!({ "path": path.to_string_lossy() }), || {
         format!(

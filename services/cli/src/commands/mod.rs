@@ -118,14 +118,10 @@ async fn triage(client: &mut Client, action: v1::TriageAction, what: Triage, for
     let reply = client.call(async |stub| stub.triage_finding(request.clone()).await).await?.into_inner();
     let finding: ReportedFinding = from_wire(&reply.finding)?;
     let (review, verdict) = verdict_of_the_change(reply.review, reply.latest)?;
-    output::print_as(
-        format,
-        &json!({ "finding": finding, "review": review.id, "verdict": review.verdict, "reasons": review.reasons }),
-        || {
-            let said = inert(&format!("{} is {}: {}", finding.id, finding.status, finding.title));
-            format!("{said}\n{verdict}\n")
-        },
-    )
+    let said = inert(&format!("{} is {}: {}", finding.id, finding.status, finding.title));
+    let value =
+        json!({ "finding": finding, "review": review.id, "verdict": review.verdict, "reasons": review.reasons });
+    output::print_as(format, &value, || format!("{said}\n{verdict}\n"))
 }
 
 /// The round whose verdict counts, and a sentence that gives it.

@@ -120,14 +120,10 @@ fn by_name(review: &Review, sources: &Sources) -> Result<(Submission, Settings, 
         let pull = review.pr.as_deref().map(|url| settings.forges()?.pull(url)).transpose()?;
         settings.repositories.splice(..0, repository.or(pull.map(|pull| pull.clone_url())));
     }
-    let paths = review
-        .paths
-        .iter()
-        .map(|typed| if matches!(&**typed, "." | "./") { "**".into() } else { typed.clone() })
-        .collect();
-    let change = Gathered { paths, labels: review.labels.clone(), ..Gathered::default() };
-    let pull_request = review.pr.clone().unwrap_or_default();
-    Ok((Submission { range, ..submission(Gathered { pull_request, ..change }, review, &settings) }, settings, None))
+    let pattern = |typed: &String| if matches!(&**typed, "." | "./") { "**".into() } else { typed.clone() };
+    let (paths, pull_request) = (review.paths.iter().map(pattern).collect(), review.pr.clone().unwrap_or_default());
+    let change = Gathered { paths, pull_request, labels: review.labels.clone(), ..Gathered::default() };
+    Ok((Submission { range, ..submission(change, review, &settings) }, settings, None))
 }
 
 fn submission(mut change: Gathered, review: &Review, settings: &Settings) -> Submission {

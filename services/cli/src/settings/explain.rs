@@ -9,7 +9,7 @@ use reviewfleet_domain::{Error, Result, text};
 use serde::Serialize;
 
 use super::keys;
-use super::sources::{Sources, is_header, toml_layer};
+use super::sources::{Sources, is_header, sourced, toml_layer};
 
 const HIDDEN: &str = "[hidden]";
 
@@ -43,7 +43,7 @@ impl Sources {
             defaults.into_iter().chain(of_model).map(|(key, value)| (key.to_owned(), Value::new(None, value)));
         let vendor_variables = reviewfleet_model::vendor_variables().filter_map(|(name, is_secret)| {
             let value = settings.vendor_variables.get(name).map(|value| if is_secret { HIDDEN } else { value })?;
-            Some((name.to_owned(), Value::new(Some(&"the environment".to_owned()), value)))
+            Some((name.to_owned(), sourced("the environment", value)))
         });
         let policy = toml_layer("default", &toml::to_string(&Policy::default()).map_err(Error::config)?)?;
         let values: BTreeMap<String, Value> =

@@ -50,9 +50,7 @@ impl Sources {
     ) -> Result<Self> {
         // CI systems pass a secret that is not set as an empty variable.
         variables.retain(|_, value| !value.trim().is_empty());
-        let flag = |(key, value): (&str, Value)| {
-            (key.to_owned(), Value::new(Some(&"the command line".to_owned()), value.kind))
-        };
+        let flag = |(key, value): (&str, Value)| (key.to_owned(), sourced("the command line", value.kind));
         Ok(Self {
             file: file.map(|(text, name)| toml_layer(&name, &text)).transpose()?.unwrap_or_default(),
             base: Layer::new(),
@@ -116,20 +114,23 @@ pub fn toml_layer(name: &str, file: &str) -> Result<Layer> {
     Ok(layer)
 }
 
+pub(super) fn sourced(source: &str, value: impl Into<ValueKind>) -> Value {
+    Value::new(Some(&source.to_owned()), value)
+}
+
 fn flatten(prefix: &str, table: config::Map<String, Value>, source: &str, layer: &mut Layer) {
     for (key, value) in table {
         match value.kind {
             ValueKind::Table(inner) => flatten(&format!("{prefix}{key}."), inner, source, layer),
-            kind => drop(layer.insert(format!("{prefix}{key}"), Value::new(Some(&source.to_owned()), kind))),
+            kind => drop(layer.insert(format!("{prefix}{key}"), sourced(source, kind))),
         }
     }
 }
 
 /// The settings in one variable. Only a variable of headers can hold more than one.
 fn values_in(name: &str, text: &str) -> Vec<Result<(String, Value)>> {
-    let header = |table: &str, (header, value): (String, String)| {
-        Ok((format!("{table}.{header}"), Value::new(Some(&name.to_owned()), value)))
-    };
+    let header =
+        |table: &str, (header, value): (String, String)| Ok((format!("{table}.{header}"), sourced(name, value)));
     match variable(name, text) {
         Some(Ok((key, _))) if key.ends_with(".headers") => match parse_headers(text) {
             headers if headers.is_empty() => vec![Err(Error::config(format!("{name} takes lines like `Name: value`")))],
@@ -157,15 +158,13 @@ fn variable(name: &str, text: &str) -> Option<Result<(String, Value)>> {
     let (field, text) = (key.rsplit('.').next().unwrap_or_default(), text.trim());
     // A list is a JSON array, or else words between commas. A command is split as a shell would split it.
     let words = match field {
-        _ if keys::schema_of(&key)["items"]["type"] != "string" => {
-            return Some(Ok((key, Value::new(Some(&name.to_owned()), text))));
-        }
+        _ if keys::schema_of(&key)["items"]["type"] != "string" => return Some(Ok((key, sourced(name, text)))),
         _ if text.starts_with('[') => serde_json::from_str(text).ok(),
         "command" => shlex::split(text),
         _ => Some(text.split(',').map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect()),
     };
     let invalid = || Error::config(format!(r#"{name} is not a list; write it like ["one", "two"]"#));
-    Some(words.map(|words: Vec<String>| (key, Value::new(Some(&name.to_owned()), words))).ok_or_else(invalid))
+    Some(words.map(|words: Vec<String>| (key, sourced(name, words))).ok_or_else(invalid))
 }
 
 fn check_known(key: &str, value: &Value) -> Result<()> {

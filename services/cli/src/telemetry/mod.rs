@@ -35,12 +35,8 @@ pub struct Telemetry {
 
 pub fn start(role: Option<Role>, settings: &Settings) -> Result<Telemetry> {
     let usual = if role.is_some() { "reviewfleet=info" } else { "reviewfleet=warn" };
-    let levels: Targets = settings
-        .log
-        .as_deref()
-        .unwrap_or(usual)
-        .parse()
-        .map_err(|error| Error::config(format!("`log` is invalid: {error}; write it like reviewfleet=debug")))?;
+    let invalid = |error| Error::config(format!("`log` is invalid: {error}; write it like reviewfleet=debug"));
+    let levels = settings.log.as_deref().unwrap_or(usual).parse::<Targets>().map_err(invalid)?;
     let events = levels.and(filter_fn(|meta| meta.is_event()));
     let logs = match settings.log_format {
         LogFormat::Text => text_log::layer(role.is_some()).with_filter(events).boxed(),

@@ -103,10 +103,8 @@ async fn state(settings: &Settings) -> Result<String> {
 
 /// Has each model review a tiny change. Only that shows whether it accepts the key, the prompts and the schemas.
 async fn models(settings: &Settings) -> Vec<Check> {
-    let (models, offers) = match settings
-        .coordinator_options()
-        .and_then(|options| Ok((options.models, settings.worker_options()?.models)))
-    {
+    let options = settings.coordinator_options();
+    let (models, offers) = match options.and_then(|options| Ok((options.models, settings.worker_options()?.models))) {
         Ok((models, _)) if models.main.is_none() => {
             let none = "none is set; set ANTHROPIC_API_KEY or OPENAI_API_KEY, or `model.provider`, `model.name` and `model.base_url`";
             return vec![Check::new("model", Err(Error::config(none)))];
@@ -116,10 +114,9 @@ async fn models(settings: &Settings) -> Vec<Check> {
     };
     let mut checks = Vec::new();
     for (id, offer) in &offers {
-        let Some(spec) = models.main.iter().chain(models.named.values()).find(|spec| spec.identity() == *id) else {
-            continue;
-        };
-        checks.push(Check::new(format!("model {id}"), trial::run(spec, offer).await));
+        if let Some(spec) = models.main.iter().chain(models.named.values()).find(|spec| spec.identity() == *id) {
+            checks.push(Check::new(format!("model {id}"), trial::run(spec, offer).await));
+        }
     }
     checks
 }
