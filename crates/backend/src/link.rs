@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::{Error, Result};
 
@@ -21,11 +21,11 @@ impl<C> Link<C> {
     /// Callers take turns at opening, so a deadline belongs around this call and not inside `open`.
     pub(crate) async fn get_or_open(&self, open: impl Future<Output = Result<C>>) -> Result<Arc<C>> {
         let _turn = self.opening.lock().await;
-        if let Some(connection) = self.current().clone() {
+        if let Some(connection) = self.current.lock().clone() {
             return Ok(connection);
         }
         let connection = Arc::new(open.await?);
-        *self.current() = Some(connection.clone());
+        *self.current.lock() = Some(connection.clone());
         Ok(connection)
     }
 
@@ -35,11 +35,7 @@ impl<C> Link<C> {
     }
 
     pub(crate) fn forget_if(&self, is_broken: impl FnOnce(&C) -> bool) {
-        self.current().take_if(|current| is_broken(current));
-    }
-
-    fn current(&self) -> MutexGuard<'_, Option<Arc<C>>> {
-        self.current.lock()
+        self.current.lock().take_if(|current| is_broken(current));
     }
 }
 

@@ -50,6 +50,10 @@ impl Listeners {
         self.by_record.lock().get(record).into_iter().flatten().for_each(|notify| notify.notify_one());
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_record.lock().is_empty()
+    }
+
     /// The names of the records that have a listener.
     pub(crate) fn records(&self) -> BTreeSet<String> {
         self.by_record.lock().keys().cloned().collect()

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::prefetch::{Prefetch, Slot};
@@ -49,12 +49,8 @@ struct Backlog {
 }
 
 impl Backlog {
-    fn messages(&self) -> MutexGuard<'_, VecDeque<Message>> {
-        self.messages.lock()
-    }
-
     fn push(&self, message: Message) {
-        self.messages().push_back(message);
+        self.messages.lock().push_back(message);
         self.arrival.notify_waiters();
     }
 
@@ -62,7 +58,7 @@ impl Backlog {
         loop {
             // Made before the look, so that a push in between is not missed.
             let arrival = self.arrival.notified();
-            if let Some(message) = self.messages().pop_front() {
+            if let Some(message) = self.messages.lock().pop_front() {
                 return message;
             }
             arrival.await;

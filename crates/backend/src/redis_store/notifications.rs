@@ -39,7 +39,7 @@ pub(super) async fn relay(server: Server, listeners: Listeners) {
 
 async fn relay_on_one_connection(server: &Server, listeners: &Listeners) -> RedisResult<()> {
     let mut edits = listeners.edits.subscribe();
-    let _ = edits.wait_for(|()| !listeners.records().is_empty()).await;
+    let _ = edits.wait_for(|()| !listeners.is_empty()).await;
     edits.mark_changed();
     let (mut commands, mut messages) = in_time(server.client.get_async_pubsub()).await?.split();
     let mut subscribed = BTreeSet::new();

@@ -67,7 +67,9 @@ impl Store for SqliteStore {
     }
 
     fn listen(&self, keys: &[Key]) -> Listener {
-        self.listeners.listen(keys)
+        let listener = self.listeners.listen(keys);
+        let _ = self.requests.send(Request::Listen);
+        listener
     }
 }
 

@@ -23,6 +23,8 @@ pub(super) enum Request {
     Get(Vec<Cell>, Reply<Vec<Option<Vec<u8>>>>),
     Record(Key, Reply<Record>),
     Commit(Transaction, Reply<Commit>),
+    /// Wakes the thread, which does not watch for other processes while nobody listens.
+    Listen,
     Close,
 }
 
@@ -38,7 +40,8 @@ pub(super) fn run(connection: Connection, path: &Path, inbox: &Receiver<Request>
             owner.notice_other_processes();
             next_check = Instant::now() + BETWEEN_CHECKS;
         }
-        let first = match inbox.recv_timeout(next_purge.min(next_check).saturating_duration_since(Instant::now())) {
+        let until = if owner.listeners.is_empty() { next_purge } else { next_purge.min(next_check) };
+        let first = match inbox.recv_timeout(until.saturating_duration_since(Instant::now())) {
             Ok(request) => request,
             Err(RecvTimeoutError::Timeout) => continue,
             Err(RecvTimeoutError::Disconnected) => return,
@@ -49,6 +52,7 @@ pub(super) fn run(connection: Connection, path: &Path, inbox: &Receiver<Request>
                 Request::Get(cells, reply) => owner.read(reply, |tables| tables.get(&cells)),
                 Request::Record(key, reply) => owner.read(reply, |tables| tables.record(&key)),
                 Request::Commit(transaction, reply) => commits.push((transaction, reply)),
+                Request::Listen => {}
                 Request::Close => return owner.commit(commits),
             }
         }

@@ -69,8 +69,7 @@ impl<'a> Tables<'a> {
         // Lifetimes are set last and once for each record, as in Redis.
         let mut lifetimes = HashMap::new();
         for write in &transaction.writes {
-            let (key, id) = self.write(write)?;
-            lifetimes.extend(id.map(|id| (id, key.lifetime_millis())));
+            lifetimes.extend(self.write(write)?.map(|id| (id, write.key().lifetime_millis())));
         }
         for (id, lifetime) in lifetimes {
             let expiry = self.now_ms.saturating_add(lifetime);
@@ -79,27 +78,27 @@ impl<'a> Tables<'a> {
         Ok(Commit::Applied)
     }
 
-    /// Returns the key that was written to, and its record if there is one.
-    fn write<'w>(&self, write: &'w Write) -> Result<(&'w Key, Option<RecordId>)> {
+    /// Returns the record that was written to, if there is one.
+    fn write(&self, write: &Write) -> Result<Option<RecordId>> {
         match write {
             Write::Put(Cell { key, field }, value) => {
                 let id = self.find_or_create(key)?;
                 self.put(id, field, value)?;
-                Ok((key, Some(id)))
+                Ok(Some(id))
             }
             Write::Add(Cell { key, field }, amount) => {
                 let id = self.find_or_create(key)?;
                 let sum = self.counter(Some(id), field)?.checked_add(*amount);
                 let sum = sum.ok_or_else(|| Failure::NotACounter(field.clone()))?;
                 self.put(id, field, sum.to_string().as_bytes())?;
-                Ok((key, Some(id)))
+                Ok(Some(id))
             }
             Write::Remove(Cell { key, field }) => {
                 let id = self.find(key)?;
                 self.execute("DELETE FROM cells WHERE record = ? AND field = ?", params![id, field])?;
-                Ok((key, id))
+                Ok(id)
             }
-            Write::Keep(key) => Ok((key, self.find(key)?)),
+            Write::Keep(key) => self.find(key),
         }
     }
 
