@@ -84,15 +84,8 @@ pub enum Finish {
     PromptTruncated,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    /// All of the input, cached or not.
-    pub input: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-    /// All of the output, reasoning included.
-    pub output: u64,
-}
+/// What a provider counted. The output includes reasoning.
+pub type Usage = reviewfleet_domain::cost::Tokens;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -104,7 +97,9 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Traces and metrics name it in snake case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum FailureKind {
     /// The key was refused.
     Auth,

@@ -71,7 +71,7 @@ impl State {
             None if self.bytes(&cell).await?.is_none() => return Ok(()),
             None => Txn::new().remove(cell),
         };
-        self.applies(transaction).await.map(drop)
+        self.write(transaction).await
     }
 
     /// How much of the nearer of its daily caps the tenant has spent today.

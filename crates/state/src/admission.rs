@@ -6,8 +6,6 @@ use reviewfleet_domain::Result;
 use crate::codec::{self, Txn};
 use crate::{Progress, ReviewRef, State, keys, user_error};
 
-const MINUTE_MS: i64 = 60_000;
-
 /// How many of a tenant's jobs were waiting to be dispatched, at one moment.
 pub struct Waiting {
     pub jobs: u64,
@@ -26,11 +24,8 @@ pub struct BacklogReservation {
 impl Waiting {
     pub fn reservation_for(self, jobs: u64, limit: u64) -> Option<BacklogReservation> {
         let spare = limit.checked_sub(self.jobs + jobs)?.min(u32::MAX.into());
-        Some(BacklogReservation {
-            tenant: self.tenant,
-            jobs: jobs as i64,
-            highest_count: Some(self.admitted + spare as i64),
-        })
+        let highest_count = Some(self.admitted + spare as i64);
+        Some(BacklogReservation { tenant: self.tenant, jobs: jobs as i64, highest_count })
     }
 }
 
@@ -50,13 +45,13 @@ impl BacklogReservation {
 impl State {
     /// Counts a submission, unless this minute of the clock has had `limit` already.
     pub async fn count_submission(&self, tenant: &str, limit: u32) -> Result<bool> {
-        let cell = keys::submissions(tenant, self.clock.now_ms() / MINUTE_MS);
+        let cell = keys::submissions(tenant, keys::minute_of(self.clock.now_ms()));
         self.applies(Txn::new().guard(Guard::AtMost(cell.clone(), i64::from(limit) - 1)).add(cell, 1)).await
     }
 
     pub async fn waiting(&self, tenant: &str, except: Option<&ReviewRef>) -> Result<Waiting> {
         // Read first, so that a review which begins in between counts twice and not never.
-        let admitted = codec::counter(self.get(&[keys::admitted(tenant)]).await?.pop().flatten().as_ref());
+        let admitted = codec::counter(self.bytes(&keys::admitted(tenant)).await?.as_ref());
         let running = self.active().await?.into_iter().filter(|at| at.tenant == tenant && Some(at) != except);
         let cells: Vec<_> = running.map(|at| keys::review(&at).cell("progress")).collect();
         let progresses = self.get(&cells).await?.into_iter().flatten();

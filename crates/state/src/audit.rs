@@ -24,7 +24,7 @@ impl State {
     pub async fn audit(&self, tenant: &str, entry: &AuditEntry) -> Result<()> {
         let log = if entry.action == AuditEntry::SUBMIT { keys::audit_of_submissions } else { keys::audit };
         let cell = log(tenant, keys::day_of(entry.at_ms)).cell(format!("{}:{}", entry.at_ms, digest_of(entry)));
-        self.applies(Txn::new().put(cell, entry)).await.map(drop)
+        self.write(Txn::new().put(cell, entry)).await
     }
 
     /// At most `limit` entries from before the page token, the newest first, each with the token that follows it.

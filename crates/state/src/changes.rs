@@ -120,7 +120,7 @@ impl State {
     ) -> Result<bool> {
         let (cell, memory) =
             (keys::triage(scope).cell(format!("{seen:010}")), keys::memory(&scope.tenant, &scope.repository));
-        let mut transaction = Txn::new().guard(Guard::Is(cell.clone(), None)).put(cell, event);
+        let mut transaction = Txn::new().if_absent(cell.clone()).put(cell, event);
         transaction = forgotten.iter().fold(transaction, |transaction, id| transaction.remove(memory.cell(id)));
         if let Some(dismissal) = dismissal {
             let oldest = self.memory(&scope.tenant, &scope.repository).await?.into_iter().skip(MAX_MEMORY - 1);
@@ -132,13 +132,12 @@ impl State {
 
     /// The newest first.
     pub async fn memory(&self, tenant: &str, repository: &str) -> Result<Vec<Dismissal>> {
-        let fields = self.fields(keys::memory(tenant, repository)).await?;
-        let mut memory: Vec<Dismissal> = fields.into_iter().map(|(_, dismissal)| dismissal).collect();
+        let mut memory: Vec<Dismissal> = self.values(keys::memory(tenant, repository)).await?;
         memory.sort_by_key(|dismissal| std::cmp::Reverse(dismissal.at_ms));
         Ok(memory)
     }
 
     pub async fn forget(&self, tenant: &str, repository: &str, id: &str) -> Result<()> {
-        self.applies(Txn::new().remove(keys::memory(tenant, repository).cell(id))).await.map(drop)
+        self.write(Txn::new().remove(keys::memory(tenant, repository).cell(id))).await
     }
 }

@@ -15,6 +15,6 @@ pub(crate) fn record(transaction: Txn, review: &Snapshot, sample: &CostSample) -
 
 impl State {
     pub async fn recent_costs(&self, tenant: &str, model: &str) -> Result<Vec<CostSample>> {
-        Ok(self.fields(keys::costs(tenant, model)).await?.into_iter().map(|(_, sample)| sample).collect())
+        self.values(keys::costs(tenant, model)).await
     }
 }

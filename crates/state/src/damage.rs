@@ -90,7 +90,7 @@ impl State {
                     .add(key.cell("unmetered_calls"), 1);
             }
         }
-        self.applies(transaction).await.map(drop)
+        self.write(transaction).await
     }
 
     /// Gives a number to each counter of a refused transaction that holds none, and says whether there was one.
@@ -129,6 +129,6 @@ impl State {
         let own =
             claims.iter().filter(|claim| [&keys::review(&claim.review), claim.account().key()].contains(&&cell.key));
         let reserved: i64 = own.map(|claim| part(claim.reserved)).sum();
-        Ok((codec::counter(self.get(&[cell.key.cell(twin)]).await?[0].as_ref()) + sign * reserved).max(0))
+        Ok((codec::counter(self.bytes(&cell.key.cell(twin)).await?.as_ref()) + sign * reserved).max(0))
     }
 }

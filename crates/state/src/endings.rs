@@ -10,10 +10,8 @@ use reviewfleet_domain::Result;
 use crate::codec::Txn;
 use crate::{Listener, ReviewRef, State, keys};
 
-const MINUTE_MS: i64 = 60_000;
-
 pub(crate) fn record(transaction: Txn, at: &ReviewRef, run: u32, now_ms: i64) -> Txn {
-    transaction.put(keys::endings(now_ms / MINUTE_MS).cell(format!("{}:{}:{run}", at.tenant, at.id)), at)
+    transaction.put(keys::endings(keys::minute_of(now_ms)).cell(format!("{}:{}:{run}", at.tenant, at.id)), at)
 }
 
 pub struct Endings {
@@ -27,7 +25,8 @@ pub struct Endings {
 impl State {
     /// Follows the reviews of all tenants. The first events may be up to two minutes old.
     pub fn follow_endings(&self) -> Endings {
-        let (listener, first_minute) = (self.store.listen(&[keys::all_active()]), self.clock.now_ms() / MINUTE_MS - 1);
+        let listener = self.store.listen(&[keys::all_active()]);
+        let first_minute = keys::minute_of(self.clock.now_ms()) - 1;
         Endings { state: self.clone(), listener, first_minute, seen: BTreeSet::new() }
     }
 }
@@ -37,7 +36,7 @@ impl Endings {
     pub async fn next(&mut self) -> Result<ReviewRef> {
         loop {
             // The minutes on either side are read too, because a merger's clock may differ from this one.
-            let now = self.state.clock.now_ms() / MINUTE_MS;
+            let now = keys::minute_of(self.state.clock.now_ms());
             for minute in self.first_minute..=now + 1 {
                 for (field, at) in self.state.fields(keys::endings(minute)).await? {
                     if self.seen.insert((minute, field)) {

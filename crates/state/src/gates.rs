@@ -21,20 +21,15 @@ impl State {
 
     pub async fn approve(&self, scope: &Scope, differences: &[&str], approval: &Approval) -> Result<()> {
         let key = keys::approvals(scope);
-        self.applies(differences.iter().fold(Txn::new(), |all, name| all.put(key.cell(*name), approval)))
-            .await
-            .map(drop)
+        self.write(differences.iter().fold(Txn::new(), |all, name| all.put(key.cell(*name), approval))).await
     }
 
     pub async fn recorded(&self, tenant: &str, repository: &str, commit: &str) -> Result<Vec<Recorded>> {
-        let results = self.fields(keys::results(tenant, repository, commit)).await?;
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        self.values(keys::results(tenant, repository, commit)).await
     }
 
     /// A later result of the same axis replaces an earlier one.
     pub async fn record_result(&self, tenant: &str, repository: &str, commit: &str, result: &Recorded) -> Result<()> {
-        self.applies(Txn::new().put(keys::results(tenant, repository, commit).cell(&result.axis), result))
-            .await
-            .map(drop)
+        self.write(Txn::new().put(keys::results(tenant, repository, commit).cell(&result.axis), result)).await
     }
 }

@@ -249,16 +249,16 @@ impl State {
         match self.commit(recorded(released())).await? {
             Commit::Applied => Ok(()),
             // This worker was taken for dead, and the call is charged. Its answer is still worth keeping.
-            Commit::Blocked(0) => self.applies(recorded(Txn::new())).await.map(drop),
+            Commit::Blocked(0) => self.write(recorded(Txn::new())).await,
             // A worker that was taken for dead has recorded its answer first.
-            Commit::Blocked(_) => self.applies(released()).await.map(drop),
+            Commit::Blocked(_) => self.write(released()).await,
         }
     }
 
     /// Keeps every worker from calling the model until then.
     pub async fn cool_down(&self, model: &str, until_ms: i64) -> Result<()> {
         let later = Txn::new().guard(Guard::AtMost(cooldown(model), until_ms));
-        self.applies(later.set_counter(cooldown(model), until_ms)).await.map(drop)
+        self.write(later.set_counter(cooldown(model), until_ms)).await
     }
 
     /// The calls in flight, as far as their claims can be read.

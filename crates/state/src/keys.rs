@@ -75,6 +75,10 @@ pub fn listing(tenant: &str, day: i64) -> Key {
     of_tenant(tenant, "listing", &day.to_string(), PAID_WORK)
 }
 
+pub fn minute_of(time_ms: i64) -> i64 {
+    time_ms / 60_000
+}
+
 pub fn day_of(time_ms: i64) -> i64 {
     time_ms / DAY.as_millis() as i64
 }

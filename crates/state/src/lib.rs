@@ -104,7 +104,7 @@ impl State {
 
     /// Writes a value that nobody reads, to find out whether writes work.
     pub async fn probe_write(&self) -> Result<()> {
-        self.commit(Txn::new().put(keys::probe_write(), &self.clock.now_ms())).await.map(drop)
+        self.write(Txn::new().put(keys::probe_write(), &self.clock.now_ms())).await
     }
 
     pub async fn check_queue(&self) -> Result<()> {
@@ -137,6 +137,10 @@ impl State {
         damage::intact_fields(&key, self.record(&key).await?)
     }
 
+    async fn values<T: DeserializeOwned>(&self, key: Key) -> Result<Vec<T>> {
+        Ok(self.fields(key).await?.into_iter().map(|(_, value)| value).collect())
+    }
+
     async fn record(&self, key: &Key) -> Result<Record> {
         self.store.record(key).await.map_err(user_error)
     }
@@ -157,6 +161,11 @@ impl State {
 
     async fn applies(&self, transaction: Txn) -> Result<bool> {
         Ok(self.commit(transaction).await? == Commit::Applied)
+    }
+
+    /// For a caller to whom it does not matter whether the guards held.
+    async fn write(&self, transaction: Txn) -> Result<()> {
+        self.commit(transaction).await.map(drop)
     }
 }
 

@@ -70,26 +70,26 @@ impl State {
     }
 
     pub async fn open_lookups(&self) -> Result<Vec<LookupRequest>> {
-        Ok(self
-            .record(&keys::lookup_requests())
-            .await?
-            .values()
-            .filter_map(|bytes| codec::decode(bytes).ok())
-            .collect())
+        let record = self.record(&keys::lookup_requests()).await?;
+        Ok(record.values().filter_map(|bytes| codec::decode(bytes).ok()).collect())
+    }
+
+    pub async fn is_lookup_open(&self, request: &LookupRequest) -> Result<bool> {
+        Ok(self.read(request.open()).await?.is_some_and(|open: LookupRequest| open == *request))
     }
 
     /// The first answer stands. Without an answer, the request is only dropped.
     pub async fn close_lookup(&self, request: &LookupRequest, found: Option<&Found>) -> Result<()> {
-        let closed = Txn::new().remove(request.open());
-        let answered = found
-            .into_iter()
-            .fold(closed, |closed, found| closed.if_absent(request.answer()).put(request.answer(), found));
-        self.applies(answered).await.map(drop)
+        let mut transaction = Txn::new().remove(request.open());
+        if let Some(found) = found {
+            transaction = transaction.if_absent(request.answer()).put(request.answer(), found);
+        }
+        self.write(transaction).await
     }
 
     /// What lookups can read of a change that came without its repository.
     pub(crate) async fn store_uploaded(&self, at: &ReviewRef, passages: &[Passage]) -> Result<()> {
-        self.applies(Txn::new().put(keys::work(at).cell("uploaded"), &passages)).await.map(drop)
+        self.write(Txn::new().put(keys::work(at).cell("uploaded"), &passages)).await
     }
 
     pub async fn uploaded(&self, at: &ReviewRef) -> Result<Vec<Passage>> {

@@ -28,7 +28,7 @@ impl Presence {
 
 impl State {
     pub async fn beat(&self, worker: &str, presence: &Presence) -> Result<()> {
-        self.applies(Txn::new().put(keys::presence().cell(worker), presence)).await.map(drop)
+        self.write(Txn::new().put(keys::presence().cell(worker), presence)).await
     }
 
     pub async fn workers(&self) -> Result<BTreeMap<String, Stored<Presence>>> {
@@ -40,7 +40,7 @@ impl State {
     }
 
     pub async fn leave(&self, worker: &str) -> Result<()> {
-        self.applies(Txn::new().remove(keys::presence().cell(worker))).await.map(drop)
+        self.write(Txn::new().remove(keys::presence().cell(worker))).await
     }
 
     /// Declares a worker dead, unless it has sent a heartbeat since `last_seen`.

@@ -54,13 +54,11 @@ impl State {
             return Ok(None);
         }
         let changed = change(turn);
-        Ok(self
-            .applies(Txn::new().if_still(cell.clone(), stored.as_ref()).put(cell, &changed))
-            .await?
-            .then_some(changed))
+        let transaction = Txn::new().if_still(cell.clone(), stored.as_ref()).put(cell, &changed);
+        Ok(self.applies(transaction).await?.then_some(changed))
     }
 
     pub async fn mark_published(&self, at: &ReviewRef, run: u32) -> Result<()> {
-        self.applies(Txn::new().put(keys::review(at).cell("published_run"), &run)).await.map(drop)
+        self.write(Txn::new().put(keys::review(at).cell("published_run"), &run)).await
     }
 }

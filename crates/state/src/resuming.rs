@@ -20,37 +20,26 @@ pub struct Inherited {
 
 impl Inherited {
     pub(crate) fn counted(&self, transaction: Txn, at: &ReviewRef) -> Txn {
-        let UsageCounts {
-            held,
-            calls,
-            replayed_calls,
-            unmetered_calls,
-            input_tokens,
-            cached_tokens,
-            output_tokens,
-            ..
-        } = self.usage;
+        let usage = self.usage;
         // Calls that are still in flight settle with the old review, so here they count as spent.
         let totals = [
-            ("spent_cost", held.cost.0),
-            ("held_cost", held.cost.0),
-            ("spent_tokens", held.tokens),
-            ("held_tokens", held.tokens),
-            ("calls", calls),
-            ("replayed_calls", replayed_calls),
-            ("unmetered_calls", unmetered_calls),
-            ("input_tokens", input_tokens),
-            ("cached_tokens", cached_tokens),
-            ("output_tokens", output_tokens),
+            ("spent_cost", usage.held.cost.0),
+            ("held_cost", usage.held.cost.0),
+            ("spent_tokens", usage.held.tokens),
+            ("held_tokens", usage.held.tokens),
+            ("calls", usage.calls),
+            ("replayed_calls", usage.replayed_calls),
+            ("unmetered_calls", usage.unmetered_calls),
+            ("input_tokens", usage.input_tokens),
+            ("cached_tokens", usage.cached_tokens),
+            ("output_tokens", usage.output_tokens),
         ];
         let by_model = self.tokens_by_model.iter().flat_map(|(model, tokens)| {
             let counts = [tokens.input, tokens.cache_read, tokens.cache_write, tokens.output];
             keys::tokens_of_model(model).into_iter().zip(counts.map(u64::cast_signed))
         });
         let counts = totals.into_iter().map(|(field, count)| (field.to_owned(), count)).chain(by_model);
-        counts
-            .filter(|(_, count)| *count != 0)
-            .fold(transaction, |transaction, (field, count)| transaction.add(keys::review(at).cell(field), count))
+        counts.fold(transaction, |transaction, (field, count)| transaction.add(keys::review(at).cell(field), count))
     }
 }
 

@@ -365,7 +365,7 @@ impl State {
     }
 
     pub async fn is_stopped(&self, at: &ReviewRef) -> Result<bool> {
-        Ok(self.get(&[keys::review(at).cell("stop")]).await?.iter().any(Option::is_some))
+        Ok(self.bytes(&keys::review(at).cell("stop")).await?.is_some())
     }
 
     pub async fn supersede(&self, at: &ReviewRef) -> Result<()> {
@@ -376,7 +376,7 @@ impl State {
         let (cell, running) = (keys::review(at).cell(field), Stored::new(at.clone()));
         let transaction = Txn::new().if_still(keys::active(at), &running).if_absent(cell.clone()).put(cell, value);
         // Touching the results of its lookups wakes the jobs that are waiting for one.
-        self.commit(transaction.keep(keys::found(at))).await.map(drop)
+        self.write(transaction.keep(keys::found(at))).await
     }
 
     pub async fn active(&self) -> Result<Vec<ReviewRef>> {

@@ -97,14 +97,14 @@ impl State {
     pub async fn hand_back(&self, at: &ReviewRef, job: u32, leased: &Stored<Ticket>, has_answers: bool) -> Result<()> {
         let (cell, half_done) = (keys::ticket(at, job), leased.half_done || has_answers);
         let queued = Ticket { half_done, ..leased.at(Phase::Queued) };
-        self.applies(Txn::new().if_still(cell.clone(), leased).put(cell, &queued)).await.map(drop)
+        self.write(Txn::new().if_still(cell.clone(), leased).put(cell, &queued)).await
     }
 
     /// Ends a job whose stored work is lost. It leaves no partial, which shows that the change needs a new plan.
     pub async fn give_up_lost_job(&self, at: &ReviewRef, job: u32, leased: &Stored<Ticket>) -> Result<()> {
         let done = leased.at(Phase::Done(JobResult { is_final: true, halted: false, read_something: false }));
         let transaction = Txn::new().if_still(keys::ticket(at, job), leased).put(keys::ticket(at, job), &done);
-        self.applies(transaction.remove(keys::partial(at, job))).await.map(drop)
+        self.write(transaction.remove(keys::partial(at, job))).await
     }
 
     /// Stores the partial. The `discarded` entries retire with it, so a job that is merely run again asks nothing new.
@@ -122,7 +122,7 @@ impl State {
             .put(keys::ticket(at, job), &leased.finished(partial))
             .put(keys::partial(at, job), partial)
             .add(keys::review(at).cell("replayed_calls"), replayed);
-        self.applies(discarded.iter().fold(transaction, |transaction, entry| entry.retire(transaction))).await.map(drop)
+        self.write(discarded.iter().fold(transaction, |transaction, entry| entry.retire(transaction))).await
     }
 
     /// Frees the job of a worker that is gone. With `failure`, the job ends like that instead.

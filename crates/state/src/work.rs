@@ -60,14 +60,14 @@ impl State {
         }
         batch =
             batch.put(work.cell("plan"), &plan).put(work.cell("briefing"), &briefing).put(work.cell("steps"), &steps);
-        self.applies(batch).await.map(drop)
+        self.write(batch).await
     }
 
     /// For a review that did not begin. One that did, though the answer was lost, keeps its work.
     pub async fn drop_work(&self, at: &ReviewRef, jobs: u32, pictures: &[Picture]) -> Result<()> {
         let pictures = pictures.iter().map(|picture| keys::picture(at, &picture.key, picture.side));
         let never_began = Txn::new().if_absent(keys::review(at).cell("head"));
-        self.applies(work_cells(at, jobs).chain(pictures).fold(never_began, Txn::remove)).await.map(drop)
+        self.write(work_cells(at, jobs).chain(pictures).fold(never_began, Txn::remove)).await
     }
 
     /// `None` once the work has expired.

@@ -89,19 +89,14 @@ impl Driver {
         self.read_plan(&review).await?;
         let unservable = self.count_unservable(&review).await?;
         self.track_queued(&review);
+        let overdue = self.known.due.iter().filter(|(_, due)| **due <= Instant::now());
         let situation = Situation {
             review: &review,
             steps: self.known.steps.as_ref().map(|(steps, _)| &steps[..]),
             slots: self.workers.slots(),
             orphaned: self.orphaned(&review),
             unservable,
-            unpublished: self
-                .known
-                .due
-                .iter()
-                .filter(|(_, due)| **due <= Instant::now())
-                .map(|(&job, _)| job)
-                .collect(),
+            unpublished: overdue.map(|(&job, _)| job).collect(),
         };
         let actions = situation.decide(self.registration.take(situation.slots, situation.load()));
         let span = match actions.first() {

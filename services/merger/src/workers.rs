@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use reviewfleet_domain::Result;
 use reviewfleet_state::{Presence, State};
 
@@ -30,13 +30,19 @@ struct Seen {
     silent_ticks: u32,
 }
 
+impl Seen {
+    fn is_heard(&self) -> bool {
+        self.silent_ticks < TICKS_TO_IGNORE_SLOTS
+    }
+}
+
 impl LiveWorkers {
     /// Watches the heartbeats, and frees the calls of workers that have died.
     pub async fn watch_heartbeats(&self, state: &State) {
         loop {
             if let Err(error) = self.tick(state).await {
                 tracing::debug!("cannot check the workers: {error}");
-                self.known().values_mut().for_each(|seen| seen.silent_ticks = 0);
+                self.0.lock().values_mut().for_each(|seen| seen.silent_ticks = 0);
             }
             tokio::time::sleep(TICK).await;
         }
@@ -44,7 +50,7 @@ impl LiveWorkers {
 
     async fn tick(&self, state: &State) -> Result<()> {
         state.probe_write().await?;
-        let before = self.known().clone();
+        let before = self.0.lock().clone();
         let mut now = BTreeMap::new();
         for (name, presence) in state.workers().await? {
             let silent = before.get(&name).filter(|seen| seen.presence.beat == presence.beat);
@@ -55,29 +61,24 @@ impl LiveWorkers {
                 now.insert(name, Seen { presence: Presence::clone(&presence), silent_ticks });
             }
         }
-        *self.known() = now;
+        *self.0.lock() = now;
         state.reap_claims(|worker| self.has(worker)).await
     }
 
     /// Learns of workers that have only just started, so that a review need not wait for the next tick.
     pub async fn add_new_workers(&self, state: &State) -> Result<()> {
         for (name, presence) in state.workers().await? {
-            self.known().entry(name).or_insert(Seen { presence: Presence::clone(&presence), silent_ticks: 0 });
+            self.0.lock().entry(name).or_insert(Seen { presence: Presence::clone(&presence), silent_ticks: 0 });
         }
         Ok(())
     }
 
     pub fn has(&self, worker: &str) -> bool {
-        self.known().contains_key(worker)
+        self.0.lock().contains_key(worker)
     }
 
     pub fn slots(&self) -> usize {
-        let known = self.known();
-        known
-            .values()
-            .filter(|seen| seen.silent_ticks < TICKS_TO_IGNORE_SLOTS)
-            .map(|seen| seen.presence.slots as usize)
-            .sum()
+        self.0.lock().values().filter(|seen| seen.is_heard()).map(|seen| seen.presence.slots as usize).sum()
     }
 
     /// Whether one worker has every model of a plan, so that no job of it can lack a worker.
@@ -86,15 +87,8 @@ impl LiveWorkers {
     }
 
     /// A job runs on one worker, which needs all of its models.
-    pub fn offers<'m>(&self, models: impl IntoIterator<Item = &'m String> + Copy, prompt_version: u32) -> bool {
-        let is_heard = |seen: &&Seen| seen.silent_ticks < TICKS_TO_IGNORE_SLOTS;
-        self.known()
-            .values()
-            .filter(is_heard)
-            .any(|seen| models.into_iter().all(|model| seen.presence.offers(model, prompt_version)))
-    }
-
-    fn known(&self) -> MutexGuard<'_, BTreeMap<String, Seen>> {
-        self.0.lock()
+    pub fn offers(&self, models: &[String], prompt_version: u32) -> bool {
+        let has_all = |seen: &Seen| models.iter().all(|model| seen.presence.offers(model, prompt_version));
+        self.0.lock().values().any(|seen| seen.is_heard() && has_all(seen))
     }
 }

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use reviewfleet_domain::cost::Spend;
 use reviewfleet_domain::reply::Reply;
 use reviewfleet_domain::report::Stop;
 use reviewfleet_domain::{Error, text};
@@ -221,7 +220,8 @@ impl Call {
         if let Bill::Metered(_, used) = bill
             && !used.within(model.upper_bound(bytes))
         {
-            self.stop_at_overrun(used, claim.reserved).await;
+            // A reservation that one call has passed bounds no other, so no cap could be kept from here on.
+            self.stop(Stop::after_overrun(&self.prompt.model.name, used, claim.reserved)).await;
         }
         retries.not_counting(persist("store an answer", || state.settle(&claim, reply.as_ref().ok(), bill))).await;
         match reply {
@@ -258,11 +258,6 @@ impl Call {
         {
             self.stop(error.into()).await;
         }
-    }
-
-    /// A reservation that one call has passed bounds no other, so no cap could be kept from here on.
-    async fn stop_at_overrun(&self, used: Spend, reserved: Spend) {
-        self.stop(Stop::after_overrun(&self.prompt.model.name, used, reserved)).await;
     }
 
     async fn stop(&self, stop: Stop) -> CallResult {

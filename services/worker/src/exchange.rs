@@ -1,9 +1,8 @@
 //! Between the passes' prompts and replies, and a provider's requests and completions.
 
-use reviewfleet_domain::cost::Tokens;
 use reviewfleet_domain::models::ModelSpec;
 use reviewfleet_domain::reply::Reply;
-use reviewfleet_model::{Charge, Completion, Failure, FailureKind, Finish, Request, Usage};
+use reviewfleet_model::{Charge, Completion, Failure, FailureKind, Finish, Request};
 use reviewfleet_review::prompt::Prompt;
 use reviewfleet_state::Bill;
 
@@ -28,10 +27,7 @@ pub fn request_for(prompt: &Prompt) -> Request<'_> {
 
 /// What the journal is to keep of a call, and what the call cost.
 pub fn interpret(model: &ModelSpec, result: Result<Completion, Failure>) -> (Result<Reply, Failure>, Bill) {
-    let metered = |Usage { input, cache_read, cache_write, output }| {
-        let tokens = Tokens { input, cache_read, cache_write, output };
-        Bill::Metered(tokens, model.spend(tokens))
-    };
+    let metered = |tokens| Bill::Metered(tokens, model.spend(tokens));
     match result {
         Ok(Completion { text, finish, usage }) => {
             let reply = match finish {

@@ -91,12 +91,8 @@ async fn work(worker: &Arc<Worker>, at: &ReviewRef, number: u32) -> Result<Settl
     // The ultra tier is an addition, so trouble with a model of its own must not stop the review.
     let is_optional =
         briefing.lane_of(&job).is_some_and(|lane| lane.is_ultra() && Some(&lane.model) != briefing.model.as_ref());
-    let calls = JobCalls::new(
-        Arc::clone(worker),
-        at.clone(),
-        &info,
-        if is_optional { OnFailure::FailCall } else { OnFailure::StopReview },
-    );
+    let on_failure = if is_optional { OnFailure::FailCall } else { OnFailure::StopReview };
+    let calls = JobCalls::new(Arc::clone(worker), at.clone(), &info, on_failure);
     let partial = match AssertUnwindSafe(passes::run(&calls, &briefing, &job)).catch_unwind().await {
         Ok(partial) => partial,
         Err(_) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use reviewfleet_domain::digest;
 use reviewfleet_domain::lookup::{Found, Lookup};
 use reviewfleet_domain::reply::Reply;
@@ -58,12 +58,8 @@ pub struct CallSummary {
 impl JobCalls {
     pub fn new(worker: Arc<Worker>, review: ReviewRef, info: &ReviewInfo, on_failure: OnFailure) -> Self {
         let (repository, deadline) = (info.origin.repository.clone(), Instant::now() + JOB_TIME);
-        Self {
-            context: CallContext { worker, review, repository, deadline },
-            full: info.full,
-            on_failure,
-            log: Mutex::default(),
-        }
+        let context = CallContext { worker, review, repository, deadline };
+        Self { context, full: info.full, on_failure, log: Mutex::default() }
     }
 
     /// Waits for every call to be settled.
@@ -76,10 +72,6 @@ impl JobCalls {
     fn request(&self, prompt: &Prompt) -> String {
         if self.full { digest([&prompt.hash(), &self.context.review.id]) } else { prompt.hash() }
     }
-
-    fn log(&self) -> MutexGuard<'_, CallLog> {
-        self.log.lock()
-    }
 }
 
 #[async_trait]
@@ -88,19 +80,19 @@ impl Ask for JobCalls {
         let request = self.request(prompt);
         let asking = fallback::ask(self.context.clone(), prompt.clone(), request.clone(), begun, self.on_failure);
         let (sender, asked) = tokio::sync::oneshot::channel();
-        self.log().calls.spawn(async move { drop(sender.send(asking.await)) }.in_current_span());
+        self.log.lock().calls.spawn(async move { drop(sender.send(asking.await)) }.in_current_span());
         let asked = asked.await.map_err(|_| NoReply::Failed("the call met a bug".into()))?;
         let Asked { result, model, handover, entries } = asked;
 
-        let mut log = self.log();
+        let mut log = self.log.lock();
         match result {
             CallResult::Answered { reply, replayed, .. } => {
                 log.summary.replayed += i64::from(replayed);
                 log.entries.insert(request, entries);
                 if reply.as_refusal().is_none() {
-                    handover
-                        .into_iter()
-                        .for_each(|why| *log.summary.handovers.entry((model.clone(), why)).or_default() += 1);
+                    if let Some(why) = handover {
+                        *log.summary.handovers.entry((model.clone(), why)).or_default() += 1;
+                    }
                     log.summary.models.insert(model);
                 }
                 Ok(reply)
@@ -125,14 +117,14 @@ impl Ask for JobCalls {
         let (asked, mut listener) = (Instant::now(), state.listen_to_answers(review));
         while asked.elapsed() < LONGEST_LOOKUP {
             if let Ok(Some(found)) = state.request_lookup(&request).await {
-                self.log().summary.lacked_repository |= found.is_from_upload;
+                self.log.lock().summary.lacked_repository |= found.is_from_upload;
                 return Ok(found);
             }
             if state.is_stopped(review).await == Ok(true) {
                 return Err(NoReply::Halted);
             }
             if worker.drain.is_cancelled() {
-                self.log().summary.postponed = true;
+                self.log.lock().summary.postponed = true;
                 return Err(NoReply::Halted);
             }
             worker.drain.run_until_cancelled(listener.changed()).await;
@@ -141,7 +133,7 @@ impl Ask for JobCalls {
     }
 
     fn discard(&self, prompt: &Prompt) {
-        let mut log = self.log();
+        let mut log = self.log.lock();
         let entries = log.entries.remove(&self.request(prompt));
         log.summary.discarded.extend(entries.into_iter().flatten());
     }

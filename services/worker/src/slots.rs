@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use reviewfleet_state::{Demand, ReviewRef, Shares};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -43,35 +43,31 @@ impl Slots {
     /// Waits for the review's turn. A review's own calls go in the order in which they came.
     pub async fn take<'a>(&'a self, review: &'a ReviewRef) -> Slot<'a> {
         let (start, started) = oneshot::channel();
-        let slot = Slot { slots: self, review, arrival: self.table().arrive(review, start) };
+        let slot = Slot { slots: self, review, arrival: self.table.lock().arrive(review, start) };
         started.await.expect("a call waits until it is served or dropped");
         slot
     }
 
     pub fn rate_limited(&self) {
-        let mut table = self.table();
+        let mut table = self.table.lock();
         if table.lowered.is_none_or(|at| at.elapsed() >= BURST) {
             (table.allowed, table.successes, table.lowered) = (table.allowed.div_ceil(2), 0, Some(Instant::now()));
         }
     }
 
     pub fn succeeded(&self) {
-        let mut table = self.table();
+        let mut table = self.table.lock();
         table.successes += 1;
         if table.allowed < self.most && table.successes >= table.allowed {
             (table.allowed, table.successes) = (table.allowed + 1, 0);
             table.serve();
         }
     }
-
-    fn table(&self) -> MutexGuard<'_, Table> {
-        self.table.lock()
-    }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        let mut table = self.slots.table();
+        let mut table = self.slots.table.lock();
         let was_in_flight = table.waiting.remove(&(self.review.clone(), self.arrival)).is_none();
         table.in_flight -= usize::from(was_in_flight);
         table.update(self.review, |demand| if was_in_flight { demand.held -= 1 } else { demand.wanted -= 1 });
@@ -149,6 +145,6 @@ mod tests {
             held.push(line[next].as_mut().now_or_never().expect("it is this call's turn"));
         }
         drop(held);
-        assert_eq!(slots.table().shares.shortfalls(4), []);
+        assert_eq!(slots.table.lock().shares.shortfalls(4), []);
     }
 }

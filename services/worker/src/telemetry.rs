@@ -28,7 +28,7 @@ pub fn call_span(model: &ModelSpec) -> Span {
 pub fn describe_result(span: &Span, result: &Result<Completion, Failure>) {
     let Completion { finish, usage, .. } = match result {
         Ok(completion) => completion,
-        Err(failure) => return mark_failed(span, failure_name(failure.kind)),
+        Err(failure) => return mark_failed(span, <&str>::from(failure.kind)),
     };
     let reason = match finish {
         Finish::Complete => "stop",
@@ -63,25 +63,12 @@ pub fn count_call(claim: &Claim, model: &ModelSpec, took: Duration, bill: Bill, 
         took,
         tokens: tokens.map(|used| TokenCounts { input: used.input, cached: used.cache_read, output: used.output }),
         dollars: cost.dollars(),
-        error: failure.map(failure_name),
+        error: failure.map(Into::into),
     });
 }
 
 pub fn expect_failures(model: &str) {
     use FailureKind::*;
     let kinds = [Auth, Credit, Config, Unreachable, RateLimited, Transient, PromptTooLong, Rejected];
-    reviewfleet_metrics::expect_provider_errors(model, &kinds.map(failure_name));
-}
-
-fn failure_name(kind: FailureKind) -> &'static str {
-    match kind {
-        FailureKind::Auth => "auth",
-        FailureKind::Credit => "credit",
-        FailureKind::Config => "config",
-        FailureKind::Unreachable => "unreachable",
-        FailureKind::RateLimited => "rate_limited",
-        FailureKind::Transient => "transient",
-        FailureKind::PromptTooLong => "prompt_too_long",
-        FailureKind::Rejected => "rejected",
-    }
+    reviewfleet_metrics::expect_provider_errors(model, &kinds.map(Into::into));
 }
