@@ -15,8 +15,9 @@ from changes import generated
 from measure import Bench
 
 from scripted_model import Json
-from servers import HOST, answers_ok, free_port, listening, supervised
+from servers import HOST, ROOT, answers_ok, free_port, listening, supervised
 
+CHROMEDRIVER = ROOT / "scripts/chromedriver.sh"
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 # From the start of the navigation until the first frame after loading has been drawn.
 UNTIL_DRAWN = "requestAnimationFrame(() => setTimeout(() => arguments[0]([performance.now(), document.title])))"
@@ -39,7 +40,7 @@ def page(bench: Bench) -> None:
         port, driver = free_port(), free_port()
         ui = [str(bench.binary), "ui", "--port", str(port)]
         servers.start("ui", ui, lambda: listening(port) and "Ctrl-C" in (logs / "ui.log").read_text(), env)
-        servers.start("chromedriver", ["chromedriver", f"--port={driver}"], lambda: answers_ok(driver, "/status"))
+        servers.start("chromedriver", [CHROMEDRIVER, str(driver)], lambda: answers_ok(driver, "/status"), cwd=logs)
         options = {"goog:chromeOptions": {"args": FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)}}
         sessions = f"http://{HOST}:{driver}/session"
         session = f"{sessions}/{drive(sessions, {'capabilities': {'alwaysMatch': options}})['sessionId']}"

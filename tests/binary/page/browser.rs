@@ -6,9 +6,10 @@ use fantoccini::actions::{InputSource, KeyAction, KeyActions};
 use fantoccini::elements::Element;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
+use reviewfleet_test_support::servers::ChromeDriver;
 use serde_json::{Value, json};
 
-use super::chromedriver::ChromeDriver;
+use super::chromedriver::capabilities;
 use super::site::http;
 use crate::harness::until;
 
@@ -26,8 +27,8 @@ impl Browser {
     pub async fn start() -> Self {
         let driver = ChromeDriver::start().await;
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities(driver.capabilities().as_object().unwrap().clone());
-        Self { client: builder.connect(&driver.url).await.unwrap(), driver }
+        builder.capabilities(capabilities().as_object().unwrap().clone());
+        Self { client: builder.connect(&driver.url()).await.unwrap(), driver }
     }
 
     pub async fn open(&self, url: &str) {
@@ -147,7 +148,7 @@ impl Browser {
 
     /// One of chromedriver's own, beyond the standard.
     async fn command(&self, path: &str, body: Value) -> Value {
-        let url = format!("{}/session/{}/{path}", self.driver.url, self.client.session_id().await.unwrap().unwrap());
+        let url = format!("{}/session/{}/{path}", self.driver.url(), self.client.session_id().await.unwrap().unwrap());
         let response = http().build().unwrap().post(url).json(&body).send().await.unwrap();
         let (status, mut reply) = (response.status(), response.json::<Value>().await.unwrap());
         assert!(status.is_success(), "{body}: {reply}");

@@ -1,7 +1,7 @@
-//! Private Redis and RabbitMQ servers on loopback, which end when they are dropped.
+//! Private Redis, RabbitMQ and chromedriver servers on loopback, which end when they are dropped.
 //!
-//! `scripts/redis.sh` and `scripts/rabbitmq.sh` start them. `REDIS_SERVER` and `RABBITMQ_SERVER` name other programs to
-//! run than the installed ones.
+//! `redis.sh`, `rabbitmq.sh` and `chromedriver.sh` in `scripts/` start them. `REDIS_SERVER`, `RABBITMQ_SERVER` and
+//! `CHROMEDRIVER` name other programs to run than the installed ones.
 
 use std::env;
 use std::ffi::OsStr;
@@ -20,6 +20,7 @@ use tempfile::TempDir;
 use crate::certificates::TlsFiles;
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts");
+const KEPT_VARIABLES: [&str; 4] = ["PATH", "REDIS_SERVER", "RABBITMQ_SERVER", "CHROMEDRIVER"];
 /// Kills its process group once its input closes, so the server ends even if the test is killed.
 pub(crate) const SUPERVISE: &str = r#"("$@" </dev/null; kill -s KILL -- -$$) & read -r _; kill -s KILL -- -$$"#;
 pub(crate) const LONGEST_START: Duration = Duration::from_secs(180);
@@ -201,9 +202,29 @@ impl RabbitMq {
     }
 }
 
+/// The browsers that it starts end with it.
+pub struct ChromeDriver {
+    process: Process,
+    _folder: TempDir,
+}
+
+impl ChromeDriver {
+    pub async fn start() -> Self {
+        let (port, folder) = (free_port(), TempDir::new().unwrap());
+        let mut command = Process::command("chromedriver.sh", folder.path());
+        command.arg(port.to_string());
+        let process = Process::start(command, port, &folder.path().join("chromedriver.log")).await;
+        Self { process, _folder: folder }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.process.port)
+    }
+}
+
 /// A command that sees nothing of the environment but where the servers' programs are.
 fn isolated(program: impl AsRef<OsStr>, folder: &Path) -> Command {
-    let kept = env::vars_os().filter(|(name, _)| name == "PATH" || name == "REDIS_SERVER" || name == "RABBITMQ_SERVER");
+    let kept = env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().any(|kept| name == kept));
     let mut command = Command::new(program);
     command.current_dir(folder).env_clear().envs(kept);
     command
