@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use reviewfleet_test_support::certificates::Authority;
 use reviewfleet_test_support::forge_double::{Forge, ForgeDouble, User};
+use reviewfleet_test_support::shared::Shared;
 use serde_json::json;
 
 use crate::harness::changes::{HOLDS, patch, six_chunks};
@@ -14,12 +15,13 @@ struct Platform {
     fleet: Fleet,
     forge: ForgeDouble,
     /// Each token with its hash.
-    tokens: [(String, String); 3],
+    tokens: [(String, String); 4],
 }
 
 const SHOP: usize = 0;
 const SHOP_NEXT: usize = 1;
 const BANK: usize = 2;
+const CAFE: usize = 3;
 
 fn save(sandbox: &Sandbox, name: &str, text: &str) -> PathBuf {
     std::fs::write(sandbox.path(name), text).unwrap();
@@ -34,23 +36,27 @@ fn issue(sandbox: &Sandbox, holder: &str) {
     }
 }
 
-fn tenants(shop_hashes: &[&String], bank_hash: &str, shop_has: &str) -> String {
+fn tenants(tokens: &[(String, String)], shop_tokens: &[usize], cafe_has: &str) -> String {
+    let shop_hashes: Vec<_> = shop_tokens.iter().map(|&token| &tokens[token].1).collect();
+    let (bank_hash, cafe_hash) = (&tokens[BANK].1, &tokens[CAFE].1);
     format!(
-        "[tenants.shop]\nrepositories = ['*']\n{shop_has}\ntokens.ci = {{ sha256 = {shop_hashes:?}, permissions = ['admin'] }}\n\
+        "[tenants.shop]\nrepositories = ['*']\ntokens.ci = {{ sha256 = {shop_hashes:?}, permissions = ['admin'] }}\n\
          [tenants.bank]\nrepositories = ['git.example/bank/*']\n\
-         tokens.lead = {{ sha256 = ['{bank_hash}'], permissions = ['review', 'publish'] }}\n"
+         tokens.lead = {{ sha256 = ['{bank_hash}'], permissions = ['review', 'publish'] }}\n\
+         [tenants.cafe]\nrepositories = ['*']\n{cafe_has}\n\
+         tokens.ci = {{ sha256 = ['{cafe_hash}'], permissions = ['admin'] }}\n"
     )
 }
 
 impl Platform {
     async fn start() -> Self {
         let (sandbox, forge) = (Sandbox::new().await, ForgeDouble::github().await);
-        let mut tokens: [(String, String); 3] = Default::default();
+        let mut tokens: [(String, String); 4] = Default::default();
         for token in &mut tokens {
             let made = sandbox.json("token").await.exits(0).value();
             *token = (made["token"].as_str().unwrap().into(), made["sha256"].as_str().unwrap().into());
         }
-        save(&sandbox, "tenants.toml", &tenants(&[&tokens[SHOP].1], &tokens[BANK].1, ""));
+        save(&sandbox, "tenants.toml", &tenants(&tokens, &[SHOP], ""));
         ["server", "client", "stranger"].iter().for_each(|holder| issue(&sandbox, holder));
         let path = |name| sandbox.path(name).display().to_string();
         let environment = vec![
@@ -81,9 +87,23 @@ impl Platform {
         save(&self.fleet.sandbox, "tenants.toml", text);
         until(awaited, async || self.fleet.logs().matches(awaited).count() > before).await;
     }
+}
 
-    async fn certificates_are_checked_both_ways_and_renewed(&self) {
-        let (sandbox, list) = (&self.fleet.sandbox, || self.client(SHOP, "list"));
+/// The tests take turns on one fleet, and may not depend on their order. So only one test uses the shop, whose tokens
+/// it changes, and only one the cafe, whose cap it lowers.
+fn on_the_platform(test: impl AsyncFnOnce(&Platform)) {
+    static PLATFORM: Shared<Platform> = Shared::unstarted();
+    PLATFORM.run(Platform::start, async |platform| {
+        test(platform).await;
+        let logs = platform.fleet.logs();
+        assert!(platform.tokens.iter().all(|(token, hash)| !logs.contains(token) && !logs.contains(hash)));
+    });
+}
+
+#[test]
+fn certificates_are_checked_both_ways() {
+    on_the_platform(async |platform| {
+        let (sandbox, list) = (&platform.fleet.sandbox, || platform.client(BANK, "list"));
         list().await.exits(0);
         list().env("REVIEWFLEET_TLS__SERVER_CA", sandbox.path("stranger.ca")).await.fails("auth", &["`tls.server_ca`"]);
         let with = |certificate: PathBuf, key: PathBuf| {
@@ -94,79 +114,92 @@ impl Platform {
             let refused = run.await.exits(2);
             assert!(refused.stderr.contains("`tls.client_certificate`"), "{refused:?}");
         }
+    });
+}
 
-        issue(sandbox, "server");
-        until("the new certificate", async || self.fleet.logs().contains("reloaded the certificate")).await;
-        list().await.exits(0);
-    }
+#[test]
+fn a_renewed_certificate_is_served() {
+    on_the_platform(async |platform| {
+        issue(&platform.fleet.sandbox, "server");
+        until("the new certificate", async || platform.fleet.logs().contains("reloaded the certificate")).await;
+        platform.client(BANK, "list").await.exits(0);
+    });
+}
 
-    async fn a_token_is_rotated_under_a_running_review(&self) {
-        let (sandbox, [shop, next, bank]) = (&self.fleet.sandbox, self.tokens.each_ref().map(|token| &token.1));
-        let submit = self.client(SHOP, "review --diff - --detach").stdin(patch(&six_chunks("rotated")));
+#[test]
+fn a_token_is_rotated_under_a_running_review() {
+    on_the_platform(async |platform| {
+        let (sandbox, tokens) = (&platform.fleet.sandbox, &platform.tokens);
+        let submit = platform.client(SHOP, "review --diff - --detach").stdin(patch(&six_chunks("rotated")));
         let accepted = sandbox.start_held(submit).await.finish().await.report(0);
-        let show = |token| self.client(token, &format!("show {}", accepted.id()));
+        let show = |token| platform.client(token, &format!("show {}", accepted.id()));
         show(SHOP_NEXT).await.fails("auth", &[]);
         show(BANK).await.fails("not_found", &[]);
 
-        self.set_tenants(&tenants(&[shop, next], bank, ""), "reloaded the tenants").await;
-        self.set_tenants("[tenants.shop", "cannot reload the tenants").await;
+        platform.set_tenants(&tenants(tokens, &[SHOP, SHOP_NEXT], ""), "reloaded the tenants").await;
+        platform.set_tenants("[tenants.shop", "cannot reload the tenants").await;
         for token in [SHOP, SHOP_NEXT] {
             show(token).await.exits(3);
         }
-        self.set_tenants(&tenants(&[next], bank, ""), "reloaded the tenants").await;
+        platform.set_tenants(&tenants(tokens, &[SHOP_NEXT], ""), "reloaded the tenants").await;
         show(SHOP).await.fails("auth", &[]);
         sandbox.model.release();
-        let report = self.client(SHOP_NEXT, &format!("show {} --wait", accepted.id())).await.report(1);
+        let report = platform.client(SHOP_NEXT, &format!("show {} --wait", accepted.id())).await.report(1);
 
-        let audit = self.client(SHOP_NEXT, "audit").await.report(0);
+        let audit = platform.client(SHOP_NEXT, "audit").await.report(0);
         assert_eq!(audit.rows("entries", &["by", "action", "subject"]), [format!("ci submit {}", accepted.id())]);
-        let usage = self.client(SHOP_NEXT, "usage").await.report(0);
+        let usage = platform.client(SHOP_NEXT, "usage").await.report(0);
         let days = usage["tenants"][0]["days"].as_array().unwrap();
         let calls: u64 = days.iter().map(|day| day["calls"].as_u64().unwrap()).sum();
         assert_eq!((&usage["tenants"][0]["name"], &json!(calls)), (&json!("shop"), &report["usage"]["calls"]));
-    }
+    });
+}
 
-    async fn the_forges_token_serves_only_a_tenants_own_repositories(&self) {
-        let pull = self.forge.open(&[("README.md", "A shop.\n")], &[("cart.py", HOLDS)]).await;
-        self.client(BANK, &format!("review --pr {}", pull.url)).await.fails("permission", &["`repositories`"]);
-        let own = self.client(BANK, "review --diff -").stdin(patch(&[("cart.py", HOLDS)])).await.report(1);
+#[test]
+fn the_forges_token_serves_only_a_tenants_own_repositories() {
+    on_the_platform(async |platform| {
+        let pull = platform.forge.open(&[("README.md", "A shop.\n")], &[("cart.py", HOLDS)]).await;
+        platform.client(BANK, &format!("review --pr {}", pull.url)).await.fails("permission", &["`repositories`"]);
+        let own = platform.client(BANK, "review --diff -").stdin(patch(&[("cart.py", HOLDS)])).await.report(1);
         let publish = format!("publish {} --pr {} --yes", own.id(), pull.url);
-        self.client(BANK, &publish).await.fails("permission", &["`repositories`"]);
-        assert!(self.forge.posts(&pull).await.is_empty());
-        self.client(BANK, "usage").await.fails("permission", &["`admin`"]);
-    }
+        platform.client(BANK, &publish).await.fails("permission", &["`repositories`"]);
+        assert!(platform.forge.posts(&pull).await.is_empty());
+    });
+}
 
-    async fn a_lowered_cap_stops_a_running_review(&self) {
-        let (sandbox, [_, next, bank]) = (&self.fleet.sandbox, self.tokens.each_ref().map(|token| &token.1));
-        let review = self.client(SHOP_NEXT, "review --diff -").stdin(patch(&six_chunks("capped")));
+#[test]
+fn only_an_admin_sees_the_usage() {
+    on_the_platform(async |platform| {
+        platform.client(BANK, "usage").await.fails("permission", &["`admin`"]);
+    });
+}
+
+#[test]
+fn a_lowered_cap_stops_a_running_review() {
+    on_the_platform(async |platform| {
+        let (sandbox, tokens) = (&platform.fleet.sandbox, &platform.tokens);
+        let review = platform.client(CAFE, "review --diff -").stdin(patch(&six_chunks("capped")));
         let review = sandbox.start_held(review).await;
-        self.set_tenants(&tenants(&[next], bank, "daily_cost = 0"), "the tenant shop has a daily cap").await;
+        platform.set_tenants(&tenants(tokens, &[SHOP], "daily_cost = 0"), "the tenant cafe has a daily cap").await;
         let calls = sandbox.calls();
         sandbox.model.release();
         let report = review.finish().await.report(3);
         assert!(report["stop"]["message"].as_str().unwrap().contains("`daily_cost`"), "{}", report["stop"]);
         assert_eq!(sandbox.calls(), calls);
-    }
-
-    async fn a_nearly_full_redis_refuses_submissions_and_serves_reports(&self) {
-        let redis = &self.fleet.redis;
-        redis.command(&["SETRANGE", "ballast", "50000000", "x"]).await;
-        redis.command(&["CONFIG", "SET", "maxmemory", "55000000"]).await;
-        let review = self.client(BANK, "review --diff -").stdin(patch(&[("till.py", HOLDS)]));
-        review.await.fails("limit", &["`limits.store_memory`"]);
-        self.client(BANK, "list").await.exits(0);
-    }
+    });
 }
 
-/// The steps depend on each other, because each uses the tokens and limits that the one before has left.
-#[tokio::test]
-async fn tenants_share_a_fleet_over_tls() {
-    let platform = Platform::start().await;
-    platform.certificates_are_checked_both_ways_and_renewed().await;
-    platform.a_token_is_rotated_under_a_running_review().await;
-    platform.the_forges_token_serves_only_a_tenants_own_repositories().await;
-    platform.a_lowered_cap_stops_a_running_review().await;
-    platform.a_nearly_full_redis_refuses_submissions_and_serves_reports().await;
-    let logs = platform.fleet.logs();
-    assert!(platform.tokens.iter().all(|(token, hash)| !logs.contains(token) && !logs.contains(hash)));
+#[test]
+fn a_nearly_full_redis_refuses_submissions_and_serves_reports() {
+    on_the_platform(async |platform| {
+        let redis = &platform.fleet.redis;
+        redis.command(&["SETRANGE", "ballast", "50000000", "x"]).await;
+        redis.command(&["CONFIG", "SET", "maxmemory", "55000000"]).await;
+        let review = platform.client(BANK, "review --diff -").stdin(patch(&[("till.py", HOLDS)]));
+        review.await.fails("limit", &["`limits.store_memory`"]);
+        platform.client(BANK, "list").await.exits(0);
+
+        redis.command(&["CONFIG", "SET", "maxmemory", "0"]).await;
+        redis.command(&["DEL", "ballast"]).await;
+    });
 }

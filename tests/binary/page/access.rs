@@ -1,27 +1,33 @@
 //! A coordinator's page takes the tokens of its API, with their permissions.
 
 use fantoccini::key::Key;
+use reviewfleet_test_support::shared::Shared;
 
-use super::Browser;
-use super::guards::post_from_another_origin;
+use super::guards::{self, post_from_another_origin};
 use super::site::{VERDICT, card};
+use super::{Browser, hostile};
 use crate::harness::changes::{HOLDS, patch, six_chunks};
 use crate::harness::fleet::Fleet;
 use crate::harness::{Report, Run, Sandbox, until};
 
 /// Each token's tenant, name and permission.
-const HOLDERS: [(&str, &str, &str); 3] =
-    [("shop", "lead", "admin"), ("shop", "reader", "read"), ("bank", "teller", "admin")];
+const HOLDERS: [(&str, &str, &str); 4] =
+    [("shop", "lead", "admin"), ("shop", "reader", "read"), ("bank", "teller", "admin"), ("shop", "leaver", "admin")];
 const LEAD: usize = 0;
 const READER: usize = 1;
 const TELLER: usize = 2;
+/// Only the test that revokes this token uses it.
+const LEAVER: usize = 3;
+
+/// The tests take turns on one fleet, and may not depend on their order.
+static SERVICE: Shared<Service> = Shared::unstarted();
 
 pub struct Service {
     pub fleet: Fleet,
     tokens: Vec<String>,
     /// The lines of the tenants file that admit each token.
     grants: Vec<String>,
-    /// Both are the shop's.
+    /// Both are the shop's. The model holds the calls of the running one.
     ended: Report,
     running: Report,
 }
@@ -39,6 +45,15 @@ fn client(fleet: &Fleet, token: &str, line: &str) -> Run {
     fleet.client(line).in_folder(fleet.sandbox.path("")).env("REVIEWFLEET_TOKEN", token)
 }
 
+/// Returns a review that has ended and one that is running, each of a new change.
+async fn submit_reviews(fleet: &Fleet, token: &str) -> (Report, Report) {
+    let name = format!("held_{}", fleet.sandbox.calls());
+    let review = |flags: &str| client(fleet, token, &format!("review --diff - {flags}"));
+    let ended = review(&format!("--change before_{name}")).stdin(patch(&[("cart.py", HOLDS)])).await.report(1);
+    let submit = review(&format!("--change {name} --detach")).stdin(patch(&six_chunks(&name)));
+    (ended, fleet.sandbox.start_held(submit).await.finish().await.report(0))
+}
+
 impl Service {
     pub async fn start() -> Self {
         let (sandbox, mut tokens, mut grants) = (Sandbox::new().await, Vec::<String>::new(), Vec::new());
@@ -51,11 +66,15 @@ impl Service {
         write_tenants(&sandbox, &grants);
         let environment = vec![("REVIEWFLEET_TENANTS_FILE", sandbox.path("tenants.toml").display().to_string())];
         let fleet = Fleet::around(sandbox, environment).await;
-        let lead = |line| client(&fleet, &tokens[LEAD], line);
-        let ended = lead("review --diff -").stdin(patch(&[("cart.py", HOLDS)])).await.report(1);
-        let submit = lead("review --diff - --detach").stdin(patch(&six_chunks("held")));
-        let running = fleet.sandbox.start_held(submit).await.finish().await.report(0);
+        let (ended, running) = submit_reviews(&fleet, &tokens[LEAD]).await;
         Self { fleet, tokens, grants, ended, running }
+    }
+
+    /// For a test that has changed the reviews or released the model.
+    async fn replace_reviews(&mut self) {
+        // Until it ends, the old review would take the worker's slots.
+        client(&self.fleet, &self.tokens[LEAD], &format!("show {} --wait", self.running.id())).await;
+        (self.ended, self.running) = submit_reviews(&self.fleet, &self.tokens[LEAD]).await;
     }
 
     fn url(&self, review: &Report) -> String {
@@ -155,11 +174,66 @@ impl Service {
     }
 
     pub async fn a_revoked_token_is_signed_out(&self, browser: &Browser) {
-        write_tenants(&self.fleet.sandbox, &self.grants[READER..]);
+        self.enter_as(browser, LEAVER).await;
+        browser.open(&self.url(&self.ended)).await;
+        browser.sees(VERDICT, "hold").await;
+        write_tenants(&self.fleet.sandbox, &self.grants[..LEAVER]);
         until("the tenants to reload", async || self.fleet.logs().contains("reloaded the tenants")).await;
         browser.client.refresh().await.unwrap();
         browser.sees("[role=alert]", "no longer valid").await;
-        let logs = self.fleet.logs();
-        assert!(self.tokens.iter().all(|token| !logs.contains(token)));
     }
+}
+
+fn on_the_fleet(test: impl AsyncFnOnce(&mut Service)) {
+    SERVICE.run(Service::start, async |service| {
+        test(service).await;
+        let logs = service.fleet.logs();
+        assert!(service.tokens.iter().all(|token| !logs.contains(token)));
+    });
+}
+
+/// Each test has a browser of its own, which must log no error.
+fn in_a_browser(test: impl AsyncFnOnce(&mut Service, &Browser)) {
+    on_the_fleet(async |service| {
+        let browser = Browser::start().await;
+        test(service, &browser).await;
+        assert_eq!(browser.console_errors().await, [""; 0]);
+    });
+}
+
+#[test]
+fn a_token_signs_in_and_out() {
+    in_a_browser(async |service, browser| service.a_token_signs_in_and_out(browser).await);
+}
+
+#[test]
+fn a_token_reaches_only_what_it_may() {
+    in_a_browser(async |service, browser| service.a_token_reaches_only_what_it_may(browser).await);
+}
+
+#[test]
+fn a_revoked_token_is_signed_out() {
+    in_a_browser(async |service, browser| service.a_revoked_token_is_signed_out(browser).await);
+}
+
+#[test]
+fn another_origin_can_do_nothing() {
+    in_a_browser(async |service, browser| {
+        service.another_origin_can_do_nothing(browser).await;
+        service.replace_reviews().await;
+    });
+}
+
+#[test]
+fn hostile_text_in_an_upload_stays_text() {
+    on_the_fleet(async |service| {
+        service.fleet.sandbox.model.release();
+        hostile::in_an_upload(&Browser::start().await, &service.fleet).await;
+        service.replace_reviews().await;
+    });
+}
+
+#[test]
+fn a_coordinator_without_a_token_serves_no_other_site() {
+    on_the_fleet(async |service| guards::a_coordinator_without_a_token_serves_no_other_site(&service.fleet).await);
 }
