@@ -4,10 +4,9 @@ use reviewfleet_diff::decode;
 use reviewfleet_domain::paths::{extension, file_name, folder};
 use reviewfleet_domain::{data, generated};
 
+use crate::languages::Vocabulary;
+
 const MOCK_WORDS: &[&str] = &["mock", "mocks", "fake", "fakes", "stub", "stubs"];
-const BUNDLE_FOLDERS: &[&str] = &["dist", "node_modules"];
-const COPY_FOLDERS: &[&str] = &["vendor", "third_party", "Pods", "Fixtures"];
-const MINIFIED_EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "css", "json", "html", "svg"];
 const MINIFIED_MEAN_LINE_BYTES: usize = 500;
 
 /// Whether related code from this file would be noise.
@@ -15,7 +14,7 @@ pub fn is_noise(path: &str) -> bool {
     path.split(['/', '.', '_', '-']).any(is_mock)
         || has_generated_path(path)
         || data::is_among_fixtures(path)
-        || folder(path).split('/').any(|name| COPY_FOLDERS.contains(&name))
+        || folder(path).split('/').any(|name| Vocabulary::CopyFolders.contains(name))
 }
 
 /// Such as `mocks`, `FakeClock` and `StoreMock`.
@@ -32,12 +31,13 @@ pub fn has_generated_path(path: &str) -> bool {
         || extension(path) == "map"
         || generated::has_generated_name(path)
         || generated::is_lockfile(path)
-        || folder(path).split('/').any(|name| BUNDLE_FOLDERS.contains(&name))
+        || folder(path).split('/').any(|name| Vocabulary::BundleFolders.contains(name))
 }
 
 pub fn is_generated(path: &str, bytes: &[u8]) -> bool {
     let lines = || bytes.split(|byte| *byte == b'\n').count();
     has_generated_path(path)
-        || (MINIFIED_EXTENSIONS.contains(&extension(path)) && bytes.len() / lines() > MINIFIED_MEAN_LINE_BYTES)
+        || (Vocabulary::MinifiedExtensions.contains(extension(path))
+            && bytes.len() / lines() > MINIFIED_MEAN_LINE_BYTES)
         || generated::header(path, &decode(&bytes[..bytes.len().min(generated::HEADER_BYTES)]).0).is_some()
 }

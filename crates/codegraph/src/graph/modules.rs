@@ -116,8 +116,7 @@ impl<'a> Modules<'a> {
                     key.strip_suffix(name).and_then(|root| root.strip_suffix('/').or(root.is_empty().then_some("")));
                 // One word, such as `json`, is more often a library than some far folder's file.
                 root.is_some_and(|root| {
-                    let is_on_path =
-                        is_within(from, root) || matches!(file_name(root), "src" | "lib" | "include" | "python");
+                    let is_on_path = is_within(from, root) || self.language.search_folders.contains(&file_name(root));
                     let is_in_package = !root.is_empty() && self.roots.contains(root);
                     !is_in_package && (is_on_path || name.contains('/') || self.roots.contains(key))
                 })

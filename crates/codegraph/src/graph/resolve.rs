@@ -6,7 +6,7 @@ use reviewfleet_domain::paths::{file_name, folder};
 
 use super::modules::is_within;
 use super::nodes::{FileNode, Graph, Symbol};
-use crate::languages::Feature;
+use crate::languages::{Feature, Vocabulary};
 use crate::syntax::{GLOB, Import, Kind, Qualifier, Reference, Usage, Visibility};
 
 /// How many re-exports are followed, and how many glob imports of each file.
@@ -15,16 +15,6 @@ const MAX_GLOBS: usize = 12;
 /// With more definitions of one name than this, only an exact import tells them apart.
 const MAX_CANDIDATES: usize = 30;
 
-/// Methods of the standard libraries that are long enough to pass for a project's own.
-const COMMON_METHODS: &str = "addEventListener and_then append as_bytes as_mut as_ref as_slice as_str charAt close \
-    compareTo contains containsKey contains_key decode default delete encode endsWith ends_with endswith entries equals \
-    extend filter flush forEach for_each format getMessage getName getValue get_mut hasNext hashCode indexOf insert \
-    into_iter isEmpty is_empty is_none is_some items iter_mut length map_err parse push_back remove replace resolve \
-    split startsWith starts_with startswith stream String strip toString to_owned to_string to_vec unwrap unwrap_or \
-    update valueOf values write Close Error Write \
-    Contains Dispose Equals Remove ToList ToString any apply build clear count each_with_index empty error first \
-    include inspect match merge message name present print reject select start to_sym value where";
-
 /// A name that is unlikely to be shared by chance, such as `charge_card` or `chargeCard`.
 pub fn is_distinctive(name: &str) -> bool {
     let has_parts = name.trim_matches('_').contains('_') || name.chars().skip(1).any(char::is_uppercase);
@@ -32,7 +22,7 @@ pub fn is_distinctive(name: &str) -> bool {
 }
 
 pub fn is_common(method: &str) -> bool {
-    method.len() <= 4 || COMMON_METHODS.split_whitespace().any(|common| common == method)
+    method.len() <= 4 || Vocabulary::CommonMethods.contains(method)
 }
 
 pub type Resolved = Option<Vec<Symbol>>;
@@ -59,7 +49,7 @@ impl<'a> Graph<'a> {
                 let inherited = || self.inherited(from, owner[0].node, Some(&self.definition(owner[0]).name), name);
                 self.member(from, &owner, name).or_else(inherited).or_else(|| guess(""))
             }),
-            Qualifier::Path(path) if has_namespaces && matches!(&**path, "super" | "base" | "parent") => {
+            Qualifier::Path(path) if has_namespaces && **path == *self.language.parent_name => {
                 self.inherited(from, from, None, name)
             }
             Qualifier::Path(path) => match (self.module_at(from, path), self.at_path(from, path)) {

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::Tree;
 
 /// Raise this when `syntax`, a language or a grammar would read a file differently, or when a record changes its form.
-const VERSION: &str = "3";
+const VERSION: &str = "4";
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_SHARD_BYTES: u64 = 32 << 20;
 /// A smaller file counts as this large, which limits the number of files.

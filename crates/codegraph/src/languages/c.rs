@@ -14,7 +14,7 @@ pub const C: Description = Description {
         (Comment, "comment"),
         (Imports(include), "preproc_include"),
         (Define(Function), "function_definition preproc_function_def"),
-        (Define(Type), "struct_specifier union_specifier enum_specifier class_specifier"),
+        (Custom(specifier), "struct_specifier union_specifier enum_specifier class_specifier"),
         (Define(Type), "type_definition alias_declaration"),
         (Define(Value), "preproc_def"),
         (Bases, "base_class_clause"),
@@ -35,8 +35,24 @@ pub const C: Description = Description {
     },
     resolve_bare,
     standard_namespace: Some("std"),
+    macro_kinds: &["preproc_function_def"],
+    declared_name,
+    search_folders: &["src", "lib", "include"],
+    vocabulary: &[
+        (CommonMethods, "push_back"),
+        (TypeWrappers, "struct unique_ptr shared_ptr"),
+        (InferredTypes, "auto"),
+    ],
     ..DEFAULTS
 };
+
+/// `struct name` without a body only refers to a type.
+fn specifier(walk: &mut Walk, node: Node) -> bool {
+    if node.child_by_field_name("body").is_some() {
+        walk.definition(node, Type);
+    }
+    true
+}
 
 fn include(imports: &mut ImportList, node: Node) {
     imports.add(unquoted(field(node, "path", imports.source)), "", GLOB);
@@ -75,4 +91,16 @@ fn resolve_bare(graph: &Graph, from: usize, name: &str) -> Resolved {
         return Some(found);
     }
     graph.if_unambiguous(from, free().filter(is_included)).or(beside)
+}
+
+fn declared_name(mut node: Node) -> (Node, bool) {
+    let mut is_function = false;
+    while node.kind().ends_with("declarator") {
+        // `int (*name)(void)` is a pointer.
+        is_function = node.kind() == "function_declarator" || (is_function && node.kind() != "pointer_declarator");
+        let inner = node.child_by_field_name("declarator").or_else(|| node.child_by_field_name("name"));
+        let Some(inner) = inner.or_else(|| node.named_child(0)) else { break };
+        node = inner;
+    }
+    (node, is_function)
 }

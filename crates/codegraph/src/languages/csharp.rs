@@ -26,6 +26,8 @@ pub const CSHARP: Description = Description {
     ],
     declared_word: |line| line.after_keyword(KEYWORDS).or_else(|| line.after_type()),
     is_call: |before, after| before.ends_with("new ") || (before.ends_with('.') && after.starts_with('<')),
+    parent_name: "base",
+    vocabulary: &[(CommonMethods, "Contains Dispose Equals Remove ToList ToString")],
     ..WITH_NAMESPACES
 };
 

@@ -1,5 +1,8 @@
 //! All that the code graph can be told about a language, and what it assumes where it is told nothing.
 
+use tree_sitter::Node;
+
+use super::Vocabulary;
 use crate::graph::{Graph, Modules, Resolved, module_key};
 use crate::syntax::{Role, SourceLine, made_type};
 
@@ -18,6 +21,8 @@ pub struct Description {
     /// Guesses, without parsing, which name a line defines. The guess decides which files are parsed.
     pub declared_word: for<'a> fn(SourceLine<'a>) -> Option<&'a [u8]>,
     pub features: &'static [Feature],
+    /// Each list, before the words that the language adds to it. Spaces separate the words.
+    pub vocabulary: &'static [(Vocabulary, &'static str)],
 
     /// Whether the file at this path is left unread because a minifier wrote it.
     pub is_minified: fn(&str) -> bool,
@@ -34,12 +39,26 @@ pub struct Description {
     pub owner_separator: &'static str,
     /// The name of a constructor, unless it is named after its type.
     pub constructor: &'static str,
-    /// Whether a name is called although no bracket follows it, given the text before and after it.
+    /// What a method calls its own value or type. One that starts with a capital is the type.
+    pub own_names: &'static [&'static str],
+    /// What a method calls the type that its own extends, in a language with [`Feature::Namespaces`].
+    pub parent_name: &'static str,
+    /// The qualifiers in the name of a definition that are not its owner.
+    pub ignored_qualifiers: &'static [&'static str],
+    /// The marks that can end a name. The name is known without them, since the index holds only words.
+    pub name_suffixes: &'static [char],
+    /// The kinds of node that define a macro, whose signature is taken to be its first line.
+    pub macro_kinds: &'static [&'static str],
+    /// What follows a name that is called.
+    pub call_openers: &'static [&'static str],
+    /// Whether a name is called although none of those follows it, given the text before and after it.
     pub is_call: fn(&str, &str) -> bool,
     /// Whether other files cannot use a definition, given its text and the type that owns it.
     pub is_private: fn(&str, &str) -> bool,
     /// Whether a word in a pattern names a new variable, given the word and the text after it.
     pub is_variable: fn(&str, &str) -> bool,
+    /// The name within a declarator, and whether it is a function's.
+    pub declared_name: fn(Node) -> (Node, bool),
     /// The fields of a declaration's node that can hold its initial value.
     pub value_fields: &'static [&'static str],
     /// The modifiers that make a parameter a field too, each with a space after it.
@@ -52,6 +71,12 @@ pub struct Description {
     /// The names of files that make their folder the root of a crate or a package.
     pub root_files: &'static [&'static str],
     pub manifest: Option<Manifest>,
+    /// The names of folders that are usually on the search path for imports.
+    pub search_folders: &'static [&'static str],
+    /// Rewrites a path that stands within so many inline modules as the top of the file would write it.
+    pub path_from_file: fn(&str, usize) -> String,
+    /// The statements that import a module of this name from the same folder, without a path.
+    pub sibling_imports: fn(&str) -> Vec<String>,
     /// The key of an imported module, given the importing file's path and the module's name as imported.
     pub find_module: for<'a> fn(&Modules<'a>, &'a str, &str) -> Option<&'a str>,
     /// The definition that a name without a qualifier means in the file at this position in the graph.
@@ -108,6 +133,7 @@ pub const DEFAULTS: Description = Description {
     roles: &[],
     declared_word: |_| None,
     features: &[],
+    vocabulary: &[],
     is_minified: |_| false,
     is_only_for_tests: |_| false,
     header_extensions: &[],
@@ -115,15 +141,25 @@ pub const DEFAULTS: Description = Description {
     member_separators: &["?.", ".", "::"],
     owner_separator: ".",
     constructor: "",
+    own_names: &["self", "this"],
+    parent_name: "super",
+    ignored_qualifiers: &[],
+    name_suffixes: &[],
+    macro_kinds: &[],
+    call_openers: &["(", "!("],
     is_call: |before, _| before.ends_with("new "),
     is_private: |_, _| false,
     is_variable: |_, _| true,
+    declared_name: |node| (node, false),
     value_fields: &["value"],
     field_modifiers: &[],
     made_type,
     module_key: |path| module_key(path, &[]),
     root_files: &[],
     manifest: None,
+    search_folders: &["src", "lib"],
+    path_from_file: |path, _| path.to_owned(),
+    sibling_imports: |_| Vec::new(),
     find_module: |modules, from, name| modules.ending_in(from, name),
     resolve_bare: |graph, from, name| graph.in_own_module(from, name),
     standard_namespace: None,

@@ -27,6 +27,7 @@ pub const GO: Description = Description {
     module_key: folder,
     manifest: Some(("go.mod", module_name)),
     find_module,
+    vocabulary: &[(CommonMethods, "Close Error String Write")],
     ..DEFAULTS
 };
 

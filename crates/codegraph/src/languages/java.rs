@@ -24,6 +24,11 @@ pub const JAVA: Description = Description {
     features: &[Declarators, Prototypes, MethodsApartFromVariables, ClassesAreModules],
     is_private: |definition, _| definition.starts_with("private "),
     resolve_bare: |graph, from, name| graph.in_own_module(from, name).or_else(|| in_own_package(graph, from, name)),
+    declared_name: |node| (node.child_by_field_name("name").unwrap_or(node), false),
+    vocabulary: &[
+        (CommonMethods, "compareTo containsKey getMessage getName getValue hasNext hashCode isEmpty valueOf"),
+        (TypeWrappers, "final"),
+    ],
     ..DEFAULTS
 };
 

@@ -37,6 +37,15 @@ pub const JAVASCRIPT: Description = Description {
     module_key: key,
     manifest: Some(("package.json", package_name)),
     find_module,
+    ignored_qualifiers: &["prototype", "exports", "module"],
+    call_openers: &["(", "!(", "?.("],
+    vocabulary: &[
+        (CommonMethods, "addEventListener charAt endsWith forEach indexOf startsWith toString"),
+        (TypeWrappers, "readonly"),
+        (FolderFiles, "index"),
+        (BundleFolders, "node_modules"),
+        (MinifiedExtensions, "js mjs cjs"),
+    ],
     ..DEFAULTS
 };
 

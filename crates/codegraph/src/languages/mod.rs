@@ -7,13 +7,14 @@ mod go;
 mod java;
 mod javascript;
 mod kotlin;
-mod other;
+pub mod other;
 mod php;
 mod python;
 mod ruby;
 mod rust;
 mod scala;
 mod swift;
+mod vocabulary;
 
 use std::ops::Deref;
 
@@ -26,6 +27,8 @@ use crate::graph::{Graph, Modules, Resolved, Symbol, is_distinctive, module_key}
 use crate::syntax::{Kind::*, Role::*, *};
 use description::{DEFAULTS, Feature::*, WITH_NAMESPACES};
 pub use description::{Description, Feature};
+pub use vocabulary::Vocabulary;
+use vocabulary::Vocabulary::*;
 
 static ALL: &[Description] = &[
     rust::RUST,
@@ -41,6 +44,11 @@ static ALL: &[Description] = &[
     swift::SWIFT,
     scala::SCALA,
 ];
+
+/// Every description, with that of the languages which have no grammar.
+pub fn descriptions() -> impl Iterator<Item = &'static Description> {
+    ALL.iter().chain([&other::OTHER])
+}
 
 /// Dialects whose files can use each other, such as C and C++, are one language.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -91,6 +99,16 @@ mod tests {
                 let is_known = language.grammars.iter().any(|(_, load)| load().id_for_node_kind(kind, true) != 0);
                 assert!(is_known, "{} has no {kind}", language.name);
             }
+        }
+    }
+
+    #[test]
+    fn documents_data_and_binary_files_have_no_language() {
+        for path in ["a.md", "a.json", "logo.png", "photo.JPG", "a.tar.gz", "a.woff2", "a.parquet", "LICENSE"] {
+            assert!(Language::of(path).is_none(), "{path}");
+        }
+        for path in ["a.lua", "plot.R", "a.sql", "bin/deploy"] {
+            assert!(Language::of(path).is_some(), "{path}");
         }
     }
 

@@ -29,6 +29,8 @@ pub const PHP: Description = Description {
     constructor: "__construct",
     value_fields: &["right"],
     field_modifiers: &["private ", "protected ", "public ", "readonly "],
+    own_names: &["$this", "self", "static"],
+    parent_name: "parent",
     ..WITH_NAMESPACES
 };
 

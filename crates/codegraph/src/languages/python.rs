@@ -32,6 +32,9 @@ pub const PYTHON: Description = Description {
     find_module: |modules, from, name| {
         if name.starts_with('.') { modules.below(folder(from), name) } else { modules.ending_in(from, name) }
     },
+    own_names: &["self", "cls", "Self"],
+    search_folders: &["src", "lib", "python"],
+    vocabulary: &[(CommonMethods, "endswith startswith"), (FolderFiles, "__init__")],
     ..DEFAULTS
 };
 

@@ -27,6 +27,9 @@ pub const RUBY: Description = Description {
     constructor: "initialize",
     is_call: |_, after| after.starts_with(".new"),
     value_fields: &["right"],
+    name_suffixes: &['?', '!'],
+    sibling_imports: |name| vec![format!("require_relative '{name}'"), format!("require_relative \"{name}\"")],
+    vocabulary: &[(CommonMethods, "each_with_index to_sym")],
     ..WITH_NAMESPACES
 };
 

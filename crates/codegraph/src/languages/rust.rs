@@ -34,6 +34,18 @@ pub const RUST: Description = Description {
     root_files: &["lib.rs", "main.rs"],
     manifest: Some(("Cargo.toml", crate_name)),
     find_module,
+    own_names: &["self", "Self"],
+    macro_kinds: &["macro_definition"],
+    call_openers: &["(", "!(", "![", "::<"],
+    path_from_file,
+    sibling_imports: |name| vec![format!("mod {name};")],
+    vocabulary: &[
+        (CommonMethods, "and_then as_bytes as_mut as_ref as_slice as_str contains_key ends_with for_each get_mut"),
+        (CommonMethods, "into_iter is_empty is_none is_some iter_mut map_err starts_with to_owned to_string to_vec"),
+        (CommonMethods, "unwrap unwrap_or"),
+        (TypeWrappers, "mut dyn impl Arc Rc Box"),
+        (FolderFiles, "mod"),
+    ],
     ..DEFAULTS
 };
 
@@ -89,4 +101,11 @@ fn find_module<'a>(modules: &Modules<'a>, from: &'a str, name: &str) -> Option<&
             None => modules.below(root, name).filter(|_| !modules.roots.contains(root)),
         }),
     }
+}
+
+/// The graph treats a file and its inline modules as one module.
+fn path_from_file(path: &str, modules_above: usize) -> String {
+    let climbs = path.split('/').take(modules_above).take_while(|part| *part == "super").count();
+    let start = (climbs > 0).then_some("self");
+    start.into_iter().chain(path.split('/').skip(climbs)).collect::<Vec<_>>().join("/")
 }

@@ -21,6 +21,7 @@ pub const SCALA: Description = Description {
     ],
     declared_word: |line| line.after_keyword(KEYWORDS).or_else(|| line.constant_after(&["val"])),
     features: &[Namespaces, ImplicitSelf, MethodsInOtherModules, CallsNeedNoBrackets],
+    name_suffixes: &['?', '!'],
     ..WITH_NAMESPACES
 };
 

@@ -25,6 +25,8 @@ pub const SWIFT: Description = Description {
     // A call can consist of only a closure.
     is_call: |before, after| before.ends_with('.') && after.starts_with(" {"),
     is_private: |definition, _| definition.starts_with("private ") || definition.starts_with("fileprivate "),
+    own_names: &["self", "Self"],
+    vocabulary: &[(CopyFolders, "Pods")],
     ..WITH_NAMESPACES
 };
 

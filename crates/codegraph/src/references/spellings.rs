@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use reviewfleet_domain::paths::{file_name, folder};
 
+use crate::languages::{self, Vocabulary};
+
 /// A shorter text would match inside too many unrelated words.
 const MIN_BYTES: usize = 4;
 
@@ -25,7 +27,7 @@ pub enum Placement {
 /// The path by which a file is imported. That of a folder's main file is the folder's.
 pub fn module_of(path: &str) -> &str {
     let module = without_extension(path);
-    let is_main = matches!(file_name(module), "index" | "__init__" | "mod") && !folder(path).is_empty();
+    let is_main = Vocabulary::FolderFiles.contains(file_name(module)) && !folder(path).is_empty();
     if is_main { folder(path) } else { module }
 }
 
@@ -83,8 +85,8 @@ impl<'a> SameNames<'a> {
                 spellings
                     .extend(["/", ".", "::"].map(|between| Spelling { text: text.replace('/', between), placement }));
             }
-            let required = ['\'', '"'].map(|quote| format!("require_relative {quote}{stem}{quote}"));
-            spellings.extend([format!("/{stem}"), format!("mod {stem};")].into_iter().chain(required).map(in_folder));
+            let imports = languages::descriptions().flat_map(|language| (language.sibling_imports)(stem));
+            spellings.extend([format!("/{stem}")].into_iter().chain(imports).map(in_folder));
         }
         spellings.retain(|spelling| spelling.text.len() >= MIN_BYTES);
         spellings

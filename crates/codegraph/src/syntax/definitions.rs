@@ -4,23 +4,15 @@ use tree_sitter::Node;
 
 use super::variables::declared_type;
 use super::walk::{Scope, Walk};
-use super::{
-    Definition, Kind, Visibility, children, field, first_line, is_letter, is_name, last_line, text, without_suffix,
-    words,
-};
+use super::{Definition, Kind, Visibility, children, field, first_line, is_letter, is_name, last_line, text, words};
 use crate::languages::Feature;
 
 const MAX_PATTERN_BYTES: usize = 500;
 
 impl<'a> Walk<'a> {
     pub fn definition(&mut self, node: Node, kind: Kind) {
-        // In C, `struct name` without a body only refers to a type.
-        if node.kind().ends_with("_specifier") && node.child_by_field_name("body").is_none() {
-            return;
-        }
-        let name =
-            node.child_by_field_name("name").or_else(|| Some(declared(node.child_by_field_name("declarator")?).0));
-        if let Some(name) = name {
+        let in_declarator = || Some((self.language.declared_name)(node.child_by_field_name("declarator")?).0);
+        if let Some(name) = node.child_by_field_name("name").or_else(in_declarator) {
             let unlabelled_body = || children(node).pop().filter(|last| last.kind().ends_with("_body"));
             self.define(node, name, kind, node.child_by_field_name("body").or_else(unlabelled_body));
         }
@@ -60,7 +52,7 @@ impl<'a> Walk<'a> {
 
     pub fn variable(&mut self, node: Node, field_name: &str) {
         let Some(pattern) = node.child_by_field_name(field_name) else { return };
-        let (name, is_function) = if field_name == "declarator" { declared(pattern) } else { (pattern, false) };
+        let (name, is_function) = (self.language.declared_name)(pattern);
         let is_local = self.scope().in_function;
         // Inside a function, `Type name(arguments)` makes a variable.
         if is_function && !is_local {
@@ -95,10 +87,9 @@ impl<'a> Walk<'a> {
 
     /// Notes the variables that `pattern`, a part of `node`, names.
     pub fn declare(&mut self, node: Node, pattern: Node) {
-        let is_declarator = self.language.has(Feature::Declarators);
-        let holder = if is_declarator { pattern } else { node };
+        let holder = if self.language.has(Feature::Declarators) { pattern } else { node };
         let value = self.language.value_fields.iter().find_map(|name| holder.child_by_field_name(name));
-        let pattern = if is_declarator { declared(pattern).0 } else { pattern };
+        let pattern = (self.language.declared_name)(pattern).0;
         let (names, start) = (text(pattern, self.source), pattern.start_byte());
 
         let mut type_path = declared_type(field(node, "type", self.source));
@@ -138,14 +129,17 @@ impl<'a> Walk<'a> {
         let path = text(name_node, self.source);
         let (qualifier, name) = path.rsplit_once(['.', ':']).unwrap_or(("", path));
         let name_start = name_node.end_byte() - name.len();
-        let name = without_suffix(name);
+        let name = name.trim_end_matches(self.language.name_suffixes);
         let receiver = node.child_by_field_name("receiver").and_then(|list| list.named_child(0));
         let owner = match receiver {
             Some(receiver) => declared_type(field(receiver, "type", self.source)),
             None if qualifier.is_empty() => outer.owner.clone(),
             None => {
                 let mut parts = qualifier.split('<').next().unwrap_or_default().rsplit(|it| !is_letter(it));
-                parts.find(|it| !matches!(*it, "" | "prototype" | "exports" | "module")).unwrap_or_default().into()
+                parts
+                    .find(|it| !it.is_empty() && !self.language.ignored_qualifiers.contains(it))
+                    .unwrap_or_default()
+                    .into()
             }
         };
         let (first, is_marked_test) = self.take_preamble(node);
@@ -171,7 +165,7 @@ impl<'a> Walk<'a> {
         let head_end = match body {
             Some(body) if self.language.has(Feature::IndentedBodies) => first_line(body) - 1,
             Some(body) => first_line(body),
-            None if is_function && !node.kind().contains("macro") && !node.kind().starts_with("preproc") => last,
+            None if is_function && !self.language.macro_kinds.contains(&node.kind()) => last,
             None => line,
         };
         self.outline.definitions.push(Definition {
@@ -197,17 +191,4 @@ impl<'a> Walk<'a> {
             owner: owner.into(),
         });
     }
-}
-
-/// The name within a declarator, and whether it is a function's.
-fn declared(mut node: Node) -> (Node, bool) {
-    let mut is_function = false;
-    while node.kind().ends_with("declarator") {
-        // `int (*name)(void)` is a pointer.
-        is_function = node.kind() == "function_declarator" || (is_function && node.kind() != "pointer_declarator");
-        let inner = node.child_by_field_name("declarator").or_else(|| node.child_by_field_name("name"));
-        let Some(inner) = inner.or_else(|| node.named_child(0)) else { break };
-        node = inner;
-    }
-    (node, is_function)
 }

@@ -4,14 +4,6 @@ use tree_sitter::Node;
 
 use super::{GLOB, Import, is_letter, text};
 
-/// Rewrites a path that stands within `modules_above` inline modules as the top of the file would write it.
-/// The graph treats a file and its inline modules as one module.
-pub fn from_file(path: &str, modules_above: usize) -> String {
-    let climbs = path.split('/').take(modules_above).take_while(|part| *part == "super").count();
-    let start = (climbs > 0).then_some("self");
-    start.into_iter().chain(path.split('/').skip(climbs)).collect::<Vec<_>>().join("/")
-}
-
 pub fn unquoted(text: &str) -> &str {
     text.trim_matches(['"', '\'', '`', '<', '>'])
 }

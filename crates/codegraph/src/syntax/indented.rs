@@ -5,45 +5,7 @@ use bstr::ByteSlice;
 use super::{
     Definition, Kind, Outline, Qualifier, Reference, SourceLine, Usage, Visibility, first_word, is_name, words,
 };
-use crate::languages::Language;
-
-const FUNCTION_KEYWORDS: &[&str] =
-    &["def", "defp", "defmacro", "defn", "defun", "fn", "fun", "func", "function", "sub", "proc", "procedure", "rpc"];
-const TYPE_KEYWORDS: &[&str] =
-    &["class", "module", "defmodule", "struct", "interface", "trait", "object", "contract", "message", "service"];
-const CONTROL_WORDS: &str = "if elif elsif else unless for foreach while until switch case when match catch with try";
-const CLOSING_WORDS: &[&str] = &["end", "fi", "done", "esac", "END", "End"];
-
-/// The name that a line seems to define.
-pub fn declared_word(line: SourceLine<'_>) -> Option<&[u8]> {
-    declared(line).map(|(name, _)| name)
-}
-
-fn declared(line: SourceLine<'_>) -> Option<(&[u8], Kind)> {
-    // A Lisp puts a bracket before the keyword.
-    let line = SourceLine { code: line.code.strip_prefix(b"(").unwrap_or(line.code), ..line };
-    let first = first_word(line.code)?;
-    if CONTROL_WORDS.split(' ').any(|it| it.as_bytes() == first) {
-        return None;
-    }
-    // In `function shop.total(cart)`, the name is the last part.
-    let after_keyword = |keywords| {
-        let (name, rest) = line.split_after_keyword(keywords)?;
-        // A call of a function that is named like a keyword defines nothing.
-        if line.code[..line.code.len() - rest.len()].contains(&b'(') {
-            return None;
-        }
-        let parts = rest.find_byteset(b" (<[").map_or(rest, |end| &rest[..end]);
-        Some(words(parts).last().map_or(name, |(_, last)| last))
-    };
-    let ends_with = |ends: &[&str]| ends.iter().any(|end| line.code.ends_with_str(end));
-    let before_bracket = || line.before_bracket().filter(|_| ends_with(&["{"])).map(|(_, name)| name);
-    let is_equation = line.is_outermost && line.code.starts_with(first) && ends_with(&["=", "->", "= do", ":"]);
-    let function = after_keyword(FUNCTION_KEYWORDS).map(|name| (name, Kind::Function));
-    function
-        .or_else(|| Some((after_keyword(TYPE_KEYWORDS)?, Kind::Type)))
-        .or_else(|| Some((before_bracket().or(is_equation.then_some(first))?, Kind::Function)))
-}
+use crate::languages::{Language, other};
 
 /// A definition whose end has not been reached.
 struct Open {
@@ -59,11 +21,11 @@ pub fn outline(source: &str, language: Language) -> Outline {
     for (at, &(number, line)) in lines.iter().enumerate() {
         let (code, indent) = (line.trim(), indent_of(line));
         let first = first_word(code.as_bytes()).and_then(|word| word.to_str().ok()).unwrap_or_default();
-        let continues = code.starts_with(['{', '}', ')', ']']) || CLOSING_WORDS.contains(&first) || code == "begin";
+        let continues = other::continues_block(code, first);
         while open.pop_if(|it| it.indent > indent || (it.indent == indent && !continues)).is_some() {}
         open.iter().for_each(|it| outline.definitions[it.position].last = number);
 
-        let found = declared(SourceLine { code: code.as_bytes(), is_outermost: indent == 0 });
+        let found = other::declared(SourceLine { code: code.as_bytes(), is_outermost: indent == 0 });
         let found = found.and_then(|(name, kind)| Some((name.to_str().ok()?, kind, Visibility::Anywhere)));
         // Any outermost block is worth showing around a change, even if nothing can refer to it.
         let opens_block = lines.get(at + 1).is_some_and(|(_, next)| indent_of(next) > indent || next.trim() == "{");

@@ -3,7 +3,7 @@
 mod definitions;
 mod grammar;
 mod imports;
-pub mod indented;
+mod indented;
 mod outline;
 mod variables;
 mod walk;
@@ -103,9 +103,4 @@ pub fn is_letter(letter: char) -> bool {
 
 fn is_name(text: &str) -> bool {
     (1..=200).contains(&text.len()) && text.chars().all(is_letter)
-}
-
-/// Ruby's `empty?` and `save!` are known by their words, since those are what the index holds.
-fn without_suffix(name: &str) -> &str {
-    name.trim_end_matches(['?', '!'])
 }

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use super::is_letter;
+use crate::languages::Vocabulary;
 
-/// What can come before the name of the type whose methods a value has.
-const WRAPPERS: &str = "mut const dyn impl struct new final readonly await Arc Rc Box Optional unique_ptr shared_ptr";
 const SEPARATORS: [char; 3] = ['.', ':', '\\'];
 const MAX_TYPE_BYTES: usize = 200;
 
@@ -52,7 +51,7 @@ impl<'a> Variables<'a> {
 /// The path of the main type in a declaration such as `&mut Arc<shop::Cart>`. Empty if there is none.
 pub fn declared_type(text: &str) -> String {
     let path = leading_path(text).map(|(parts, _)| parts.join("/"));
-    path.filter(|path| path != "var" && path != "auto").unwrap_or_default()
+    path.filter(|path| !Vocabulary::InferredTypes.contains(path)).unwrap_or_default()
 }
 
 /// The path of the type that an expression such as `Cart()` or `Cart::new()` constructs. Empty for any other.
@@ -83,7 +82,7 @@ fn leading_path(text: &str) -> Option<(Vec<&str>, &str)> {
             .split_at(from_path.find(|it| !is_letter(it) && !SEPARATORS.contains(&it)).unwrap_or(from_path.len()));
         let parts: Vec<_> = path.split(SEPARATORS).filter(|part| !part.is_empty()).collect();
         let is_lifetime = before.ends_with('\'') && !rest.starts_with('\'');
-        let is_wrapper = |part: &&str| WRAPPERS.split(' ').any(|it| it == *part && (it != "new" || parts.len() == 1));
+        let is_wrapper = |part: &&str| Vocabulary::TypeWrappers.contains(part) && (*part != "new" || parts.len() == 1);
         if !is_lifetime && !parts.iter().any(is_wrapper) {
             return Some((parts, rest));
         }

@@ -10,10 +10,7 @@ use tree_sitter::Node;
 
 use super::grammar::{Grammar, Role};
 use super::variables::{Variables, declared_type};
-use super::{
-    ImportList, Outline, Qualifier, Reference, Usage, field, first_line, imports, is_name, last_line, text,
-    without_suffix, words,
-};
+use super::{ImportList, Outline, Qualifier, Reference, Usage, field, first_line, is_name, last_line, text, words};
 use crate::languages::{Feature, Language};
 
 const MAX_CHAIN: usize = 12;
@@ -235,7 +232,7 @@ impl<'a> Walk<'a> {
             self.add_inert(node);
         }
         for mut import in imports.list {
-            import.module = imports::from_file(&import.module, self.scope().modules);
+            import.module = (self.language.path_from_file)(&import.module, self.scope().modules);
             if !import.item.is_empty() {
                 self.refer(&import.item, Qualifier::Import(self.outline.imports.len()), node, Usage::Import);
             }
@@ -245,7 +242,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn name(&mut self, node: Node, may_stand_alone: bool) {
-        let (name, start) = (without_suffix(text(node, self.source)), node.start_byte());
+        let (name, start) = (text(node, self.source).trim_end_matches(self.language.name_suffixes), node.start_byte());
         let (Some(before), Some(after)) = (self.source.get(..start), self.source.get(node.end_byte()..)) else {
             return;
         };
@@ -263,7 +260,7 @@ impl<'a> Walk<'a> {
         }
         self.chain_end = node.end_byte();
 
-        let is_call = ["(", "!(", "![", "::<", "?.("].iter().any(|it| after.starts_with(it))
+        let is_call = self.language.call_openers.iter().any(|it| after.starts_with(it))
             || (self.language.is_call)(before, after)
             || (self.language.has(Feature::CallsNeedNoBrackets) && !name.starts_with(char::is_uppercase));
         if !self.declared.remove(&start)
@@ -281,9 +278,7 @@ impl<'a> Walk<'a> {
 
     /// What qualifies the name at this offset. `None` if it is a variable or the field of a value.
     fn qualifier(&self, name: &str, at: usize, is_call: bool) -> Option<Qualifier> {
-        let is_own = |name: &str| {
-            matches!(name, "self" | "this" | "Self" | "cls" | "$this" | "static") && !self.scope().owner.is_empty()
-        };
+        let is_own = |name: &str| self.language.own_names.contains(&name) && !self.scope().owner.is_empty();
         let local = |name: &str| self.variables.local(name, at);
         match self.chain[..] {
             [] => {
@@ -293,7 +288,7 @@ impl<'a> Walk<'a> {
             }
             [first] if is_own(first) => {
                 let may_be_definition = is_call
-                    || first == "Self"
+                    || first.starts_with(char::is_uppercase)
                     || (name.starts_with(char::is_uppercase) && self.language.has(Feature::Namespaces))
                     || self.language.has(Feature::MethodsAreValues);
                 may_be_definition.then(|| Qualifier::Typed(self.scope().owner.as_str().into()))
@@ -304,7 +299,10 @@ impl<'a> Walk<'a> {
             [first, ..] if first.is_empty() || is_own(first) || local(first).is_some() => {
                 is_call.then(|| Qualifier::Receiver(self.chain.last().copied().unwrap_or_default().into()))
             }
-            _ => Some(Qualifier::Path(imports::from_file(&self.chain.join("/"), self.scope().modules).into())),
+            _ => {
+                let path = (self.language.path_from_file)(&self.chain.join("/"), self.scope().modules);
+                Some(Qualifier::Path(path.into()))
+            }
         }
     }
 

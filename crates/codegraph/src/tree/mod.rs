@@ -33,11 +33,13 @@ pub struct Tree {
 }
 
 /// A regular file.
+#[derive(Clone)]
 pub(crate) struct File {
     pub path: String,
     pub content: Content,
 }
 
+#[derive(Clone)]
 pub(crate) enum Content {
     Stored(BlobId),
     Patched(Arc<[u8]>),
@@ -96,9 +98,15 @@ impl Tree {
     /// A copy that hides these paths too.
     pub fn also_excluding(&self, more: &Exclusions) -> Self {
         let plain = Self::at(self.repository.clone(), &self.commit, self.cache.as_deref());
-        Self { patched: self.patched.clone(), renames: self.renames.clone(), ..plain }
-            .changed_from(&self.merge_base)
-            .excluding(self.excluded.and(more))
+        let kept = |files: &Vec<File>| files.iter().filter(|it| !more.matches(&it.path)).cloned().collect::<Vec<_>>();
+        Self {
+            merge_base: self.merge_base.clone(),
+            renames: self.renames.clone(),
+            patched: self.patched.clone(),
+            excluded: self.excluded.and(more),
+            files: self.files.get().map(kept).map(OnceLock::from).unwrap_or_default(),
+            ..plain
+        }
     }
 
     /// How many source files the code graph had to do without, because the repository lacks their content.

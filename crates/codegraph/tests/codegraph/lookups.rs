@@ -152,6 +152,16 @@ fn a_long_listing_says_how_to_get_the_rest() {
 }
 
 #[test]
+fn a_copy_of_a_listed_tree_hides_what_it_also_excludes() {
+    let fixture = Fixture::on_topic(&[("open.py", "shown\n"), ("private/b.py", "hidden\n")]);
+    let whole = tree(&fixture);
+    assert!(ask(&whole, List, ".").note.contains("private"));
+    let policy = Policy { exclude: vec!["private/".into()], ..Policy::default() };
+    let note = ask(&whole.also_excluding(&Exclusions::of(&policy).unwrap()), List, ".").note;
+    assert!(note.contains("open.py") && !note.contains("private"), "{note}");
+}
+
+#[test]
 fn the_base_is_read_under_either_name_redacted_and_without_what_is_excluded() {
     let token = ["ghp", &random(&mut fastrand::Rng::with_seed(1), ALPHANUMERIC, 36)].join("_");
     let secret = format!("key = '{token}'\n");
