@@ -64,7 +64,7 @@ impl<'a> Edges<'a> {
                 uses[user].extend(imported.filter_map(|it| it.changed));
             }
         }
-        let is_test = |file: &u32| paths::is_test(graph.sources[*file as usize].path());
+        let is_test = |file: &u32| paths::is_test(graph.source_path(*file));
         let tests_of = |name| graph.mentions.of(graph.language, name).iter().copied().filter(is_test);
         let tests = names.into_iter().map(|name| (name, tests_of(name).take(MAX_TESTS_COMPARED + 1).collect()));
         let with_tests = graph.nodes.iter().filter(|node| node.outline.definitions.iter().any(|it| it.is_test));
@@ -161,7 +161,7 @@ impl<'a> Edges<'a> {
 
     fn is_named_by_test(&self, word: &str) -> bool {
         let mut files = self.graph.mentions.of(self.graph.language, word).iter().rev().take(MAX_MENTIONS_COMPARED);
-        files.any(|it| paths::is_test(self.graph.sources[*it as usize].path()))
+        files.any(|it| paths::is_test(self.graph.source_path(*it)))
     }
 
     /// Whether no other file seems to define its name, apart from a header.
@@ -173,7 +173,7 @@ impl<'a> Edges<'a> {
     fn is_related(&self, changed: usize, definition: &Definition, other: u32) -> bool {
         let (graph, path) = (self.graph, self.graph.changed[changed].path());
         let is_mentioned = |word| graph.mentions.of(graph.language, word).binary_search(&other).is_ok();
-        folder(graph.sources[other as usize].path()) == folder(path)
+        folder(graph.source_path(other)) == folder(path)
             || hint_words(path, graph.language, definition).any(is_mentioned)
     }
 }

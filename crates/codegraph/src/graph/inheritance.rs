@@ -27,12 +27,11 @@ impl Graph<'_> {
     /// The methods of other types that have this one's name.
     fn namesakes(&self, method: Symbol) -> impl Iterator<Item = Symbol> {
         let own = self.definition(method);
-        let can_override = own.kind == Kind::Function && !own.owner.is_empty() && !own.is_constructor;
+        let can_override = self.is_method(method) && !own.is_constructor;
         let all = if can_override { self.named(&own.name) } else { &[] };
         all.iter().copied().take(MAX_NAMESAKES).filter(move |it| {
-            let other = self.definition(*it);
-            let is_of_same_type = it.node == method.node && other.owner == own.owner;
-            other.kind == Kind::Function && !other.owner.is_empty() && !is_of_same_type && !self.is_removed(*it)
+            let is_of_same_type = it.node == method.node && self.definition(*it).owner == own.owner;
+            self.is_method(*it) && !is_of_same_type && !self.is_removed(*it)
         })
     }
 

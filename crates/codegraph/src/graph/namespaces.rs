@@ -13,11 +13,7 @@ impl Graph<'_> {
     /// What the file defines, else what its namespace, a wildcard import or a namespace above it does.
     pub fn in_visible_namespace(&self, from: usize, name: &str) -> Resolved {
         let node = &self.nodes[from];
-        let is_bare = |it: &Symbol| {
-            self.has_no_owner(*it)
-                || self.definition(*it).kind != Kind::Function
-                || self.language.has(Feature::ImplicitSelf)
-        };
+        let is_bare = |it: &Symbol| !self.is_method(*it) || self.language.has(Feature::ImplicitSelf);
         let own = self.named_in(name, node.key).iter().copied().filter(is_bare);
         let globs = node.outline.imports.iter().filter(|it| it.alias == GLOB).map(|it| it.module.as_str());
         let namespace = node.outline.namespace.as_str();
@@ -46,11 +42,10 @@ impl Graph<'_> {
 
     /// What `qualifier::name` means, where the qualifier is the end of a namespace.
     pub fn after_qualifier(&self, from: usize, qualifier: &str, name: &str) -> Resolved {
-        let is_no_method = |it: &Symbol| self.has_no_owner(*it) || self.definition(*it).kind != Kind::Function;
         let ends_so = |it: &Symbol| {
             self.home(*it).strip_suffix(qualifier).is_some_and(|start| start.is_empty() || start.ends_with('/'))
         };
-        self.if_unambiguous(from, self.candidates(name).filter(is_no_method).filter(ends_so))
+        self.if_unambiguous(from, self.candidates(name).filter(|it| !self.is_method(*it)).filter(ends_so))
     }
 
     /// The file's own definition of a name, or else the only one that there is.

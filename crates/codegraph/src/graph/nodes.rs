@@ -11,7 +11,7 @@ use super::symbols::{Edit, Touched};
 use crate::file_kinds::is_noise;
 use crate::index::{Mentions, Source};
 use crate::languages::Language;
-use crate::syntax::{Definition, Import, Outline};
+use crate::syntax::{Definition, Import, Kind, Outline};
 
 pub struct FileNode<'a> {
     pub path: &'a str,
@@ -101,6 +101,15 @@ impl<'a> Graph<'a> {
         &self.nodes[symbol.node].outline.definitions[symbol.definition]
     }
 
+    pub fn is_method(&self, symbol: Symbol) -> bool {
+        self.definition(symbol).kind == Kind::Function && !self.has_no_owner(symbol)
+    }
+
+    /// The path of the file at this position among the sources.
+    pub fn source_path(&self, file: u32) -> &'a str {
+        self.sources[file as usize].path()
+    }
+
     pub fn node_of(&self, changed: usize) -> Option<usize> {
         self.versions[changed].0
     }
@@ -132,7 +141,7 @@ impl<'a> Graph<'a> {
 
     /// Whether a file within this module that was not parsed may define the name too.
     pub fn has_unparsed_definer(&self, name: &str, key: &str) -> bool {
-        let path = |file: &u32| self.sources[*file as usize].path();
+        let path = |file: &u32| self.source_path(*file);
         self.mentions.definers(self.language, name).is_none_or(|all| {
             let near =
                 all[all.partition_point(|it| path(it) < key)..].iter().take_while(|it| path(it).starts_with(key));

@@ -236,7 +236,7 @@ impl<'a> Graph<'a> {
                 &self.definition(*symbol).owner,
             )
         };
-        found.iter().all(|it| identity(it) == identity(&found[0])).then_some(found.clone())
+        found.iter().all(|it| identity(it) == identity(&found[0])).then_some(found)
     }
 
     /// Drops constructors, since their type stands for them, and drops removed definitions unless no others are left.

@@ -7,12 +7,12 @@ use super::*;
 
 const DOCUMENTS: &str = "md mdx markdown rst adoc txt text org tex rtf pdf html htm man doc docx xls xlsx ppt pptx odt \
     ods odp epub";
-const DATA: &str = "json jsonc json5 jsonl ndjson geojson topojson har yaml yml toml ini cfg conf env properties plist \
-    xml xsd svg csv tsv lock sum mod log out snap ambr golden map po pot mo xlf xliff xtb arb resx strings xcstrings dat \
-    ipynb patch diff pem crt key der p12 pfx jks csproj sln pbxproj storyboard xib excalidraw drawio gpx kml unity \
-    prefab asset db sqlite sqlite3 parquet avro orc arrow npy npz pkl pickle h5 onnx safetensors pb";
-const MEDIA: &str = "png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd mp3 wav ogg flac aac m4a mp4 mov avi mkv \
-    webm ttf otf woff woff2 eot glb fbx";
+const DATA: &str = "json jsonc json5 jsonl ndjson geojson topojson har yaml yml toml ini cfg conf env properties \
+    plist xml xsd svg csv tsv lock sum mod log out snap ambr golden map po pot mo xlf xliff xtb arb resx strings \
+    xcstrings dat ipynb patch diff pem crt key der p12 pfx jks csproj sln pbxproj storyboard xib excalidraw drawio \
+    gpx kml unity prefab asset db sqlite sqlite3 parquet avro orc arrow npy npz pkl pickle h5 onnx safetensors pb";
+const MEDIA: &str = "png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd mp3 wav ogg flac aac m4a mp4 mov avi \
+    mkv webm ttf otf woff woff2 eot glb fbx";
 const ARCHIVES_AND_PROGRAMS: &str = "zip tar gz tgz bz2 xz zst 7z rar jar war aar apk ipa whl deb rpm dmg iso bin exe \
     dll so dylib a o obj lib pdb class pyc wasm";
 static NOT_CODE: LazyLock<HashSet<&str>> = LazyLock::new(|| {

@@ -30,7 +30,9 @@ impl<'a> Walk<'a> {
     /// The same for a variable, which outside a function can be a definition.
     pub fn annotated_variable(&mut self, node: Node, name: Option<Node>) {
         self.annotated_parameter(node, name);
-        name.into_iter().for_each(|name| self.define_if_constant(node, name));
+        if let Some(name) = name {
+            self.define_if_constant(node, name);
+        }
     }
 
     pub fn declare_name(&mut self, name: Node, type_path: &str) {

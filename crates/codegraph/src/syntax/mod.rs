@@ -35,7 +35,7 @@ const BYTES_PER_REPORT: usize = 20;
 /// Whether a file is neither huge, minified nor binary.
 pub fn is_source(bytes: &[u8]) -> bool {
     bytes.len() <= MAX_SOURCE_BYTES
-        && bytes.find_iter("\n").nth(bytes.len() / MAX_MEAN_LINE_BYTES).or((bytes.len() < 2_000).then_some(0)).is_some()
+        && (bytes.len() < 2_000 || bytes.find_iter("\n").nth(bytes.len() / MAX_MEAN_LINE_BYTES).is_some())
         && (bytes.find_byte(0).is_none() || !crate::tree::is_binary(bytes))
 }
 

@@ -294,7 +294,7 @@ impl<'a> Walk<'a> {
                 may_be_definition.then(|| Qualifier::Typed(self.scope().owner.as_str().into()))
             }
             [first] if local(first).is_some_and(|it| !it.is_empty()) => {
-                is_call.then(|| local(first)).flatten().map(|it| Qualifier::Typed(it.into()))
+                local(first).filter(|_| is_call).map(|it| Qualifier::Typed(it.into()))
             }
             [first, ..] if first.is_empty() || is_own(first) || local(first).is_some() => {
                 is_call.then(|| Qualifier::Receiver(self.chain.last().copied().unwrap_or_default().into()))
