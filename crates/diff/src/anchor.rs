@@ -65,6 +65,14 @@ struct Row<'a> {
     squeezed: String,
 }
 
+impl Row<'_> {
+    /// Whether a quote of `other` can go on with this row: it is on the same side, and is not blank.
+    fn goes_with(&self, other: &Self) -> bool {
+        let other_side = if other.line.kind == LineKind::Removed { LineKind::Added } else { LineKind::Removed };
+        self.line.kind != other_side && !self.squeezed.is_empty()
+    }
+}
+
 impl<'a> Lines<'a> {
     pub fn of(file: &'a FileDiff) -> Self {
         let rows = file.hunks.iter().enumerate().flat_map(|(index, hunk)| {
@@ -110,10 +118,8 @@ impl<'a> Lines<'a> {
     /// counts if it is near and on the right side, and twice if it is just where the quote has it.
     fn agreement(&self, at: usize, wanted: &[String], index: usize) -> usize {
         let own = &self.rows[at];
-        let other_side = if own.line.kind == LineKind::Removed { LineKind::Added } else { LineKind::Removed };
         let score = |rows: &mut dyn Iterator<Item = &Row>, quoted: Vec<&String>| -> usize {
-            let rows = rows.take_while(|row| row.hunk == own.hunk);
-            let rows = rows.filter(|row| row.line.kind != other_side && !row.squeezed.is_empty());
+            let rows = rows.take_while(|row| row.hunk == own.hunk).filter(|row| row.goes_with(own));
             let near: Vec<_> = rows.take(quoted.len() + MAX_SKIPPED_LINES).collect();
             let points = quoted.iter().enumerate().map(|(offset, text)| {
                 let has = |row: &&Row| row.squeezed.contains(text.as_str());
@@ -151,12 +157,9 @@ impl<'a> Lines<'a> {
         let starts = self.rows.iter().enumerate();
         let starts = starts.filter(move |(_, row)| wanted.first().is_some_and(|text| matches(&row.squeezed, text)));
         starts.filter_map(move |(start, first)| {
-            let other_side = if first.line.kind == LineKind::Removed { LineKind::Added } else { LineKind::Removed };
             let span: Vec<usize> = (start..self.rows.len())
                 .take_while(|&at| self.rows[at].hunk == first.hunk)
-                .filter(|&at| {
-                    at == start || (self.rows[at].line.kind != other_side && !self.rows[at].squeezed.is_empty())
-                })
+                .filter(|&at| at == start || self.rows[at].goes_with(first))
                 .zip(wanted)
                 .map_while(|(at, text)| matches(&self.rows[at].squeezed, text).then_some(at))
                 .collect();

@@ -125,15 +125,8 @@ impl FileDiff {
 
     /// The same file with other hunks.
     pub fn with_hunks(&self, hunks: Vec<Hunk>) -> Self {
-        Self {
-            path: self.path.clone(),
-            old_path: self.old_path.clone(),
-            change: self.change,
-            content: self.content,
-            mode_change: self.mode_change.clone(),
-            form: self.form,
-            hunks,
-        }
+        let (path, old_path, mode_change) = (self.path.clone(), self.old_path.clone(), self.mode_change.clone());
+        Self { path, old_path, mode_change, hunks, ..*self }
     }
 
     /// Short phrases for what the hunks cannot show, such as a change of line endings.

@@ -41,9 +41,8 @@ impl<'a> Level<'a> {
             found.add("", format!("changed its type from {} to {}", old_types.describe(), new_types.describe()));
             return Ok(found);
         }
-        for change in
-            self.values(old, new).into_iter().chain(old.constraints.changes(&new.constraints, self.direction, sent))
-        {
+        let constraints = old.constraints.changes(&new.constraints, self.direction, sent);
+        for change in self.values(old, new).into_iter().chain(constraints) {
             found.add("", change);
         }
         if sent.overlaps(Types::OBJECT) {
@@ -127,10 +126,7 @@ impl<'a> Level<'a> {
     }
 
     pub fn word(self, for_requests: &'static str, for_responses: &'static str) -> &'static str {
-        match self.direction {
-            Direction::Request => for_requests,
-            Direction::Response => for_responses,
-        }
+        if self.direction == Direction::Request { for_requests } else { for_responses }
     }
 }
 

@@ -162,20 +162,13 @@ impl<'a> Rules<'a, '_> {
                 covers(other, media_type) || (direction == Direction::Response && covers(media_type, other))
             };
             let wildcard = || new.iter().rev().find(|(other, _)| fits(other)).map(|(_, schema)| schema);
-            match new.get(media_type).or_else(wildcard) {
-                None => self.outcome.add(subject, &format!("lost the media type {}", quote(media_type)))?,
-                Some(successor) if old.len() == 1 => {
-                    self.schemas.queue(subject.to_owned(), direction, *schema, *successor)?
-                }
-                Some(successor) => {
-                    self.schemas.queue(
-                        format!("{subject} as {}", quote(media_type)),
-                        direction,
-                        *schema,
-                        *successor,
-                    )?;
-                }
-            }
+            let Some(successor) = new.get(media_type).or_else(wildcard) else {
+                self.outcome.add(subject, &format!("lost the media type {}", quote(media_type)))?;
+                continue;
+            };
+            let subject =
+                if old.len() == 1 { subject.to_owned() } else { format!("{subject} as {}", quote(media_type)) };
+            self.schemas.queue(subject, direction, *schema, *successor)?;
         }
         Ok(())
     }

@@ -72,12 +72,8 @@ impl<'a> Schemas<'a> {
         old: Option<Node<'a>>,
         new: Option<Node<'a>>,
     ) -> Result<()> {
-        self.push(Pair {
-            place: ValueLocation::new(subject),
-            direction,
-            old: Vec::from_iter(old),
-            new: Vec::from_iter(new),
-        })
+        let [old, new] = [old, new].map(Vec::from_iter);
+        self.push(Pair { place: ValueLocation::new(subject), direction, old, new })
     }
 
     pub fn compare_queued(&mut self, outcome: &mut Outcome) -> Result<()> {
@@ -184,13 +180,8 @@ fn distance<'a>(level: Level<'a>, sent: &Shape<'a>, taken: &Shape<'a>) -> Result
 
 fn describe(variant: &Shape) -> String {
     let types = variant.types.describe();
-    let members: Vec<_> = variant
-        .values
-        .iter()
-        .flatten()
-        .map(|(value, _)| value.as_str())
-        .chain(variant.properties.keys().copied())
-        .collect();
+    let values = variant.values.iter().flatten().map(|(value, _)| value.as_str());
+    let members: Vec<_> = values.chain(variant.properties.keys().copied()).collect();
     match variant.name.filter(|_| !variant.is_unnamed_option) {
         Some(name) => format!("the {types} variant {}", quote(name)),
         None if members.is_empty() => format!("the {types} variant"),

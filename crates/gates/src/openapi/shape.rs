@@ -23,14 +23,14 @@ const ANNOTATIONS: [&str; 10] = [
 ];
 
 /// A set of JSON types. A number is an integer or a fraction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Types(u8);
 
 impl Types {
     pub const NONE: Self = Self(0);
     pub const NULL: Self = Self(1);
     const BOOLEAN: Self = Self(2);
-    pub const INTEGER: Self = Self(4);
+    const INTEGER: Self = Self(4);
     pub const NUMBER: Self = Self(4 | 8);
     pub const STRING: Self = Self(16);
     pub const ARRAY: Self = Self(32);
@@ -134,7 +134,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Shape<'a> {
     /// The name of the shared schema that this one merely refers to.
     pub name: Option<&'a str>,
@@ -159,22 +159,8 @@ pub struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub fn new(documents: &Documents<'a>, name: Option<&'a str>, parts: Parts<'a>) -> Result<Self> {
-        let mut shape = Self {
-            name,
-            is_unnamed_option: false,
-            identity: Vec::new(),
-            types: Types::ANY,
-            values: None,
-            constraints: Constraints::default(),
-            properties: BTreeMap::new(),
-            required: BTreeSet::new(),
-            is_closed: false,
-            other_properties: Vec::new(),
-            items: Vec::new(),
-            leading_items: BTreeMap::new(),
-            out_of_reach: parts.out_of_reach.clone(),
-            weight: 1,
-        };
+        let out_of_reach = parts.out_of_reach.clone();
+        let mut shape = Self { name, types: Types::ANY, out_of_reach, weight: 1, ..Self::default() };
         let steps_before = documents.budget.spent();
         for &node in &parts.nodes {
             documents.budget.spend(8)?;
