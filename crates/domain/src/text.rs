@@ -17,6 +17,11 @@ pub fn clip(text: &str, limit: usize) -> String {
 
 /// The whole sentences and lines that fit in about `limit` bytes, and a notice if there was more.
 pub fn whole_sentences(text: &str, limit: usize) -> String {
+    cut_at_sentence(text, limit, "\n[The rest is left out.]")
+}
+
+/// As [`whole_sentences`], with another notice.
+pub fn cut_at_sentence(text: &str, limit: usize, notice: &str) -> String {
     let text = text.trim();
     if text.len() <= limit {
         return text.to_owned();
@@ -27,7 +32,7 @@ pub fn whole_sentences(text: &str, limit: usize) -> String {
     };
     // A line of wrapped prose ends in mid-sentence, so the end of a line is only the second choice.
     let end = last(&[". ", ".\n", "? ", "! ", "。", "\n\n", "\n- "]).or_else(|| last(&["\n"])).or_else(|| last(&[" "]));
-    format!("{}\n[The rest is left out.]", start[..end.unwrap_or(start.len())].trim_end_matches(['-', ' ', '\n']))
+    format!("{}{notice}", start[..end.unwrap_or(start.len())].trim_end_matches(['-', ' ', '\n']))
 }
 
 pub fn one_line(text: &str, limit: usize) -> String {
@@ -74,4 +79,25 @@ pub fn line_of(text: &str, span: Option<std::ops::Range<usize>>) -> usize {
 /// Editors on Windows start a file with a byte-order mark and end its lines with CRLF.
 pub fn as_typed(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_description_is_cut_at_the_best_place_in_the_second_half() {
+        let cases = [
+            ("a sentence", "This is whole. This one is not.", "This is whole."),
+            ("a sentence before a later line", "This is whole. A\nwrapped line", "This is whole."),
+            ("an item of a list", "- the first\n- the second item", "- the first"),
+            ("a line", "the first line\nthe second line", "the first line"),
+            ("a word, if the sentence ends too early", "No. Then a long sentence follows.", "No. Then a long"),
+            ("a character", "文文文文文文文文文文", "文文文文文文"),
+        ];
+        for (case, text, kept) in cases {
+            assert_eq!(whole_sentences(text, 20), format!("{kept}\n[The rest is left out.]"), "{case}");
+        }
+        assert_eq!(whole_sentences(" This one just fits!!\n", 20), "This one just fits!!");
+    }
 }

@@ -162,19 +162,20 @@ impl Checkout {
         paths: &[String],
         max_bytes: usize,
     ) -> Result<BTreeMap<String, Vec<u8>>> {
-        let stored = |commit: &str| self.repository.read_files(commit, paths, max_bytes);
-        let mut files = match (side, &self.after) {
-            (Side::After, After::Commit(head)) => return Ok(stored(head)?),
-            (Side::Before, _) => return Ok(stored(&self.merge_base)?),
-            (Side::After, _) => stored(&self.merge_base)?,
-        };
-        for path in paths.iter().filter(|path| changed.contains(path)) {
-            files.remove(path);
-            let bytes =
-                if let After::WorkTree = self.after { self.on_disk(path, max_bytes) } else { tree.patched_file(path) };
-            files.extend(bytes.map(|bytes| (path.clone(), bytes)));
+        let stored = |commit: &str, paths: &[String]| self.repository.read_files(commit, paths, max_bytes);
+        match (side, &self.after) {
+            (Side::Before, _) => Ok(stored(&self.merge_base, paths)?),
+            (Side::After, After::Commit(head)) => Ok(stored(head, paths)?),
+            (Side::After, after) => {
+                let (edited, others): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| changed.contains(path));
+                let read = |path: &str| match after {
+                    After::WorkTree => self.on_disk(path, max_bytes),
+                    _ => tree.patched_file(path),
+                };
+                let edited = edited.into_iter().filter_map(|path| read(&path).map(|bytes| (path, bytes)));
+                Ok(stored(&self.merge_base, &others)?.into_iter().chain(edited).collect())
+            }
         }
-        Ok(files)
     }
 
     /// Reads from the work tree. That is safe only for a path that git itself has listed as changed.

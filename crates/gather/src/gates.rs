@@ -77,12 +77,11 @@ fn load_images<'a>(batch: &[&'a FileDiff], read: Reader<'a>) -> Result<impl Iter
 }
 
 fn load<'a>(files: &[&'a FileDiff], axis: &str, read: Reader, max_bytes: usize) -> Result<Vec<(&'a FileDiff, Loaded)>> {
-    let old_name = |file: &FileDiff| file.path_before().clone();
-    let before = read(Side::Before, &files.iter().map(|file| old_name(file)).collect::<Vec<_>>(), max_bytes)?;
+    let before = read(Side::Before, &files.iter().map(|it| it.path_before().clone()).collect::<Vec<_>>(), max_bytes)?;
     let mut after = read(Side::After, &files.iter().map(|file| file.path.clone()).collect::<Vec<_>>(), max_bytes)?;
     let both = |file: &'a FileDiff| {
         let (is_new, is_gone) = (matches!(file.change, Change::Added | Change::Copied), file.change == Change::Deleted);
-        let before = before.get(&old_name(file)).filter(|_| !is_new).cloned();
+        let before = before.get(file.path_before()).filter(|_| !is_new).cloned();
         let after = after.remove(&file.path).filter(|_| !is_gone);
         let why = if (before.is_none() && !is_new) || (after.is_none() && !is_gone) {
             "The whole file is not at hand. Review it in a checkout, or approve it."

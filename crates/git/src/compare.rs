@@ -55,7 +55,7 @@ impl Repository {
         self.prefetch_between(&merge_base, &head.id, &[])?;
         let scratch = Scratch::new(self)?;
         let files = diff(&scratch, &merge_base, &head.id)?;
-        let (title, commits) = self.messages(&scratch, [&base.id, &head.id], &files)?;
+        let (title, commits) = self.messages(&scratch, [&base.id, &head.id], &files, false)?;
         let (head_time, ancestors) = self.lineage(&head.id)?;
         let branch = self.branch(&head.name);
         let (base, head) = (base.id, head.id);
@@ -84,7 +84,7 @@ impl Repository {
         comparison.files = diff(&scratch, parent.unwrap_or(self.empty_tree()), snapshot)?;
         if let Some(head) = committed_head {
             (comparison.title, comparison.commits) =
-                self.messages(&scratch, [&comparison.base, &head], &comparison.files)?;
+                self.messages(&scratch, [&comparison.base, &head], &comparison.files, true)?;
         }
         Ok(comparison)
     }

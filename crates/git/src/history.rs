@@ -25,7 +25,7 @@ impl Repository {
         if ranges.is_empty() {
             return Vec::new();
         }
-        let Ok(commit) = self.resolve(commit) else { return Vec::new() };
+        let Ok(commit) = self.id_of(commit) else { return Vec::new() };
         let blame = self
             .git("blame")
             .args(["--incremental", "--no-textconv", "--no-ignore-revs-file", "--encoding=UTF-8"])

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use reviewfleet_domain::paths::{file_name, folder};
 
+use crate::trees::join;
 use crate::{Error, Repository};
 
 impl Repository {
@@ -15,8 +16,7 @@ impl Repository {
         let places = homes.into_iter().flat_map(|home| {
             let home: String =
                 home.chars().flat_map(|c| ["*?[\\".contains(c).then_some('\\'), Some(c)]).flatten().collect();
-            ["yaml", "yml", "json"]
-                .map(|extension| format!(":(top){home}{}*.{extension}", if home.is_empty() { "" } else { "/" }))
+            ["*.yaml", "*.yml", "*.json"].map(|name| format!(":(top){}", join(&home, name.as_bytes())))
         });
         let places: Vec<String> = places.collect();
         self.prefetch(commit, &places)?;

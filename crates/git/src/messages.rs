@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use bstr::ByteSlice;
 use reviewfleet_diff::FileDiff;
 use reviewfleet_domain::change::CommitMessage;
+use reviewfleet_domain::text::{cut_at_sentence, take_room};
 use reviewfleet_redact::redact_text;
 
 use crate::scratch::Scratch;
@@ -19,6 +20,7 @@ const MAX_REDACTED_BYTES: usize = 64_000;
 /// These two limits apply to all commits together.
 const MESSAGES_BYTES: usize = 100_000;
 const PATHS_BYTES: usize = 2 << 20;
+const CUT_NOTICE: &str = " […]";
 
 impl Repository {
     /// The title and the commits. The oldest commit gives the title, so that later pushes keep it. Merges are left out,
@@ -28,6 +30,7 @@ impl Repository {
         scratch: &Scratch,
         [base, head]: [&str; 2],
         files: &[FileDiff],
+        has_uncommitted: bool,
     ) -> Result<(String, Vec<CommitMessage>), Error> {
         let output = self
             .git("rev-list")
@@ -38,16 +41,23 @@ impl Repository {
         // A record without its end was cut, perhaps within a secret.
         let records = output.split_inclusive('\0').filter_map(|record| record.strip_suffix('\0'));
         let newest_first: Vec<_> = records.filter_map(|record| record.trim_start().split_once(' ')).collect();
-        let Some((_, oldest)) = newest_first.last() else { return Ok(Default::default()) };
-        let title = cut(cleaned(oldest).lines().next().unwrap_or_default(), MAX_TITLE_BYTES);
+        let Some((&(oldest_id, oldest), newer)) = newest_first.split_last() else { return Ok(Default::default()) };
+        let oldest = cleaned(oldest);
+        let title = cut_at_sentence(oldest.lines().next().unwrap_or_default(), MAX_TITLE_BYTES, CUT_NOTICE);
 
-        let mut touched = touched_files(scratch, newest_first.iter().map(|(id, _)| *id), files);
+        // A commit that is the whole change touches all of its files, so git need not be asked.
+        let mut touched = if newer.is_empty() && oldest_id == head && !has_uncommitted {
+            HashMap::new()
+        } else {
+            touched_files(scratch, newest_first.iter().map(|(id, _)| *id), files)
+        };
         let (mut commits, mut room, mut room_for_paths) = (Vec::new(), MESSAGES_BYTES, PATHS_BYTES);
-        for (id, message) in newest_first {
-            let message = cut(&cleaned(message), MAX_MESSAGE_BYTES);
-            let Some(left) = room.checked_sub(message.len()) else { break };
-            room = left;
-            let fits = |path: &&str| room_for_paths.checked_sub(path.len()).map(|left| room_for_paths = left).is_some();
+        for (id, message) in newer.iter().map(|&(id, message)| (id, cleaned(message))).chain([(oldest_id, oldest)]) {
+            let message = cut_at_sentence(&message, MAX_MESSAGE_BYTES, CUT_NOTICE);
+            if !take_room(&mut room, message.len()) {
+                break;
+            }
+            let fits = |path: &&str| take_room(&mut room_for_paths, path.len());
             // If nothing is known of a commit's files, its message may concern any of them.
             let all = || files.iter().map(|file| file.path.as_str()).collect();
             let paths = touched.remove(id).unwrap_or_else(all).into_iter().take_while(fits).map(String::from).collect();
@@ -85,16 +95,4 @@ fn cleaned(message: &str) -> String {
     let text = redact_text(&message[..message.floor_char_boundary(MAX_REDACTED_BYTES)]);
     let lines: Vec<_> = text.lines().filter(|line| !line.starts_with("(cherry picked from commit ")).collect();
     lines.join("\n").trim().to_owned()
-}
-
-/// Keeps whole sentences, paragraphs and items of a list. Only a text that starts with none of them is cut at a word.
-fn cut(text: &str, limit: usize) -> String {
-    if text.len() <= limit {
-        return text.to_owned();
-    }
-    let start = &text[..text.floor_char_boundary(limit)];
-    let sentence = [". ", ".\n", "! ", "? ", "。"].iter().filter_map(|end| Some(start.rfind(end)? + end.len()));
-    let paragraph = ["\n\n", "\n- ", "\n* "].iter().filter_map(|next| start.rfind(next));
-    let end = sentence.chain(paragraph).max().or_else(|| start.rfind(char::is_whitespace)).unwrap_or(start.len());
-    format!("{} […]", start[..end].trim_end())
 }

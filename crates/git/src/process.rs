@@ -1,6 +1,6 @@
 //! Runs git with an environment that cannot redirect it or make it start other programs.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -65,7 +65,7 @@ impl Git {
         Self::with_settings(folder, name, &[])
     }
 
-    pub fn with_settings(folder: &Path, name: &'static str, settings: &[OsString]) -> Self {
+    pub fn with_settings(folder: &Path, name: &'static str, settings: &[String]) -> Self {
         let mut command = Command::new("git");
         for (variable, _) in std::env::vars_os() {
             let text = variable.to_string_lossy();

@@ -60,9 +60,8 @@ impl Repository {
         let git = self.git("for-each-ref").args(["--format=%(refname) %(objectname)"]);
         let listing = git.args(DEFAULT_BRANCHES).text()?;
         let known = DEFAULT_BRANCHES.iter().find_map(|wanted| {
-            let (name, id) =
-                listing.lines().filter_map(|line| line.split_once(' ')).find(|(name, _)| name == wanted)?;
-            Some(NamedCommit { name: name.splitn(3, '/').last()?.to_owned(), id: id.to_owned() })
+            let id = listing.lines().find_map(|line| line.strip_prefix(wanted)?.strip_prefix(' '))?;
+            Some(NamedCommit { name: wanted.splitn(3, '/').last()?.to_owned(), id: id.to_owned() })
         });
         // In a bare repository, HEAD is the default branch.
         let declared = if self.has_work_tree { None } else { self.named("HEAD").ok() };

@@ -1,7 +1,5 @@
 //! Fetches from a remote without leaving its URL or its credentials in a file or on a command line.
 
-use std::ffi::OsString;
-
 use reviewfleet_domain::remote::{is_commit_id, normalize_url};
 use reviewfleet_domain::{Error, ErrorKind, Result, text};
 
@@ -30,7 +28,6 @@ impl Remote {
             settings.extend(["-c".into(), format!("http.{}.followRedirects=false", self.url)]);
         }
         let header = format!("Authorization: {}", self.authorization.as_deref().unwrap_or_default());
-        let settings: Vec<OsString> = settings.into_iter().map(OsString::from).collect();
         Git::with_settings(repository.root(), command, &settings)
             .reaching(repository.network())
             .env("REVIEWFLEET_GIT_URL", &self.url)

@@ -1,6 +1,5 @@
 //! Finds a repository and says which one it is.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -91,7 +90,7 @@ impl Repository {
         self.git_with_settings(name, &[])
     }
 
-    pub(crate) fn git_with_settings(&self, name: &'static str, settings: &[OsString]) -> Git {
+    pub(crate) fn git_with_settings(&self, name: &'static str, settings: &[String]) -> Git {
         let git = Git::with_settings(&self.root, name, settings);
         if self.is_offline {
             git.env("GIT_ALLOW_PROTOCOL", "")

@@ -3,7 +3,6 @@
 //! Git only lists the files. They are read here, since `git add` would pass them through the filters and encodings
 //! that the change's own attributes choose.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
@@ -87,11 +86,11 @@ impl Repository {
     }
 
     /// Git reads a file that is as new as the index, and would run its filter. Nothing turns off all filters at once.
-    fn settings_against_filters(&self) -> Result<Vec<OsString>, Error> {
+    fn settings_against_filters(&self) -> Result<Vec<String>, Error> {
         let git = self.git("config").args(["--name-only", "--get-regexp", r"^filter\..*\.(clean|process|required)$"]);
         let names = git.optional_text()?.unwrap_or_default();
         // Unlike `-c`, this takes a name with `=` in it.
-        Ok(names.lines().map(|name| format!("--config-env={name}=REVIEWFLEET_NOTHING").into()).collect())
+        Ok(names.lines().map(|name| format!("--config-env={name}=REVIEWFLEET_NOTHING")).collect())
     }
 }
 

@@ -111,6 +111,28 @@ fn a_commit_names_only_files_of_the_change_and_by_their_last_names() {
 }
 
 #[test]
+fn a_single_commit_does_not_name_uncommitted_files() {
+    let repo = Fixture::on_topic(&[]);
+    repo.commit("Add a", &[("a", "1\n")]);
+    repo.write("b", "2\n");
+    let change = repo.open().compare(&Range::Uncommitted { base: Some("main".into()) }).unwrap();
+    assert_eq!((change.files.len(), &change.commits[0].paths), (2, &strings(&["a"])));
+}
+
+#[test]
+fn in_a_treeless_clone_each_message_may_concern_any_file() {
+    let origin = Fixture::on_topic(&[("start", "0\n")]);
+    origin.commit("Add a\n\nBecause.", &[("a", "1\n")]);
+    origin.commit("Add b", &[("b", "2\n")]);
+    origin.git(&["config", "uploadpack.allowFilter", "true"]);
+    let clone = Fixture::made_by(&["clone", "--bare", "--filter=tree:0", &origin.url()]);
+    let change = clone.open().compare(&range("main", "topic")).unwrap();
+    let commits: Vec<_> = change.commits.iter().map(|it| (&*it.message, it.paths.join(" "))).collect();
+    assert_eq!(commits, [("Add a\n\nBecause.", "a b".to_owned()), ("Add b", "a b".to_owned())]);
+    assert_eq!(change.title, "Add a");
+}
+
+#[test]
 fn long_messages_end_with_a_whole_sentence_and_the_newest_are_kept() {
     let repo = Fixture::on_topic(&[]);
     for number in 0..30 {

@@ -44,3 +44,17 @@ fn a_log_is_read_from_its_oldest_commit() {
     assert_eq!(outline(&files), ["a.py Modified Text +1 -1", "b.py Added Text +1 -0"]);
     assert_eq!(files, repo.committed().files);
 }
+
+#[test]
+fn a_series_with_crlf_equals_the_range() {
+    let repo = Fixture::on_topic(&[("converted", "a\nb\n"), ("windows", "a\r\nb\r\nc\r\n")]);
+    repo.commit("One", &[("converted", "a\r\nb\r\n"), ("windows", "a\r\nB\r\nc\r\n")]);
+    repo.commit("Two", &[("converted", "a\r\nc\r\n"), ("windows", "a\r\nB\r\nC\r\n")]);
+    let expected = repo.committed().files;
+    assert_eq!(outline(&expected), ["converted Modified Text +1 -1", "windows Modified Text +2 -2"]);
+    assert_eq!(expected[0].remarks(), ["line endings changed from LF to CRLF"]);
+
+    let series = String::from_utf8(repo.git_bytes(&["format-patch", "--stdout", "main"])).unwrap();
+    assert_eq!(by_path(series.as_bytes()), expected);
+    assert_eq!(by_path(series.replace('\n', "\r\n").as_bytes()), expected, "saved with CRLF");
+}
