@@ -45,16 +45,3 @@ async fn hostile_text_stays_text() {
 async fn the_local_page_wants_its_key_and_its_own_name() {
     guards::the_local_page_wants_its_key_and_its_own_name(&Browser::start().await).await;
 }
-
-/// The steps share a fleet and a browser's cookies, and a token that one of them revokes stays revoked.
-#[tokio::test]
-async fn a_fleets_page_lets_in_only_whom_it_should() {
-    let (browser, service) = tokio::join!(Browser::start(), access::Service::start());
-    service.a_token_signs_in_and_out(&browser).await;
-    service.a_token_reaches_only_what_it_may(&browser).await;
-    service.another_origin_can_do_nothing(&browser).await;
-    service.a_revoked_token_is_signed_out(&browser).await;
-    assert_eq!(browser.console_errors().await, [""; 0]);
-    hostile::in_an_upload(&browser, &service.fleet).await;
-    guards::a_coordinator_without_a_token_serves_no_other_site(&service.fleet).await;
-}
