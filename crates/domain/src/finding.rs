@@ -168,6 +168,12 @@ impl Finding {
         self.line().map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
     }
 
+    /// Its own place first, each with the lines that the fix puts there.
+    pub fn places(&self) -> impl Iterator<Item = (&str, &Anchor, Option<&str>)> {
+        let own = self.anchor.iter().map(|anchor| (&*self.path, anchor, self.replacement.as_deref()));
+        own.chain(self.other_places.iter().map(|place| (&*place.path, &place.anchor, place.replacement.as_deref())))
+    }
+
     pub fn opinions(&self) -> impl Iterator<Item = &Opinion> {
         std::iter::once(&self.opinion).chain(&self.seconds)
     }

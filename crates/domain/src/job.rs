@@ -127,6 +127,9 @@ pub struct ContextCode {
     /// The position of the piece that it helps to read.
     pub piece: usize,
     pub code: FileDiff,
+    /// The name that links it to the change. Empty for the rest of a changed file.
+    #[serde(default)]
+    pub symbol: String,
     /// It is from a changed file that this round does not read.
     pub covered: bool,
 }

@@ -83,7 +83,12 @@ pub fn find(line: &str, syntax: Syntax, secrets: &mut Vec<Secret>) {
         };
         if let Some((offset, value)) = assignment.secret(rest, syntax) {
             let kind = if is_password { "password" } else { "secret" };
-            let label = (!tokens::is_example(value) && !values::is_sequence(value)).then_some(Label::guessed(kind));
+            // Programs put a word such as `custom-headers` in a password's place, to mark another way to sign in.
+            let is_marker =
+                is_password && matches!(operator, b"==" | b"===" | b"!=" | b"!==") && values::is_two_words(value);
+            let label =
+                if is_marker { Label { public: true, ..Label::guessed("marker") } } else { Label::guessed(kind) };
+            let label = (!tokens::is_example(value) && !values::is_sequence(value)).then_some(label);
             secrets.push(Secret { span: from + offset..from + offset + value.len(), label });
             from += offset + value.len();
         }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use regex::bytes::Regex;
+use reviewfleet_domain::paths;
 
 use crate::line::compile;
 use crate::{Excerpt, Secret, values};
@@ -81,6 +82,8 @@ pub fn mark(excerpt: &Excerpt, index: usize, secrets: &mut [Secret]) {
             is_firebase(name).then_some("Firebase web key")
         } else if is_anonymous_token(value) {
             Some("token of the anonymous role")
+        } else if values::is_sequence(value) && paths::is_test(excerpt.path) {
+            Some("made-up value in a test")
         } else if label.certain || label.public {
             None
         } else if PLAIN_KEY_NAME.is_match(name.as_bytes()) && SITE_SETTINGS.is_match(excerpt.path.as_bytes()) {

@@ -69,6 +69,12 @@ pub fn is_sequence(value: &str) -> bool {
     value.len() >= 16 && ["123456789", "abcdefghi", "a1b2c3d4e5", "1a2b3c4d5e"].iter().any(|run| value.contains(run))
 }
 
+/// Two words in lower case, joined by a hyphen.
+pub fn is_two_words(value: &str) -> bool {
+    let is_word = |part: &str| part.bytes().all(|byte| byte.is_ascii_lowercase()) && is_words(part);
+    value.split_once('-').is_some_and(|(first, second)| is_word(first) && is_word(second))
+}
+
 pub fn is_hex(value: &str) -> bool {
     value.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -110,8 +110,12 @@ pub(crate) fn system(pass: &str, model: &ModelSpec, Briefing { language, lacks_r
 
 /// Diffs as a model reads them.
 pub(crate) fn code<'a>(files: impl IntoIterator<Item = &'a FileDiff>) -> String {
+    code_after(None, files)
+}
+
+/// A file's name is not repeated if it is that of the `last` one.
+pub(crate) fn code_after<'a>(mut last: Option<&'a FileDiff>, files: impl IntoIterator<Item = &'a FileDiff>) -> String {
     let mut code = String::new();
-    let mut last: Option<&FileDiff> = None;
     for file in files {
         let path = file.path.replace('\n', "\\n");
         let _ = match (file.change, &file.old_path) {

@@ -58,7 +58,7 @@ impl Coordinator {
         }
         // Only what a worker has asked for is stored, so a client cannot fill the store with answers.
         let request = LookupRequest { review: review.at, lookup };
-        if self.state.open_lookups().await?.contains(&request) {
+        if self.state.is_lookup_open(&request).await? {
             self.state.close_lookup(&request, Some(&found)).await?;
         }
         Ok(())

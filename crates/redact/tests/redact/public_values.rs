@@ -36,6 +36,12 @@ fn public_values_are_hidden_and_told_from_secrets() {
         ("a.py", "+DEMO = \"«ghp_<a36>»\"  # gitleaks:allow", true),
         ("a.py", "+password = \"«<a16>»\"  # pragma: allowlist secret", true),
         ("a.py", " # pragma: allowlist nextline secret\n-DEMO = None\n+DEMO = \"«ghp_<a36>»\"", true),
+        ("a.php", "+if ($auth['password'] === '«custom-headers»') {", true),
+        ("a.php", "+if ($auth['password'] === '«custom-headers7»') {", false),
+        ("a.php", "+$auth['password'] = '«custom-headers»';", false),
+        ("tests/a_test.py", "+TOKEN = \"«ghp_1234567890<a26>»\"", true),
+        ("tests/a_test.py", "+TOKEN = \"«ghp_<a36>»\"", false),
+        ("a.py", "+TOKEN = \"«ghp_1234567890<a26>»\"", false),
         ("a.py", " # gitleaks:allow\n+DEMO = \"«ghp_<a36>»\"", false),
     ];
     let mut rng = fastrand::Rng::with_seed(1);

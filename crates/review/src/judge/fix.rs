@@ -6,10 +6,7 @@ use reviewfleet_diff::LineKind;
 use reviewfleet_domain::finding::Finding;
 
 pub fn patch(finding: &Finding) -> String {
-    let own = finding.anchor.iter().map(|anchor| (&finding.path, anchor, &finding.replacement));
-    let others = finding.other_places.iter().map(|place| (&place.path, &place.anchor, &place.replacement));
-    let mut edits: Vec<_> =
-        own.chain(others).filter_map(|(path, anchor, new)| Some((path, anchor, new.as_ref()?))).collect();
+    let mut edits: Vec<_> = finding.places().filter_map(|(path, anchor, new)| Some((path, anchor, new?))).collect();
     edits.sort_by_key(|(path, anchor, _)| (*path, anchor.line));
 
     let mut patch = String::new();

@@ -58,9 +58,7 @@ fn other_place(claimed: &ClaimedPlace, files: &[&FileDiff]) -> Option<OtherPlace
 }
 
 fn overlaps_a_place(new: &OtherPlace, finding: &Finding) -> bool {
-    let others = finding.other_places.iter().map(|place| (&place.path, &place.anchor));
-    let mut places = finding.anchor.iter().map(|anchor| (&finding.path, anchor)).chain(others);
-    places.any(|(path, anchor)| *path == new.path && anchor.distance(&new.anchor) == Some(0))
+    finding.places().any(|(path, anchor, _)| path == new.path && anchor.distance(&new.anchor) == Some(0))
 }
 
 /// The position of the file that a place is in, and its lines there.

@@ -6,6 +6,8 @@ use reviewfleet_domain::job::{Chunk, ContextCode, RuleFile};
 use reviewfleet_domain::paths::file_name;
 use reviewfleet_domain::text;
 
+use super::seen::Seen;
+
 /// A file's diff is shown whole up to this size, and beyond it in the parts that are near a claim.
 const PART_BYTES: usize = 6_000;
 const NEAR_LINES: u32 = 60;
@@ -15,7 +17,7 @@ const MAX_LOOKED_UP_BYTES: usize = 32_000;
 pub struct Evidence<'a> {
     pub code: Vec<FileDiff>,
     pub related: Vec<&'a FileDiff>,
-    pub looked_up: Vec<&'a FileDiff>,
+    pub looked_up: Vec<FileDiff>,
     pub rules: Vec<&'a RuleFile>,
 }
 
@@ -71,10 +73,8 @@ impl<'a> Evidence<'a> {
             shown.append(&mut parts);
         }
         let related = chunk.context.iter().filter(|context| {
-            // A heading names the symbol in its second word, as in "defines total".
-            let symbol = context.code.hunks.first().and_then(|hunk| hunk.heading.split([' ', ';']).nth(1));
-            let is_about_claim =
-                symbol.is_some_and(|symbol| said.contains(symbol)) && goes_with(context, chunk, &shown);
+            let names_symbol = !context.symbol.is_empty() && said.contains(&context.symbol);
+            let is_about_claim = names_symbol && goes_with(context, chunk, &shown);
             is_near(&context.code) || is_named(&context.code.path) || is_about_claim
         });
         let related: Vec<&FileDiff> = related.map(|context| &context.code).collect();
@@ -86,13 +86,19 @@ impl<'a> Evidence<'a> {
         let mut room = (room.saturating_sub(used) / 2).min(MAX_LOOKED_UP_BYTES);
         let mut by_relevance: Vec<&FileDiff> = looked_up.iter().collect();
         by_relevance.sort_by_key(|file| (!is_near(file), !is_named(&file.path)));
-        let mut kept: Vec<&FileDiff> = Vec::new();
+        let (mut kept, mut seen) = (Vec::new(), Seen::of(shown.iter().chain(related.iter().copied())));
         for file in by_relevance {
-            if !kept.contains(&file) && text::take_room(&mut room, file.size()) {
-                kept.push(file);
+            let unseen = seen.subtract_from(file).code;
+            if !unseen.hunks.is_empty() && !kept.contains(&unseen) && text::take_room(&mut room, unseen.size()) {
+                seen.add(&unseen);
+                kept.push(unseen);
             }
         }
         Self { code: shown, related, looked_up: kept, rules }
+    }
+
+    pub fn all_code(&self) -> Vec<&FileDiff> {
+        self.code.iter().chain(self.related.iter().copied()).chain(&self.looked_up).collect()
     }
 }
 
@@ -102,11 +108,9 @@ fn goes_with<'f>(context: &ContextCode, chunk: &Chunk, files: impl IntoIterator<
 }
 
 fn is_near(claim: &Finding, part: &FileDiff) -> bool {
-    let others = claim.other_places.iter().map(|place| (&place.path, &place.anchor));
-    let mut places = claim.anchor.iter().map(|anchor| (&claim.path, anchor)).chain(others);
-    places.any(|(path, anchor)| {
+    claim.places().any(|(path, anchor, _)| {
         let mut numbers =
             part.numbered().map(|line| if anchor.kind == LineKind::Removed { line.old } else { line.new });
-        *path == part.path && numbers.any(|number| number.abs_diff(anchor.line) <= NEAR_LINES)
+        path == part.path && numbers.any(|number| number.abs_diff(anchor.line) <= NEAR_LINES)
     })
 }

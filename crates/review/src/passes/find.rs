@@ -102,7 +102,9 @@ impl Finder<'_> {
         begun: Option<Begun>,
     ) -> BoxFuture<'a, Read> {
         async move {
-            let mut answer = lookups::ask_with_lookups(ask, &self.prompt(portions), begun, false).await;
+            let own = portions.iter().map(|(_, diff)| diff);
+            let shown: Vec<&FileDiff> = own.chain(self.context_code(portions).map(|context| &context.code)).collect();
+            let mut answer = lookups::ask_with_lookups(ask, &self.prompt(portions), &shown, begun, false).await;
             let mut notes = Vec::new();
             if let (Err(NoAnswer::TooBig { why, cut_off, prompt }), true) = (&answer, splits < MAX_SPLITS) {
                 let path = &portions[0].1.path;
@@ -111,7 +113,8 @@ impl Finder<'_> {
                     let note = format!("The chunk at {path} was split in two: {why}.");
                     return reads.into_iter().fold(Read { notes: vec![note], ..Read::default() }, Read::and);
                 }
-                let second = lookups::ask_with_lookups(ask, &self.last_try(portions, *cut_off), None, false).await;
+                let (last_try, own) = (self.last_try(portions, *cut_off), &shown[..portions.len()]);
+                let second = lookups::ask_with_lookups(ask, &last_try, own, None, false).await;
                 match &second {
                     Ok(_) if !cut_off => notes.push(format!("{path} was read without rules or related code: {why}.")),
                     // The next run may have more room, and should then not start with the lesser prompt.
@@ -191,7 +194,12 @@ impl Read {
         self.notes.extend(other.notes);
         self.flagged.extend(other.flagged);
         self.looked_up.extend(other.looked_up);
-        self.overview = self.overview.or(other.overview);
+        // Each half of a chunk that was split sums up only itself.
+        self.overview = self.overview.into_iter().chain(other.overview).reduce(|mut first, second| {
+            first.summary = format!("{} {}", first.summary, second.summary);
+            first.walkthrough.extend(second.walkthrough);
+            first
+        });
         self.halted |= other.halted;
         self
     }

@@ -7,6 +7,7 @@ use reviewfleet_domain::lookup::{Found, Lookup, LookupKind};
 use reviewfleet_domain::{json, text};
 
 use super::asking::{self, Answer, NoAnswer};
+use super::seen::{Seen, Unseen};
 use super::{Ask, Begun};
 use crate::answer;
 use crate::prompt::{self, MAX_LOOKUP_TURNS, MAX_LOOKUPS_A_TURN, Prompt};
@@ -19,10 +20,11 @@ const FRAME_BYTES: usize = 1_200;
 const RESULT_BYTES: usize = 400;
 
 /// Returns the final answer, and the present code that was looked up on the way. If the prompt `is_unsplittable`, an
-/// answer that is cut off is asked for once more.
+/// answer that is cut off is asked for once more. `shown` is the code that the prompt holds.
 pub async fn ask_with_lookups(
     ask: &dyn Ask,
     opening: &Prompt,
+    shown: &[&FileDiff],
     mut begun: Option<Begun>,
     is_unsplittable: bool,
 ) -> Result<(Answer, Vec<FileDiff>), NoAnswer> {
@@ -30,7 +32,7 @@ pub async fn ask_with_lookups(
     let (mut asked, mut code) = (Vec::<Lookup>::new(), Vec::new());
     // Each turn only adds to this text, so that the provider's cache can serve the turns before it.
     let (mut prompt, mut so_far) = (opening.clone(), opening.own.clone());
-    let mut turns_left = MAX_LOOKUP_TURNS;
+    let (mut turns_left, mut seen) = (MAX_LOOKUP_TURNS, None);
     loop {
         let answer = if is_unsplittable {
             asking::ask_unsplittable(ask, &prompt).await
@@ -52,10 +54,15 @@ pub async fn ask_with_lookups(
         let found = try_join_all(wanted.iter().map(|lookup| ask.look_up(lookup))).await?;
         let mut results = Vec::new();
         for (lookup, found) in wanted.iter().zip(found) {
-            let (result, shown) = describe(lookup, &found, &mut room);
-            results.push(result);
             // The base's lines are not there any more, so no finding can sit on them and none is refuted by them.
-            code.extend(shown.into_iter().filter(|_| lookup.kind != LookupKind::Base));
+            if lookup.kind == LookupKind::Base {
+                results.push(describe(lookup, &found, &mut Seen::default(), &mut room).0);
+                continue;
+            }
+            let seen = seen.get_or_insert_with(|| Seen::of(shown.iter().copied()));
+            let (result, passages) = describe(lookup, &found, seen, &mut room);
+            results.push(result);
+            code.extend(passages);
         }
         asked.extend(wanted);
         turns_left = if room < RESULT_BYTES { 0 } else { turns_left - 1 };
@@ -65,16 +72,28 @@ pub async fn ask_with_lookups(
     }
 }
 
-/// The text of one result, as far as it fits in `room`, and the code that this text shows.
-fn describe(lookup: &Lookup, found: &Found, room: &mut usize) -> (String, Vec<FileDiff>) {
+/// The text of one result, as far as it fits in `room`, and the passages that the prompt then shows.
+fn describe(lookup: &Lookup, found: &Found, seen: &mut Seen, room: &mut usize) -> (String, Vec<FileDiff>) {
     let heading = if lookup.kind == LookupKind::Base { "before the change" } else { "" };
-    let passages = found.passages.iter().map(|passage| passage.as_diff(heading, |_| true));
-    let shown: Vec<FileDiff> = passages.take_while(|diff| text::take_room(room, diff.size())).collect();
+    let (mut shown, mut code) = (Vec::new(), String::new());
+    for passage in found.passages.iter().map(|passage| passage.as_diff(heading, |_| true)) {
+        let Unseen { code: unseen, left_out } = seen.subtract_from(&passage);
+        let ranges: Vec<String> = left_out.iter().map(|lines| format!("{}-{}", lines.start(), lines.end())).collect();
+        let notice =
+            if ranges.is_empty() { String::new() } else { format!("Shown above: lines {}.\n", ranges.join(", ")) };
+        if !text::take_room(room, unseen.size() + notice.len()) {
+            break;
+        }
+        code += &prompt::code_after(shown.last(), [&unseen]);
+        code += &notice;
+        seen.add(&passage);
+        shown.push(passage);
+    }
     let note = text::whole_sentences(&found.note, MAX_NOTE_BYTES);
     let is_whole =
         shown.len() == found.passages.len() && text::take_room(room, note.len().saturating_sub(RESULT_BYTES / 2));
     let note = if is_whole { &note } else { "The rest does not fit in this prompt. A narrower lookup may." };
     let within = if lookup.within.is_empty() { String::new() } else { format!(" within {}", lookup.within) };
     let request = text::one_line(&format!("{} {}{within}", lookup.kind, lookup.target), 180);
-    (format!("{request}\n{}{note}", prompt::code(&shown)), shown)
+    (format!("{request}\n{code}{note}"), shown)
 }

@@ -9,6 +9,7 @@ mod chunk;
 mod evidence;
 mod find;
 mod lookups;
+mod seen;
 mod verify;
 mod whole;
 

@@ -141,7 +141,8 @@ impl Verifier<'_> {
     fn batches<'f>(&self, mut findings: &'f [&'f Finding]) -> Vec<&'f [&'f Finding]> {
         let mut batches = Vec::new();
         while !findings.is_empty() {
-            let fits = |&size: &usize| self.prompt(&findings[..size], self.code).bytes() <= prompt::room(self.model);
+            let prompt = |batch| self.prompt(batch, &self.evidence(batch, self.code));
+            let fits = |&size: &usize| prompt(&findings[..size]).bytes() <= prompt::room(self.model);
             let (batch, rest) = findings.split_at((2..=findings.len().min(BATCH)).rev().find(fits).unwrap_or(1));
             batches.push(batch);
             findings = rest;
@@ -157,14 +158,15 @@ impl Verifier<'_> {
         code: Vec<&'a FileDiff>,
     ) -> BoxFuture<'a, Vec<Outcome>> {
         async move {
-            let prompt = self.prompt(batch, &code);
+            let evidence = self.evidence(batch, &code);
+            let prompt = self.prompt(batch, &evidence);
             let own_code = |batch: &[&Finding]| -> Vec<&FileDiff> {
                 let is_own = |file: &&FileDiff| batch.iter().any(|finding| finding.path == file.path);
                 let own: Vec<&FileDiff> = code.iter().copied().filter(is_own).collect();
                 if own.is_empty() { code.clone() } else { own }
             };
             let can_shrink = batch.len() > 1 || own_code(batch).len() < code.len();
-            match lookups::ask_with_lookups(ask, &prompt, None, !can_shrink).await {
+            match lookups::ask_with_lookups(ask, &prompt, &evidence.all_code(), None, !can_shrink).await {
                 Ok((answer, looked_up)) => {
                     let mut rulings: Vec<Ruling> =
                         json::items(&answer.value["rulings"]).filter_map(answer::ruling).collect();
@@ -191,7 +193,15 @@ impl Verifier<'_> {
         .boxed()
     }
 
-    fn prompt(&self, batch: &[&Finding], code: &[&FileDiff]) -> Prompt {
+    fn evidence(&self, batch: &[&Finding], code: &[&FileDiff]) -> Evidence<'_> {
+        match self.earlier {
+            // A fix can be anywhere in what has changed.
+            true => Evidence::whole(code, self.chunk),
+            false => Evidence::for_claims(batch, code, self.chunk, self.looked_up, prompt::free_room(self.model)),
+        }
+    }
+
+    fn prompt(&self, batch: &[&Finding], evidence: &Evidence) -> Prompt {
         let candidate = |finding: &&Finding| {
             context! {
                 title => finding.title,
@@ -202,18 +212,13 @@ impl Verifier<'_> {
             }
         };
         let candidates: Vec<_> = batch.iter().map(candidate).collect();
-        let evidence = match self.earlier {
-            // A fix can be anywhere in what has changed.
-            true => Evidence::whole(code, self.chunk),
-            false => Evidence::for_claims(batch, code, self.chunk, self.looked_up, prompt::free_room(self.model)),
-        };
         let shared = context! {
             intent => self.briefing.intent,
             commits => self.chunk.commits,
             rules => evidence.rules,
-            related => prompt::code(evidence.related),
+            related => prompt::code(evidence.related.iter().copied()),
             may_flag => false,
-            looked_up => prompt::code(evidence.looked_up),
+            looked_up => prompt::code(&evidence.looked_up),
             code => prompt::code(&evidence.code),
         };
         Prompt {

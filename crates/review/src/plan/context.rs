@@ -7,10 +7,12 @@ use reviewfleet_domain::change::{FileFacts, Related, Relation};
 use reviewfleet_domain::job::{ContextCode, Piece};
 use reviewfleet_domain::text;
 
-/// The pieces take turns, each offering its most useful passage next, until `room` is used.
+/// The pieces take turns, each offering its most useful passage next, until `room` is used. `is_wanted` is asked
+/// with the position of the piece.
 pub fn choose(
     pieces: &[Piece],
     facts: &HashMap<&str, &FileFacts>,
+    is_wanted: impl Fn(usize, &Related) -> bool,
     was_read: impl Fn(&str) -> bool,
     room: &mut usize,
 ) -> Vec<ContextCode> {
@@ -19,7 +21,7 @@ pub fn choose(
         let related = facts.get(piece.diff.path.as_str()).into_iter().flat_map(|facts| &facts.context);
         offers.extend(
             related
-                .filter(|related| is_about(related, &piece.diff))
+                .filter(|related| is_about(related, &piece.diff) && is_wanted(at, related))
                 .enumerate()
                 .map(|(turn, related)| (turn, at, related)),
         );
@@ -37,7 +39,7 @@ pub fn choose(
     }
     let mut context_code = Vec::new();
     for (_, piece, Related { relation, symbol, passage, .. }) in offers {
-        let symbol = text::one_line(symbol, 100);
+        let symbol = if *relation == Relation::RestOfFile { String::new() } else { text::one_line(symbol, 100) };
         let what = match relation {
             Relation::Enclosing => format!("more of {symbol}"),
             Relation::Callee => format!("defines {symbol}"),
@@ -53,7 +55,7 @@ pub fn choose(
         if let Some(left) = room.checked_sub(code.size()).filter(|_| !code.hunks.is_empty()) {
             *room = left;
             sent.extend(code.numbered().map(|line| (passage.path.as_str(), line.new)));
-            context_code.push(ContextCode { piece, code, covered });
+            context_code.push(ContextCode { piece, code, symbol, covered });
         }
     }
     context_code.sort_by_cached_key(|context| (context.code.path.clone(), context.code.hunks[0].new_start));

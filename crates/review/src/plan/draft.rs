@@ -58,7 +58,9 @@ pub(super) struct Part {
 impl<'a> Draft<'a> {
     pub fn new(change: &'a Gathered, policy: &'a Policy, models: &'a Models) -> Result<Self> {
         let selection = Selection::new(change, policy)?;
-        let planned_lanes = lanes::planned_lanes(change, policy, models, selection.opens_ultra(change, policy))?;
+        let verifier = lanes::verifier(change, policy, models)?;
+        let planned_lanes =
+            lanes::planned_lanes(change, policy, models, verifier, selection.opens_ultra(change, policy))?;
         let guidance = Guidance::new(change, policy, &selection)?;
 
         let has_reader = |path: &str| {
@@ -82,7 +84,7 @@ impl<'a> Draft<'a> {
             checked: checks::credentials(change, |file| selection.left_out(file).is_none()),
             cohorts: cohort::group(&members),
             model: models.main.as_ref(),
-            verifier: lanes::verifier(change, policy, models)?,
+            verifier,
             repeats: Repeats::default(),
             parts: Vec::new(),
             spanning_keys: Vec::new(),

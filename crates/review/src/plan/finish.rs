@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use reviewfleet_diff::FileDiff;
+use reviewfleet_domain::change::Related;
 use reviewfleet_domain::job::{Briefing, Chunk, CohortNote, Job, Piece, SynthesisTask};
 use reviewfleet_domain::owners::{Forge, Owners, file_in_force};
 use reviewfleet_domain::partial::Overview;
@@ -201,21 +202,21 @@ impl Draft<'_> {
                     own_chunks.push(chunks.len());
                 }
             }
-            let is_minor: Vec<bool> = parts.iter().map(|part| risk::is_minor(self.members[part.member].risk)).collect();
+            // Tests, fixtures and docs get no related code, unless it shows who still refers to a file that is gone.
+            let needs_context = |part: &Part| {
+                self.planned_lanes[lane].level != Level::Auto
+                    || !risk::is_minor(self.members[part.member].risk)
+                    || self.guidance.facts.get(part.piece.diff.path.as_str()).is_some_and(|facts| facts.referrers > 0)
+            };
+            let needs_context: Vec<bool> = parts.iter().map(needs_context).collect();
             let pieces: Vec<Piece> = parts.into_iter().map(|part| part.piece).collect();
             let lead = |piece: &Piece| Some(format!("{}: {}", piece.diff.path, leads.get(&piece.diff.path)?));
             let leads = pieces.iter().filter_map(lead).collect();
-            let mut chunk = self.guidance.chunk(&self.planned_lanes[lane], pieces, &earlier.memory, &covered);
             // The client that gathered an upload may not have known all that its coordinator excludes.
-            chunk.context.retain(|context| !self.selection.excludes(&context.code.path));
-            if self.planned_lanes[lane].level == Level::Auto {
-                // Tests, fixtures and docs get no related code, unless it shows who still refers to a file that is gone.
-                let is_referred_to =
-                    |path: &str| self.guidance.facts.get(path).is_some_and(|facts| facts.referrers > 0);
-                chunk.context.retain(|context| {
-                    !is_minor[context.piece] || is_referred_to(&chunk.pieces[context.piece].diff.path)
-                });
-            }
+            let is_wanted = |piece: usize, related: &Related| {
+                needs_context[piece] && !self.selection.excludes(&related.passage.path)
+            };
+            let chunk = self.guidance.chunk(&self.planned_lanes[lane], pieces, &earlier.memory, &covered, is_wanted);
             chunks.push(Chunk { lane, leads, ..chunk });
         }
         (chunks, cohort_chunks)

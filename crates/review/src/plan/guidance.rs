@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
-use reviewfleet_domain::change::{CommitMessage, FileFacts, Gathered};
+use reviewfleet_domain::change::{CommitMessage, FileFacts, Gathered, Related};
 use reviewfleet_domain::globs::Globs;
 use reviewfleet_domain::job::{Chunk, Piece};
 use reviewfleet_domain::lint::LintNote;
@@ -122,6 +122,7 @@ impl<'a> Guidance<'a> {
         pieces: Vec<Piece>,
         memory: &[Dismissal],
         covered: &HashSet<&str>,
+        is_wanted: impl Fn(usize, &Related) -> bool,
     ) -> Chunk {
         let lane = &planned_lane.lane;
         let paths = || pieces.iter().map(|piece| piece.diff.path.as_str());
@@ -146,7 +147,7 @@ impl<'a> Guidance<'a> {
         let memory = alike.map(|old| text::one_line(&format!("{} (dismissed: {})", old.title, old.reason), 300));
         let memory = text::fitting(memory.take(MAX_MEMORIES), &mut room);
         let mut room = room.min(planned_lane.chunk_bytes * 3 / 4);
-        let context = context::choose(&pieces, &self.facts, |path| covered.contains(path), &mut room);
+        let context = context::choose(&pieces, &self.facts, is_wanted, |path| covered.contains(path), &mut room);
         Chunk { pieces, context, rules, checklist, memory, lint, history, commits, ..Chunk::default() }
     }
 

@@ -110,7 +110,13 @@ impl PlannedLane {
 }
 
 /// None at all without a model.
-pub fn planned_lanes(change: &Gathered, policy: &Policy, models: &Models, ultra: bool) -> Result<Vec<PlannedLane>> {
+pub fn planned_lanes(
+    change: &Gathered,
+    policy: &Policy,
+    models: &Models,
+    verifier: Option<&ModelSpec>,
+    ultra: bool,
+) -> Result<Vec<PlannedLane>> {
     let (built_in, agents) = (Level::Thorough.reviewers(), agent::for_change(change, policy));
     let known: Vec<&str> = built_in.iter().copied().chain(agents.iter().map(|agent| agent.name.as_str())).collect();
     if let Some(unknown) = policy.reviewers.iter().find(|name| !known.contains(&name.as_str())) {
@@ -118,7 +124,6 @@ pub fn planned_lanes(change: &Gathered, policy: &Policy, models: &Models, ultra:
     }
     let Some(main) = &models.main else { return Ok(Vec::new()) };
 
-    let verifier = verifier(change, policy, models)?;
     let mut planned_lanes = Vec::new();
     for (level, scope) in levels(change, policy) {
         let is_by_level = policy.reviewers.is_empty();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{World, cart};
+use crate::harness::{World, cart, file};
 use crate::script::{Call, says, silence};
 
 fn reads(paths: impl Iterator<Item = usize>) -> Value {
@@ -35,4 +35,28 @@ fn without_a_repository_the_reviewer_is_told_beforehand() {
     let mut world = World::new("", [cart()]);
     world.change.lacks_repository = true;
     assert!(world.round(silence).calls[0].prompt.system.contains("There are none in this review"));
+}
+
+fn numbered(lines: std::ops::RangeInclusive<usize>, sign: &str) -> String {
+    lines.map(|n| format!("{sign}step_{n}_()\n")).collect()
+}
+
+#[test]
+fn a_result_leaves_out_what_the_prompt_already_shows() {
+    let mut world = World::new("", [file("steps.py", &numbered(1..=9, "+"))]);
+    world.repository = [("steps.py".into(), numbered(1..=12, ""))].into();
+    let reads = |kind| json!({"findings": [], "lookups": [{"kind": kind, "target": "steps.py"}]});
+    let turn = |world: &mut World, kind| {
+        world.coverage.clear();
+        world.round(|call| says(reads(kind)).filter(|_| call.pass == "engineer")).of("engineer")[1].prompt.own.clone()
+    };
+    let present = turn(&mut world, "read");
+    assert!(
+        present.contains("Shown above: lines 1-9.") && present.contains("10  step_10_") && !present.contains("step_9_")
+    );
+    assert!(turn(&mut world, "base").contains("step_9_"));
+
+    // The diff shows another text on those lines, as it does for a notebook.
+    world.repository = [("steps.py".into(), numbered(2..=12, ""))].into();
+    assert!(turn(&mut world, "read").contains("step_9_"));
 }
