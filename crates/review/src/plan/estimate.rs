@@ -14,8 +14,8 @@ use crate::passes;
 use crate::prompt::Prompt;
 
 const ANSWER_TOKENS: f64 = 600.0;
-/// A verifier's instructions, claims and code, without what the reviewer looked up.
-const VERIFICATION_TOKENS: f64 = 3_500.0;
+/// A verifier's instructions, claims and code, without what the reviewer looked up, of which it gets about half.
+const VERIFICATION_TOKENS: f64 = 2_200.0;
 const RULING_TOKENS: f64 = 200.0;
 /// Only models that think are given more room than this for an answer.
 const MOST_OUTPUT_WITHOUT_THINKING: u32 = 16_384;
@@ -38,7 +38,7 @@ const LOW: Rates =
     Rates { lookup_turns: [0.0; 2], tokens_a_turn: 0.0, verifications: 0.0, thinking_tokens: 0.0, is_cached: true };
 const TYPICAL: Rates = Rates {
     lookup_turns: [1.0, 0.55],
-    tokens_a_turn: 4_000.0,
+    tokens_a_turn: 2_500.0,
     verifications: 0.7,
     thinking_tokens: 1_500.0,
     is_cached: true,
@@ -95,7 +95,7 @@ fn usage_of(briefing: &Briefing, job: &Job, prompts: &[Prompt], is_only_chunk: b
         usage.add(
             rates.verifications,
             (model, rates),
-            [VERIFICATION_TOKENS + turns * rates.tokens_a_turn, 0.0, RULING_TOKENS],
+            [VERIFICATION_TOKENS + turns * rates.tokens_a_turn / 2.0, 0.0, RULING_TOKENS],
         );
     }
     usage
