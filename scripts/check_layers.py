@@ -27,6 +27,8 @@ MUST_NOT_REACH = {
     "web": {"state", "model"},
     "mcp": {"state", "model"},
     "eval": {"state", "model"},
+    # The bot keeps its own records in the store.
+    "bot": {"model", "git"},
 }
 
 

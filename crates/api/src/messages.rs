@@ -4,7 +4,7 @@
 
 use reviewfleet_domain::{
     Error, axis, change, finding, lint, lookup, mistake, picture, policy, publication, report, status, tenant_usage,
-    triage,
+    thread, triage,
 };
 
 use crate::convert::{WireEnum, from_wire, to_wire, unreadable, wire, word_from_wire, word_to_wire};
@@ -92,14 +92,17 @@ messages! {
 
     publication::Publication => Publication {
         pull_request, commit, event, withdraws_request, summary, comments, in_summary, posted_before, notes, is_done,
-        withdraws_approval;
-        unsent round, created_ms, sections, footer
+        withdraws_approval, status, closed, reopened
     }
+    publication::CommitStatus => CommitStatus { state, description, url }
     publication::Comment => Comment {
         finding, path, side, start_line, line, body;
-        unsent old_path, old_line, fallback
+        unsent old_path, old_line
     }
-    publication::Receipt => Receipt { url, event, inline, in_summary, notes }
+    publication::Receipt => Receipt {
+        url, event, inline, in_summary, notes, closed, reopened, withdrew_request, withdrew_approval, status
+    }
+    thread::ThreadMessage => ThreadMessage { text, is_ours }
     tenant_usage::TenantUsage => TenantUsage { name, daily_cost, daily_tokens, days }
     tenant_usage::DayOfUse => DayOfUse {
         day, repository, reviews, calls, input_tokens, cached_tokens, output_tokens, charged_tokens, cost_usd
@@ -132,6 +135,7 @@ enums! {
     picture::PictureSide => PictureSide { Before, After }
     publication::Event => PublishEvent { Comment, RequestChanges, Approve }
     publication::Selection => Selection { Consensus, AllOpen }
+    publication::StatusState => StatusState { Pending, Success, Failure, Error }
     publication::Side => Side { New, Old }
 }
 

@@ -12,19 +12,13 @@ pub fn describe_receipt(publication: &Publication, receipt: &Receipt) -> String 
     let (inline, event) = (counted(receipt.inline as usize, "finding"), receipt.event.to_string().replace('_', " "));
     let headline = match publication.is_done {
         true => format!("This round was published already: {}", receipt.url),
-        false if publication.summary.is_empty() && publication.withdraws_approval => {
-            format!("Withdrew the approval: {}", receipt.url)
-        }
-        false if publication.summary.is_empty() => format!("Withdrew the request for changes: {}", receipt.url),
         false => format!(
             "Published ({event}), with {inline} inline and {} in the summary: {}",
             receipt.in_summary, receipt.url
         ),
     };
-    let also_withdrew = publication.withdraws_approval && !publication.summary.is_empty();
-    let withdrawal = also_withdrew.then(|| "Withdrew the earlier approval.".to_owned());
     let notes = receipt.notes.iter().map(|note| format!("Note: {note}"));
-    [headline].into_iter().chain(withdrawal).chain(notes).map(|line| inert(&line) + "\n").collect()
+    [headline].into_iter().chain(receipt.further_changes()).chain(notes).map(|line| inert(&line) + "\n").collect()
 }
 
 impl Client {

@@ -63,6 +63,11 @@ impl Spend {
         self.cost <= cap.cost && self.tokens <= cap.tokens
     }
 
+    /// What is left of a cap once `used` is spent.
+    pub fn less(self, used: Self) -> Self {
+        Self { cost: Money(self.cost.0 - used.cost.0), tokens: self.tokens - used.tokens }.max(Self::default())
+    }
+
     pub fn max(self, other: Self) -> Self {
         Self { cost: self.cost.max(other.cost), tokens: self.tokens.max(other.tokens) }
     }

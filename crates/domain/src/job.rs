@@ -9,6 +9,7 @@ use crate::finding::{Author, Finding, Priority, Role};
 use crate::models::ModelSpec;
 use crate::partial::{Partial, Reading};
 use crate::report::Degradation;
+use crate::thread::Question;
 use crate::words::words;
 
 /// What every job of a review shares.
@@ -65,7 +66,8 @@ words!(Stage {
     Questions,
     #[default]
     Chunks,
-    Synthesis
+    Synthesis,
+    Answer
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +76,8 @@ pub enum Job {
     Questions(Sample),
     Chunk(Chunk),
     Synthesis(SynthesisTask),
+    /// The only job of its run. It answers a reply to a finding of another review.
+    Answer(Box<Question>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -169,6 +173,7 @@ impl Job {
             Self::Questions(_) => Stage::Questions,
             Self::Chunk(_) => Stage::Chunks,
             Self::Synthesis(_) => Stage::Synthesis,
+            Self::Answer(_) => Stage::Answer,
         }
     }
 
@@ -178,6 +183,7 @@ impl Job {
             Self::Questions(_) => "the questions".to_owned(),
             Self::Chunk(chunk) => format!("the chunk at {}", chunk.pieces.first().map_or("", |piece| &piece.diff.path)),
             Self::Synthesis(_) => "the summary".to_owned(),
+            Self::Answer(_) => "the answer to a reply".to_owned(),
         }
     }
 

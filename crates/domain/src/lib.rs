@@ -29,9 +29,11 @@ pub mod publication;
 pub mod remote;
 pub mod reply;
 pub mod report;
+pub mod repositories;
 pub mod status;
 pub mod tenant_usage;
 pub mod text;
+pub mod thread;
 pub mod triage;
 mod words;
 

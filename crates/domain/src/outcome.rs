@@ -29,6 +29,9 @@ pub struct Outcome {
     pub flagged: BTreeMap<String, String>,
     pub comparisons: Vec<Comparison>,
     pub untested: Vec<(String, Vec<String>)>,
+    /// See [`crate::partial::Partial::answer`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
 }
 
 /// What people and build systems have said, which a report lays over an outcome.

@@ -18,6 +18,9 @@ pub struct Partial {
     pub flagged: BTreeMap<String, String>,
     pub questions: Option<Vec<String>>,
     pub synthesis: Option<Synthesis>,
+    /// To a reply in a finding's thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
     pub degradations: Vec<Degradation>,
     /// A sweep, a verification or the synthesis failed, and the next run should try it again.
     pub degraded: bool,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text;
 use crate::words::words;
 
 // `Consensus` posts confirmed findings only. A doc comment here would become part of the MCP tool's schema.
@@ -21,33 +22,82 @@ words!(
     Side { #[default] New, Old }
 );
 
+words!(
+    /// Only `Success` lets a merge through. `Error` means that there is no verdict.
+    StatusState { #[default] Pending, Success, Failure, Error }
+);
+
+/// The check or the commit status named `reviewfleet`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommitStatus {
+    pub state: StatusState,
+    pub description: String,
+    /// The review's page, or empty.
+    pub url: String,
+}
+
+/// A maintainer's word that one commit of a pull request may be merged, whatever its review says.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Override {
+    pub by: String,
+    pub reason: String,
+}
+
+impl CommitStatus {
+    /// GitHub refuses more than 140 characters.
+    const MAX_DESCRIPTION_BYTES: usize = 130;
+
+    pub fn new(state: StatusState, description: &str) -> Self {
+        Self { state, description: text::one_line(description, Self::MAX_DESCRIPTION_BYTES), url: String::new() }
+    }
+
+    /// The same news, in a status that stops no merge.
+    pub fn as_advisory(&self) -> Self {
+        let passing = Self::new(StatusState::Success, &format!("Advisory only. {}", self.description));
+        if self.state == StatusState::Success { self.clone() } else { Self { url: self.url.clone(), ..passing } }
+    }
+}
+
+/// The address of a review's page, below the operator's `public_url`.
+pub fn page_url(public_url: &str, review: &str) -> String {
+    format!("{}/reviews/{review}", public_url.trim_end_matches('/'))
+}
+
+impl Override {
+    pub fn status(&self) -> CommitStatus {
+        CommitStatus::new(StatusState::Success, &format!("Overridden by {}", self.by))
+    }
+}
+
+/// The difference between what stands on a pull request and what a report calls for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Publication {
     pub pull_request: String,
-    /// Names the round in the hidden markers.
-    pub round: String,
-    /// When the round began, which orders it among those on the forge.
-    pub created_ms: i64,
     /// The head whose diff the comments were placed in. It is the reviewed commit unless the head has moved.
     pub commit: String,
+    /// The approval or the request for changes that stands afterwards, if any.
     pub event: Event,
     pub withdraws_request: bool,
     pub withdraws_approval: bool,
-    /// The bodies to post. There is more than one only past the forge's limit.
+    /// Absent if the status stays as it is.
+    pub status: Option<CommitStatus>,
+    /// Empty if the summary stays as it is. There is more than one body only past the forge's limit.
     pub summary: Vec<String>,
     pub comments: Vec<Comment>,
+    /// The ids of the findings whose comments will say that they are closed.
+    pub closed: Vec<String>,
+    /// The ids of the findings whose comments will no longer say so.
+    pub reopened: Vec<String>,
     /// Finding ids.
     pub in_summary: Vec<String>,
     /// Finding ids.
     pub posted_before: Vec<String>,
     /// For whoever publishes. They are not posted.
     pub notes: Vec<String>,
-    /// This round is on the forge already, whole.
+    /// The forge shows all of the report already.
     pub is_done: bool,
-    /// What `summary` is made of, so that it can be made again with the comments that the forge refuses.
-    pub sections: Vec<Section>,
-    pub footer: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,26 +114,41 @@ pub struct Comment {
     /// The number of that line in the old file, or 0 if it was added.
     pub old_line: u32,
     pub body: String,
-    /// What the summary says instead, if the forge refuses the comment.
-    pub fallback: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Section {
-    /// The id of the finding that it sets out, or empty for the summary's introduction.
-    pub finding: String,
-    pub text: String,
-}
-
+/// What was really done, which is less than the publication where the forge refused a part.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
+    /// Of the summary.
     pub url: String,
     pub event: Event,
     /// Findings that this round has put on their lines, over all attempts.
     pub inline: u32,
-    /// Findings that this round has put in its summary, over all attempts.
+    /// Findings that the summary sets out.
     pub in_summary: u32,
+    pub closed: u32,
+    pub reopened: u32,
+    pub withdrew_request: bool,
+    pub withdrew_approval: bool,
+    /// The status that the reviewed commit now has from this review, if it has one.
+    pub status: Option<CommitStatus>,
     pub notes: Vec<String>,
+}
+
+impl Receipt {
+    /// A sentence for each thing that it says beside the comments and the summary.
+    pub fn further_changes(&self) -> Vec<String> {
+        let threads = |verb: &str, count: u32| {
+            (count > 0).then(|| format!("{verb} {}.", text::counted(count as usize, "thread")))
+        };
+        let sentences = [
+            self.status.as_ref().map(|status| format!("The status is {}.", status.state)),
+            threads("Closed", self.closed),
+            threads("Reopened", self.reopened),
+            self.withdrew_request.then(|| "Withdrew the request for changes.".to_owned()),
+            self.withdrew_approval.then(|| "Withdrew the earlier approval.".to_owned()),
+        ];
+        sentences.into_iter().flatten().collect()
+    }
 }

@@ -13,6 +13,7 @@ pub(crate) struct Address {
     pub site: Arc<Site>,
     /// The owner and the name, with any subgroups between them.
     pub repository: Vec<String>,
+    /// 0 for the repository itself.
     pub number: u64,
 }
 
@@ -29,6 +30,16 @@ impl Address {
         let (repository, number) =
             locate(site.kind, &path[segments(&site.web).len()..]).ok_or_else(not_a_pull_request)?;
         Ok(Self { site: site.clone(), repository, number })
+    }
+
+    /// `name` is the owner and the name, with slashes between them.
+    pub fn of_repository(site: &Arc<Site>, name: &str) -> Option<Self> {
+        let repository: Vec<&str> = name.split('/').collect();
+        is_repository(&repository).then(|| Self {
+            site: site.clone(),
+            repository: repository.into_iter().map(String::from).collect(),
+            number: 0,
+        })
     }
 
     pub fn url(&self) -> String {
@@ -70,10 +81,14 @@ fn locate(kind: Kind, path: &[&str]) -> Option<(Vec<String>, u64)> {
         (_, [_, _, "pull" | "pulls", number, ..]) => (&path[..2], number),
         _ => return None,
     };
-    let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c));
     let number = number.trim_end_matches(".diff").trim_end_matches(".patch").parse().ok()?;
-    (number > 0 && repository.len() >= 2 && repository.iter().all(is_name))
+    (number > 0 && is_repository(repository))
         .then(|| (repository.iter().map(|&name| name.to_owned()).collect(), number))
+}
+
+fn is_repository(path: &[&str]) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c);
+    path.len() >= 2 && path.iter().all(|name| name.chars().all(is_plain) && !matches!(*name, "" | "." | ".."))
 }
 
 fn not_a_pull_request() -> Error {

@@ -1,28 +1,42 @@
 //! What we have posted on a pull request, as its markers tell it.
 
-use std::collections::HashSet;
-
 use reviewfleet_domain::publication::Event;
 
-use crate::Kind;
-use crate::marker::{Marker, SummaryPart};
+use crate::marker::{Decision, Marker, SummaryPart};
+use crate::{Kind, Person};
 
 /// A review or a comment, by anyone.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Post {
-    pub author: String,
+    pub id: String,
+    pub kind: PostKind,
+    pub author: Person,
     pub body: String,
     pub url: String,
-    /// The id by which to withdraw it, if it is a request for changes that still blocks a merge.
-    pub request_id: Option<String>,
-    /// The id by which to dismiss it, if it is an approval that has not been dismissed.
-    pub approval: Option<String>,
+    pub created_ms: i64,
+    pub is_edited: bool,
+    /// Equal for the comments of one thread.
+    pub thread: String,
+    /// The id of the review that a comment on a line is part of.
+    pub review: String,
+    /// Set if it is a request for changes that still blocks a merge.
+    pub request: Option<StandingRequest>,
 }
 
-/// A request for changes of ours that still stands.
-pub(crate) struct Request<'a> {
-    pub id: &'a str,
-    pub replaces_approval: bool,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum PostKind {
+    #[default]
+    Conversation,
+    OnLine,
+    Review,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StandingRequest {
+    /// The id by which to withdraw it.
+    pub id: String,
+    /// Deleting it would delete comments too, with people's replies.
+    pub has_comments: bool,
 }
 
 /// A review of our identity that was never submitted.
@@ -39,73 +53,73 @@ impl Draft {
     }
 }
 
+/// What a forge shows of a pull request's reviews and comments.
 #[derive(Default)]
-pub(crate) struct OwnPosts {
-    entries: Vec<(Marker, Post)>,
-    findings: HashSet<String>,
+pub(crate) struct Posts {
+    pub all: Vec<Post>,
     pub drafts: Vec<Draft>,
     /// The ids of our approvals that have not been dismissed.
     pub approvals: Vec<String>,
 }
 
-impl OwnPosts {
+#[derive(Default)]
+pub(crate) struct OwnPosts {
+    entries: Vec<(Marker, Post)>,
+    pub drafts: Vec<Draft>,
+    pub approvals: Vec<String>,
+}
+
+impl Post {
     /// Anyone can write a marker, so only those of `identity` are believed.
-    pub fn new(identity: &str, posts: Vec<Post>, drafts: Vec<Draft>) -> Self {
-        let mut own_posts = Self { drafts, ..Self::default() };
-        posts
-            .into_iter()
-            .filter(|post| post.author.eq_ignore_ascii_case(identity))
-            .for_each(|post| own_posts.add(post));
-        own_posts
+    pub fn own_marker(&self, identity: &str) -> Option<Marker> {
+        Marker::of(&self.body).filter(|_| self.author.name.eq_ignore_ascii_case(identity))
+    }
+}
+
+impl OwnPosts {
+    pub fn new(identity: &str, Posts { all, drafts, approvals }: Posts) -> Self {
+        let entries = all.into_iter().filter_map(|post| Some((post.own_marker(identity)?, post))).collect();
+        Self { entries, drafts, approvals }
     }
 
-    pub fn add(&mut self, post: Post) {
-        if let Some(marker) = Marker::of(&post.body) {
-            self.findings.extend(marker.findings.iter().cloned());
-            self.approvals.extend(post.approval.clone());
-            self.entries.push((marker, Post { body: String::new(), ..post }));
-        }
+    /// The comments of findings, on their lines.
+    pub fn on_lines(&self) -> impl Iterator<Item = (&str, &Marker, &Post)> {
+        let on_lines = self.entries.iter().filter(|(_, post)| post.kind == PostKind::OnLine);
+        on_lines.filter_map(|(marker, post)| Some((marker.findings.first()?.as_str(), marker, post)))
     }
 
-    pub fn has(&self, finding: &str) -> bool {
-        self.findings.contains(finding)
+    pub fn count_on_lines(&self, round: &str) -> usize {
+        self.on_lines().filter(|(_, marker, _)| marker.round == round).count()
     }
 
-    pub fn findings_of_other_rounds(&self, round: &str) -> HashSet<&str> {
-        let others = self.entries.iter().filter(|(marker, _)| marker.round != round);
-        others.flat_map(|(marker, _)| marker.findings.iter().map(String::as_str)).collect()
+    /// The bodies of the summary of the reviews with this path filter, in their order.
+    pub fn summary(&self, filter: &str) -> Vec<(&Marker, &SummaryPart, &Post)> {
+        let ours = self.entries.iter().filter(|(marker, _)| marker.filter == filter);
+        let mut parts: Vec<_> =
+            ours.filter_map(|(marker, post)| Some((marker, marker.summary_part.as_ref()?, post))).collect();
+        parts.sort_by_key(|(_, part, _)| part.index);
+        parts
     }
 
-    /// How many findings the round has posted inline, and how many in its summary.
-    pub fn counts(&self, round: &str) -> (usize, usize) {
-        let count = |in_summary: bool| {
-            let markers = self.entries.iter().map(|(marker, _)| marker).filter(|marker| marker.round == round);
-            markers.filter(|marker| marker.summary.is_some() == in_summary).map(|marker| marker.findings.len()).sum()
-        };
-        (count(false), count(true))
+    pub fn has_answered(&self, comment: &str) -> bool {
+        self.entries.iter().any(|(marker, _)| marker.answers.as_deref() == Some(comment))
     }
 
-    /// The event and the URL of the round's review.
-    pub fn review(&self, round: &str) -> Option<(Event, &str)> {
-        self.parts().find(|(of, ..)| *of == round).map(|(_, part, post)| (part.event, post.url.as_str()))
-    }
-
-    pub fn is_fully_posted(&self, round: &str) -> bool {
-        self.parts().any(|(of, part, _)| of == round && part.is_last)
+    pub fn has_decided(&self, round: &str, event: Event) -> bool {
+        self.decisions().any(|(marker, decision, _)| marker.round == round && decision.event == event)
     }
 
     pub fn has_round_after(&self, created_ms: i64) -> bool {
-        self.parts().any(|(_, part, _)| part.created_ms > created_ms)
+        let of_summaries = self.entries.iter().filter_map(|(marker, _)| Some(marker.summary_part.as_ref()?.created_ms));
+        of_summaries.chain(self.decisions().map(|(_, decision, _)| decision.created_ms)).any(|other| other > created_ms)
     }
 
     /// The requests for changes that still stand, from rounds no later than the given time.
-    pub fn requests_until(&self, created_ms: i64) -> Vec<Request<'_>> {
-        let requests = self.parts().filter(|(_, part, _)| part.event == Event::RequestChanges);
-        let earlier = requests.filter(|(_, part, _)| part.created_ms <= created_ms);
-        let standing = earlier.filter_map(|(_, part, post)| {
-            Some(Request { id: post.request_id.as_deref()?, replaces_approval: part.replaces_approval })
-        });
-        standing.collect()
+    pub fn requests_until(&self, created_ms: i64) -> Vec<(&Decision, &StandingRequest)> {
+        let is_meant =
+            |decision: &Decision| decision.event == Event::RequestChanges && decision.created_ms <= created_ms;
+        let requests = self.decisions().filter(|(_, decision, _)| is_meant(decision));
+        requests.filter_map(|(_, decision, post)| Some((decision, post.request.as_ref()?))).collect()
     }
 
     /// Whether an approval of ours counts towards a merge. Except on GitLab, a later request for changes overrides it.
@@ -113,7 +127,7 @@ impl OwnPosts {
         !self.approvals.is_empty() && (kind == Kind::Gitlab || self.requests_until(i64::MAX).is_empty())
     }
 
-    fn parts(&self) -> impl Iterator<Item = (&str, &SummaryPart, &Post)> {
-        self.entries.iter().filter_map(|(marker, post)| Some((marker.round.as_str(), marker.summary.as_ref()?, post)))
+    fn decisions(&self) -> impl Iterator<Item = (&Marker, &Decision, &Post)> {
+        self.entries.iter().filter_map(|(marker, post)| Some((marker, marker.decision.as_ref()?, post)))
     }
 }

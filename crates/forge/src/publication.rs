@@ -1,6 +1,6 @@
 //! The options of a publication, and its preview.
 
-use reviewfleet_domain::publication::{Event, Publication, Selection};
+use reviewfleet_domain::publication::{Event, Override, Publication, Selection};
 use reviewfleet_domain::text::counted;
 
 use crate::marker;
@@ -9,11 +9,20 @@ use crate::marker;
 pub struct Options {
     pub selection: Selection,
     pub approve_on_ship: bool,
+    pub max_inline: usize,
     /// False for an upload to a fleet, whose diff may not be that of the commit it names.
     pub may_approve: bool,
-    /// The review was of some paths only.
-    pub is_filtered: bool,
-    pub max_inline: usize,
+    /// The review is of this whole pull request, read from git itself and under the base's own policy.
+    pub decides_status: bool,
+    /// Names the review's path filter. Each filter has a summary of its own. Empty for a review of all paths.
+    pub filter: String,
+    /// The bot follows the pull request. Its status is then the only gate, since a request for changes cannot always be
+    /// withdrawn.
+    pub has_bot: bool,
+    pub is_advisory: bool,
+    pub overridden: Option<Override>,
+    /// The address of the review's page, or empty.
+    pub page_url: String,
 }
 
 impl Default for Options {
@@ -21,9 +30,14 @@ impl Default for Options {
         Self {
             selection: Selection::default(),
             approve_on_ship: false,
-            may_approve: false,
-            is_filtered: false,
             max_inline: 25,
+            may_approve: false,
+            decides_status: false,
+            filter: String::new(),
+            has_bot: false,
+            is_advisory: false,
+            overridden: None,
+            page_url: String::new(),
         }
     }
 }
@@ -33,7 +47,6 @@ pub fn preview(publication: &Publication) -> String {
     let Publication { pull_request, commit, summary, comments, .. } = publication;
     let mut lines = vec![match publication.event {
         _ if publication.is_done => format!("This round is on {pull_request} already, so nothing would be posted."),
-        _ if summary.is_empty() => format!("This round is on {pull_request} already."),
         Event::Comment => format!("Comment on {pull_request} at {commit:.12}"),
         Event::RequestChanges => format!("Request changes on {pull_request} at {commit:.12}"),
         Event::Approve => format!("Approve {pull_request} at {commit:.12}"),
@@ -44,6 +57,15 @@ pub fn preview(publication: &Publication) -> String {
         publication.in_summary.len(),
         publication.posted_before.len()
     ));
+    lines.extend(
+        publication
+            .status
+            .iter()
+            .map(|status| format!("  Sets the status to {}: {}", status.state, status.description)),
+    );
+    for (verb, findings) in [("Closes", &publication.closed), ("Reopens", &publication.reopened)] {
+        lines.extend((!findings.is_empty()).then(|| format!("  {verb} the threads of {}", findings.join(", "))));
+    }
     lines.extend(publication.withdraws_request.then(|| "  Withdraws the earlier request for changes".to_owned()));
     lines.extend(publication.withdraws_approval.then(|| "  Withdraws the earlier approval".to_owned()));
     lines.extend(publication.notes.iter().map(|note| format!("  Note: {note}")));

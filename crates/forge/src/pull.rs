@@ -1,38 +1,24 @@
-//! The forges that we know, and one pull request on one of them.
+//! One pull request on one forge.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use reviewfleet_domain::publication::{Publication, Receipt};
+use reviewfleet_domain::policy::POLICY_FILE;
+use reviewfleet_domain::publication::CommitStatus;
 use reviewfleet_domain::report::Report;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use secrecy::ExposeSecret;
 
 use crate::address::Address;
-use crate::client::{self, AppTokens, Client};
-use crate::http::Http;
+use crate::client::{self, Client};
+use crate::own_posts::OwnPosts;
 use crate::plan::{self, PullState};
-use crate::publish::Publisher;
-use crate::settings::{self, Site};
-use crate::{ForgeSettings, Kind, Options};
-
-/// Each request has a deadline, but a slow forge with many pages and rate limits could add them up to days.
-const MAX_OPERATION: Duration = Duration::from_secs(10 * 60);
-
-#[derive(Clone)]
-pub struct Forges {
-    sites: Vec<Arc<Site>>,
-    app_tokens: Arc<AppTokens>,
-}
+use crate::{Kind, Options, Person, Prepared, Repository};
 
 #[derive(Clone)]
 pub struct PullRequest {
-    address: Address,
-    app_tokens: Arc<AppTokens>,
+    pub(crate) address: Address,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,29 +30,13 @@ pub struct Details {
     /// A commit of the base branch. The change starts at its merge base with the head.
     pub base_commit: String,
     pub head_commit: String,
-    pub author: String,
+    pub author: Person,
     pub is_open: bool,
-}
-
-impl Forges {
-    /// Takes the operator's `[forges.NAME]` tables and a way to read the environment. Does no I/O.
-    pub fn new(named: &BTreeMap<String, ForgeSettings>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let sites = settings::sites(named, variable)?.into_iter().map(Arc::new).collect();
-        Ok(Self { sites, app_tokens: Arc::default() })
-    }
-
-    /// Parses the URL of a pull or merge request, as people paste it. Does no I/O.
-    pub fn pull(&self, url: &str) -> Result<PullRequest> {
-        Ok(PullRequest { address: Address::parse(url, &self.sites)?, app_tokens: self.app_tokens.clone() })
-    }
-
-    /// The URL of each forge that has credentials, and who it says we are.
-    pub async fn check(&self) -> Vec<(String, Result<String>)> {
-        let checks = self.sites.iter().filter(|site| site.credential.is_some()).map(|site| async move {
-            (site.web.as_str().trim_end_matches('/').to_owned(), client::identity(site).await)
-        });
-        futures::future::join_all(checks).await
-    }
+    pub is_draft: bool,
+    /// Its head is a branch of another repository.
+    pub is_from_fork: bool,
+    /// When anything last happened to it, by the forge's clock.
+    pub updated_ms: i64,
 }
 
 impl PullRequest {
@@ -77,6 +47,10 @@ impl PullRequest {
 
     pub fn number(&self) -> u64 {
         self.address.number
+    }
+
+    pub fn repository(&self) -> Repository {
+        Repository { address: Address { number: 0, ..self.address.clone() } }
     }
 
     pub fn clone_url(&self) -> String {
@@ -91,70 +65,55 @@ impl PullRequest {
     /// The value of an `Authorization` header for git. It must be sent to [`Self::clone_url`] only.
     pub async fn git_authorization(&self) -> Result<Option<String>> {
         let user = self.kind().profile().git_user;
-        let token = self.with_deadline(client::token(&self.address, &self.app_tokens)).await?;
+        let token = self.repository().with_deadline(client::token(&self.address)).await?;
         Ok(token.map(|token| format!("Basic {}", STANDARD.encode(format!("{user}:{}", token.expose_secret())))))
     }
 
     pub async fn details(&self) -> Result<Details> {
-        self.with_deadline(async { self.connect().await?.details().await }).await
+        self.repository().with_deadline(async { client::connect(&self.address).await?.details().await }).await
     }
 
-    /// Works out what publishing would post. It only reads.
-    pub async fn prepare(&self, report: &Report, options: &Options) -> Result<Publication> {
+    /// The text of the policy file at the root of the base branch, which is empty if there is none.
+    pub async fn base_policy(&self, details: &Details) -> Result<String> {
+        let read = async { client::connect(&self.address).await?.file(POLICY_FILE, &details.base_branch).await };
+        let bytes = self.repository().with_deadline(read).await?;
+        Ok(reviewfleet_diff::decode(&bytes.unwrap_or_default()).0.into_owned())
+    }
+
+    /// Gives one of its commits a status, unless it has that one.
+    pub async fn show_status(&self, commit: &str, status: &CommitStatus) -> Result<()> {
+        self.repository().with_deadline(client::show_status(&self.address, commit, status)).await
+    }
+
+    /// Works out what publishing would write. It only reads.
+    pub async fn prepare<'a>(&'a self, report: &'a Report, options: &Options) -> Result<Prepared<'a>> {
         if report.state.is_running() {
             return Err(Error::input("the review is still running; publish it once it has ended"));
         }
-        self.with_deadline(async {
+        let prepare = async {
             let (client, identity) = self.signed_in().await?;
+            let status = async { if options.decides_status { client.status(&report.head).await } else { Ok(None) } };
             let details = client.details().await?;
-            let own_posts = client.own_posts(&identity).await?;
+            let (posts, status) = futures::try_join!(client.posts(&identity, false), status)?;
+            let own_posts = OwnPosts::new(&identity, posts);
             let paths = plan::paths_to_read(report, options, &own_posts);
             let mut files = if paths.is_empty() { Vec::new() } else { client.diffs(&paths).await? };
             // The report's excerpts are redacted, so only a redacted diff can match them.
             reviewfleet_redact::redact(&mut files);
-            let state = PullState { url: self.url(), kind: self.kind(), identity, details, files, own_posts };
-            Ok(plan::plan(report, options, &state))
-        })
-        .await
-    }
-
-    /// Posts whatever of the publication is not on the forge yet. The caller keeps two publishers from running at once.
-    pub async fn publish(&self, publication: &Publication) -> Result<Receipt> {
-        if publication.pull_request != self.url() {
-            return Err(Error::input(format!("the publication is not for {}; prepare it again", self.url())));
-        }
-        self.with_deadline(async {
-            let (client, identity) = self.signed_in().await?;
-            Publisher::new(&*client, self.kind(), identity, publication.clone()).await?.run().await
-        })
-        .await
-    }
-
-    async fn with_deadline<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
-        let outcome = tokio::time::timeout(MAX_OPERATION, operation).await.unwrap_or_else(|_| {
-            let (forge, minutes) = (&self.address.site.web, MAX_OPERATION.as_secs() / 60);
-            let message = format!("{forge} took more than {minutes} min; try again, which posts nothing twice");
-            Err(Error::new(ErrorKind::Unavailable, message))
-        });
-        // An App's token may have been revoked, or be older than a change to the App's permissions.
-        if outcome.as_ref().is_err_and(|error| matches!(error.kind, ErrorKind::Auth | ErrorKind::NotFound)) {
-            self.app_tokens.forget(&self.address.repository_url());
-        }
-        outcome
+            let state = PullState { url: self.url(), kind: self.kind(), identity, details, files, own_posts, status };
+            Ok(Prepared { pull: self, report, client, plan: plan::plan(report, options, &state)?, state })
+        };
+        self.repository().with_deadline(prepare).await
     }
 
     /// A client that may write, and the name under which its posts appear.
-    async fn signed_in(&self) -> Result<(Box<dyn Client>, String)> {
-        let Site { credential, web, source, .. } = &*self.address.site;
-        if credential.is_none() {
+    pub(crate) async fn signed_in(&self) -> Result<(Box<dyn Client>, String)> {
+        let site = &self.address.site;
+        if site.credential.is_none() {
+            let (web, source) = (&site.web, &site.source);
             return Err(Error::new(ErrorKind::Auth, format!("publishing on {web} needs a token; set {source}")));
         }
-        Ok((self.connect().await?, client::identity(&self.address.site).await?))
-    }
-
-    async fn connect(&self) -> Result<Box<dyn Client>> {
-        let http = Http::new(&self.address.site, client::token(&self.address, &self.app_tokens).await?)?;
-        Ok((self.kind().profile().connect)(http, &self.address))
+        Ok((client::connect(&self.address).await?, client::identity(site).await?))
     }
 
     fn kind(&self) -> Kind {

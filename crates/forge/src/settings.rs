@@ -1,6 +1,7 @@
 //! Which forges there are, and which credential belongs to each.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use jsonwebtoken::EncodingKey;
 use reviewfleet_domain::{Error, Result};
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::address::extended;
+use crate::client::AppTokens;
 
 /// The forges that need no settings.
 const PUBLIC: [(&str, Kind, &str); 3] = [
@@ -47,16 +49,42 @@ pub struct ForgeSettings {
     /// The text of its `.pem` file.
     #[schemars(with = "Option<String>", extend("writeOnly" = true))]
     pub app_private_key: Option<SecretString>,
+    /// Lets the forge wake the [bot](fleet/bot.md) at `/hooks/NAME`.
+    #[schemars(with = "Option<String>", extend("writeOnly" = true))]
+    pub webhook_secret: Option<SecretString>,
 }
 
 /// A forge whose settings have been checked.
 pub(crate) struct Site {
+    /// Its name in the settings. Empty for a forge that only the environment names.
+    pub name: String,
     pub kind: Kind,
     pub web: Url,
     pub api: Url,
     pub credential: Option<Credential>,
     /// The setting or variable that supplies the credential, for error messages.
     pub source: String,
+    pub webhook_secret: Option<SecretString>,
+    pub cache: SiteCache,
+}
+
+/// What is costly to get, and is therefore shared by all requests to one forge.
+#[derive(Default)]
+pub(crate) struct SiteCache {
+    pub connections: OnceLock<reqwest::Client>,
+    pub identity: tokio::sync::OnceCell<String>,
+    pub app_tokens: AppTokens,
+}
+
+impl Site {
+    fn new(kind: Kind, web: Url, api: Option<Url>, credential: Option<Credential>, source: String) -> Self {
+        let (api, cache) = (api.unwrap_or_else(|| usual_api(kind, &web)), SiteCache::default());
+        Self { name: String::new(), kind, web, api, credential, source, webhook_secret: None, cache }
+    }
+
+    pub fn is_app(&self) -> bool {
+        matches!(self.credential, Some(Credential::App { .. }))
+    }
 }
 
 pub(crate) enum Credential {
@@ -120,7 +148,8 @@ fn configured(name: &str, settings: &ForgeSettings) -> Result<Site> {
             return Err(Error::config(format!("forges.{name} {choice}")));
         }
     };
-    Ok(Site { api: api.unwrap_or_else(|| usual_api(kind, &web)), kind, web, credential, source })
+    let webhook_secret = secret(&settings.webhook_secret).map(SecretString::from);
+    Ok(Site { name: name.to_owned(), webhook_secret, ..Site::new(kind, web, api, credential, source) })
 }
 
 /// In CI, the token is for the server that runs the job, and so it is not for the public forge.
@@ -146,7 +175,7 @@ fn from_environment(variable: &dyn Fn(&str) -> Option<String>) -> Result<Vec<Sit
         let found = tokens.iter().find_map(|name| Some((*name, variable(name)?)));
         let source = found.as_ref().map_or(tokens[0], |(name, _)| name).to_owned();
         let credential = found.map(|(name, text)| token(text, name)).transpose()?;
-        sites.push(Site { api: api.unwrap_or_else(|| usual_api(kind, &web)), kind, web, credential, source });
+        sites.push(Site::new(kind, web, api, credential, source));
     }
     Ok(sites)
 }

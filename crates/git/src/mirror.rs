@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use reviewfleet_domain::remote::{is_commit_id, normalize_url};
+use reviewfleet_domain::repositories::{RepositoryPatterns, is_pattern};
 use reviewfleet_domain::{Error, ErrorKind, Result, digest, text};
 
 use crate::Repository;
@@ -21,6 +22,8 @@ pub struct Mirrors {
     /// Absent if there is nowhere to keep any.
     folder: Option<PathBuf>,
     listed: BTreeMap<String, Mirror>,
+    /// URLs with a `*`. Their mirrors are made when they are first needed.
+    patterns: Vec<String>,
     owner: Owner,
     max_silence: Duration,
 }
@@ -34,18 +37,23 @@ struct Mirror {
 impl Mirrors {
     /// Mirrors for a command. Its list is not complete, so a mirror that it omits may still be wanted.
     pub fn new(folder: &Path, urls: &[String]) -> Self {
-        let mirror = |url: &String| {
-            let name = normalize_url(url).to_lowercase();
-            let folder = MirrorFolder::new(folder, &digest([&name]));
-            (name, Mirror { url: url.clone(), folder })
-        };
-        let listed = urls.iter().map(mirror).collect();
-        Self { folder: Some(folder.to_owned()), listed, owner: Owner::Command, max_silence: MAX_SILENCE }
+        let (patterns, urls): (Vec<String>, Vec<String>) = urls.iter().cloned().partition(|url| is_pattern(url));
+        let listed =
+            urls.into_iter().map(|url| (normalize_url(&url).to_lowercase(), Mirror::new(folder, url))).collect();
+        Self { folder: Some(folder.to_owned()), listed, patterns, owner: Owner::Command, max_silence: MAX_SILENCE }
     }
 
     /// For a coordinator, whose list is all that the operator wants mirrored.
     pub fn of_service(self) -> Self {
         Self { owner: Owner::Service, ..self }
+    }
+
+    pub fn check_patterns(&self) -> Result<()> {
+        RepositoryPatterns::new("repositories", &self.patterns)?;
+        if self.patterns.iter().all(|pattern| fixed_start(pattern).is_some()) {
+            return Ok(());
+        }
+        Err(Error::config("a pattern in `repositories` must name its host, as in https://git.example.com/shop/*"))
     }
 
     /// How long a fetch may go without progress.
@@ -56,7 +64,8 @@ impl Mirrors {
     /// Deletes the mirrors that nobody wants any more, unless they are being read. Returns each with how that went.
     pub fn delete_unwanted(&self) -> Vec<(PathBuf, io::Result<()>)> {
         let delete = |folder: MirrorFolder| {
-            let is_listed = self.listed.values().any(|mirror| mirror.folder == folder);
+            // A folder does not say whose mirror it is, so with a pattern any may be wanted.
+            let is_listed = !self.patterns.is_empty() || self.listed.values().any(|mirror| mirror.folder == folder);
             match folder.delete_if(|idle_times| is_unwanted(idle_times, self.owner, is_listed)) {
                 Ok(false) => None,
                 outcome => Some((folder.path().to_owned(), outcome.map(drop))),
@@ -90,15 +99,38 @@ impl Mirrors {
         Ok((repository, commits))
     }
 
-    fn find(&self, repository: &str) -> Result<&Mirror> {
+    fn find(&self, repository: &str) -> Result<Mirror> {
         let name = normalize_url(repository);
-        self.listed.get(&name.to_lowercase()).ok_or_else(|| {
+        let by_pattern = || {
+            let url = self.patterns.iter().find_map(|pattern| url_by_pattern(pattern, &name))?;
+            Some(Mirror::new(self.folder.as_ref()?, url))
+        };
+        self.listed.get(&name.to_lowercase()).cloned().or_else(by_pattern).ok_or_else(|| {
             let name = text::one_line(&name, 200);
             Error::config(format!(
                 "the coordinator does not mirror `{name}`; add it to its `repositories`, or run this in a checkout"
             ))
         })
     }
+}
+
+/// A pattern up to the last slash before its first `*`, if that includes the host.
+fn fixed_start(pattern: &str) -> Option<&str> {
+    let (start, _) = pattern.trim().split_once('*')?.0.rsplit_once('/')?;
+    Some(start).filter(|start| !start.is_empty() && !start.ends_with(['/', ':']))
+}
+
+/// The scheme, the host and any credentials are the operator's. A caller chooses only plain names below them.
+fn url_by_pattern(pattern: &str, name: &str) -> Option<String> {
+    let start =
+        fixed_start(pattern).filter(|_| RepositoryPatterns::new("", &[pattern]).is_ok_and(|it| it.contain(name)))?;
+    let rest = name.get(normalize_url(start).len()..)?.strip_prefix('/')?;
+    let is_plain = |part: &str| {
+        !part.is_empty() && part != "." && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+    };
+    // On disk git tries both spellings by itself.
+    let suffix = if start.starts_with('/') || start.starts_with("file:") { "" } else { ".git" };
+    rest.split('/').all(is_plain).then(|| format!("{start}/{rest}{suffix}"))
 }
 
 /// A command and a coordinator can share a `state_dir`, and neither knows the other's list.
@@ -108,6 +140,10 @@ fn is_unwanted(idle_times: IdleTimes, owner: Owner, is_listed: bool) -> bool {
 }
 
 impl Mirror {
+    fn new(folder: &Path, url: String) -> Self {
+        Self { folder: MirrorFolder::new(folder, &digest([normalize_url(&url).to_lowercase()])), url }
+    }
+
     /// Resolves a reference. A commit id that the mirror has needs no fetch, but a name always does, since it can move.
     fn commit(&self, repository: &Repository, remote: &Remote, reference: &str) -> Result<String> {
         // A fetch that was cut off can leave a commit without its history.
@@ -140,5 +176,28 @@ impl Mirror {
         repository
             .resolve(if is_commit_id(reference) { reference } else { &local })
             .map_err(|_| remote::unknown(reference))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_gives_urls_below_its_own_start() {
+        let cases = [
+            ("https://git.test/shop/*", "git.test/Shop/cart", Some("https://git.test/shop/cart.git")),
+            ("https://me@git.test/*", "git.test/shop/deep/cart", Some("https://me@git.test/shop/deep/cart.git")),
+            ("git@git.test:shop/c*", "git.test/shop/cart", Some("git@git.test:shop/cart.git")),
+            ("/srv/git/*", "/srv/git/cart", Some("/srv/git/cart")),
+            ("https://git.test/shop/*", "git.test/shopping/cart", None),
+            ("https://git.test/shop/*", "git.test/shop/../bank", None),
+            ("https://git.test/shop/*", "git.test/shop/a b", None),
+            ("https://*.test/shop/cart", "git.test/shop/cart", None),
+            ("*", "git.test/shop/cart", None),
+        ];
+        for (pattern, name, expected) in cases {
+            assert_eq!(url_by_pattern(pattern, name).as_deref(), expected, "{pattern} {name}");
+        }
     }
 }

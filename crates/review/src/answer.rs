@@ -18,18 +18,20 @@ pub enum Shape {
     Questions,
     Rulings,
     Synthesis,
+    /// To a reply in a finding's thread.
+    Answer,
 }
 
 impl Shape {
     /// Also the field without which an object is not an answer of this shape.
     pub fn name(self) -> &'static str {
-        ["findings", "findings", "questions", "rulings", "summary"][self as usize]
+        ["findings", "findings", "questions", "rulings", "summary", "answer"][self as usize]
     }
 
     /// Keeps to what both vendors accept: no references, no bounds, and every field required. No field may ask for the
     /// model's own thinking, which Anthropic refuses and bills.
     pub fn schema(self) -> &'static Value {
-        static SCHEMAS: LazyLock<[Value; 5]> = LazyLock::new(|| {
+        static SCHEMAS: LazyLock<[Value; 6]> = LazyLock::new(|| {
             let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
             let (integer, boolean) = (json!({"type": "integer"}), json!({"type": "boolean"}));
             let findings = list(finding_schema());
@@ -59,6 +61,10 @@ impl Shape {
                     "duplicates": list(object(json!({"numbers": list(integer.clone())}))),
                     "findings": findings,
                 })),
+                object(json!({
+                    "lookups": lookups,
+                    "answer": described("What is posted in the thread: at most 120 words"),
+                })),
             ]
         });
         &SCHEMAS[self as usize]
@@ -82,7 +88,7 @@ impl Shape {
     }
 
     fn fits(self, field: &Value) -> bool {
-        if self == Self::Synthesis { field.is_string() } else { field.is_array() }
+        if matches!(self, Self::Synthesis | Self::Answer) { field.is_string() } else { field.is_array() }
     }
 }
 

@@ -13,7 +13,7 @@ use reviewfleet_domain::{digest, text};
 pub use crate::answer::Shape;
 
 /// Raise this when a plan asks for something that an older worker would leave out. A worker also runs older plans.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// Raise this when a change to the prompts should have covered files read again.
 pub(crate) const COVERAGE_VERSION: u32 = 1;
 const MAX_TOKENS: u32 = 80_000;
@@ -78,6 +78,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "rules.md" "related.md" "sample.md" "language.md" "concerns.md"
         "find.system.md" "find.shared.md" "find.own.md"
         "verify.system.md" "verify.shared.md" "verify.own.md"
+        "answer.system.md" "answer.shared.md" "answer.own.md"
         "questions.system.md" "synthesis.system.md" "synthesis.own.md"
         "reviewers/generalist.md" "reviewers/impact.md"
         "reviewers/engineer.md" "reviewers/qa.md" "reviewers/architect.md" "reviewers/security.md"

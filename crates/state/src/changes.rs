@@ -97,6 +97,23 @@ impl State {
         Ok(damage::intact_fields(&key, covered.collect())?.into_iter().collect())
     }
 
+    /// Like [`Self::coverage`], from the other changes of the repository that were read from a mirror. An upload is only
+    /// its sender's word, so it neither gives such coverage nor takes it.
+    pub async fn shared_coverage(&self, scope: &Scope, pieces: &[&str]) -> Result<HashMap<String, Vec<Finding>>> {
+        let cells: Vec<Cell> = pieces.iter().map(|piece| keys::covered_by(scope, piece)).collect();
+        let mut by_change: HashMap<String, Vec<&str>> = HashMap::new();
+        for ((piece, cell), bytes) in pieces.iter().zip(&cells).zip(self.get(&cells).await?) {
+            if let Some(change) = damage::intact_if_any(cell, bytes.as_ref())? {
+                by_change.entry(change).or_default().push(piece);
+            }
+        }
+        let mut shared = HashMap::new();
+        for (change, pieces) in by_change {
+            shared.extend(self.coverage(&Scope { change, ..scope.clone() }, &pieces).await?);
+        }
+        Ok(shared)
+    }
+
     pub async fn questions(&self, scope: &Scope) -> Result<Option<Vec<String>>> {
         self.read(keys::coverage(scope).cell("questions")).await
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reviewfleet_backend::{Cell, Key};
 use reviewfleet_domain::change::Scope;
+use reviewfleet_domain::digest;
 use reviewfleet_domain::picture::PictureSide;
 
 use crate::ReviewRef;
@@ -38,6 +39,10 @@ pub const INPUT_OF_MODEL: &str = "input_of:";
 /// Only a review whose prices were corrected has these.
 pub fn prices_of_model(at: &ReviewRef, model: &str) -> Cell {
     review(at).cell(format!("prices_of:{model}"))
+}
+
+pub fn answer_runs(at: &ReviewRef) -> Cell {
+    review(at).cell("answer_runs")
 }
 
 pub fn ticket(at: &ReviewRef, job: u32) -> Cell {
@@ -123,6 +128,11 @@ pub fn coverage(scope: &Scope) -> Key {
     of_tenant(&scope.tenant, "coverage", &scope.change, PAID_WORK)
 }
 
+/// Names the change whose coverage has a piece. Each piece has its own record, so that each expires by itself.
+pub fn covered_by(scope: &Scope, piece: &str) -> Cell {
+    of_tenant(&scope.tenant, "covered_by", &format!("{}:{piece}", scope.repository), PAID_WORK).cell("change")
+}
+
 pub fn triage(scope: &Scope) -> Key {
     of_tenant(&scope.tenant, "triage", &scope.change, TRIAGE)
 }
@@ -188,4 +198,40 @@ pub fn lookup_requests() -> Key {
 
 pub fn probe_write() -> Cell {
     of_fleet("pulse", DAY).cell("pulse")
+}
+
+/// Forges ignore case in the name of a repository.
+fn of_bot(kind: &str, name: &str, lifetime: Duration) -> Key {
+    of_fleet(&format!("bot:{kind}:{}", digest([name.to_lowercase()])), lifetime)
+}
+
+pub fn wake_ups() -> Key {
+    of_fleet("bot:wake_ups", PAID_WORK)
+}
+
+pub fn last_sweep() -> Cell {
+    of_fleet("bot:sweep", DAY).cell("last")
+}
+
+pub fn following_since(pattern: &str) -> Cell {
+    of_bot("since", pattern, DAY.saturating_mul(7)).cell("since")
+}
+
+pub fn bot_turn(url: &str) -> Cell {
+    of_bot("turn", url, DAY).cell("turn")
+}
+
+/// It outlives the reviews, or else old commands would be carried out again.
+pub fn followed(pull_request: &str) -> Cell {
+    of_bot("pull", pull_request, TRIAGE).cell("followed")
+}
+
+/// The pull requests that the bot has reviewed at a commit.
+pub fn followed_at(repository: &str, commit: &str) -> Key {
+    of_bot("commit", &format!("{repository} {commit}"), PAID_WORK)
+}
+
+/// By commit.
+pub fn overrides(pull_request: &str) -> Key {
+    of_bot("overrides", pull_request, TRIAGE)
 }

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod admission;
+mod answers;
 mod audit;
 mod census;
 mod changes;
@@ -14,18 +15,20 @@ mod costs;
 mod damage;
 mod endings;
 mod fairness;
+mod followed;
 mod gates;
 mod journal;
 mod keys;
 mod lookups;
 mod pictures;
 mod presence;
-mod publishing;
 mod resuming;
 mod reviews;
 mod tickets;
 mod trace;
+mod turns;
 mod wake;
+mod wake_ups;
 mod work;
 
 use std::sync::Arc;
@@ -43,22 +46,25 @@ use tokio::time::Instant;
 use crate::codec::Txn;
 pub use accounts::DayOfUse;
 pub use admission::{BacklogReservation, Waiting};
+pub use answers::AnswerRun;
 pub use audit::AuditEntry;
 pub use changes::{Arrival, Latest, RoundHistory};
 pub use clock::Clock;
 pub use codec::{FORMAT_VERSION, Stored};
 pub use endings::Endings;
 pub use fairness::{Demand, Shares};
+pub use followed::{Asked, FollowedPull, InBacklog, OpenQuestion, Submitted};
 pub use journal::{Bill, Claim, JournalEntry, Limits, Obstacle};
 pub use lookups::LookupRequest;
 pub use presence::Presence;
-pub use publishing::PUBLISHING_TURN;
 pub use resuming::Inherited;
 pub use reviewfleet_backend::Listener;
 pub use reviews::{Backlog, Progress, ReviewInfo, ReviewRef, Run, Snapshot, Source, UsageCounts, no_such_review};
 pub use tickets::{Advance, JobResult, Lease, Phase, Ticket};
 pub use trace::{Carrier, continue_trace, current_trace, mark_failed};
+pub use turns::Turn;
 pub use wake::{Wake, messaging_system, name_messaging_system};
+pub use wake_ups::{Subject, WakeUp};
 pub use work::Work;
 
 /// Cells read in one request, so that no request keeps a server busy for long.

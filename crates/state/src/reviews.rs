@@ -39,6 +39,10 @@ pub struct ReviewInfo {
     pub pull_request: String,
     /// The whole of it was read from git itself, and no caller narrowed it. Only such a review may approve.
     pub covers_pull_request: bool,
+    /// Like `covers_pull_request`, but also true if the change mends a broken policy. Only such a review sets a status.
+    pub decides_status: bool,
+    /// It is no review, but the run that answers one reply to a finding. It is in no list, and no caller can name it.
+    pub is_answer: bool,
     pub title: String,
     pub round: u32,
     pub created_ms: i64,
@@ -136,7 +140,7 @@ pub struct Run {
 }
 
 impl Run {
-    fn begun(&self, transaction: Txn, at: &ReviewRef) -> Txn {
+    pub(crate) fn begun(&self, transaction: Txn, at: &ReviewRef) -> Txn {
         let flag = keys::review(at).cell("superseded");
         let transaction = if self.superseded { transaction.put(flag, &true) } else { transaction.remove(flag) };
         BacklogReservation::taken(self.reservation.as_ref(), transaction)
@@ -307,7 +311,7 @@ impl State {
         let at = ReviewRef::new(tenant, id);
         let is_id = id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let found = if is_id { self.snapshot(&at).await? } else { None };
-        found.ok_or_else(|| no_such_review(id))
+        found.filter(|review| !review.info.is_answer).ok_or_else(|| no_such_review(id))
     }
 
     /// Starts a review whose work is stored, unless the change's history of rounds has changed since it was read.
@@ -366,6 +370,10 @@ impl State {
 
     pub async fn is_stopped(&self, at: &ReviewRef) -> Result<bool> {
         Ok(self.bytes(&keys::review(at).cell("stop")).await?.is_some())
+    }
+
+    pub async fn mark_published(&self, at: &ReviewRef, run: u32) -> Result<()> {
+        self.write(Txn::new().put(keys::review(at).cell("published_run"), &run)).await
     }
 
     pub async fn supersede(&self, at: &ReviewRef) -> Result<()> {

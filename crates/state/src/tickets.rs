@@ -11,7 +11,7 @@ use reviewfleet_domain::report::Stop;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;
-use crate::{JournalEntry, Progress, ReviewRef, Snapshot, State, Stored, costs, endings, keys, work};
+use crate::{JournalEntry, Progress, ReviewRef, Snapshot, Source, State, Stored, costs, endings, keys, work};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -155,6 +155,10 @@ impl State {
         for partial in &advance.partials {
             for reading in partial.coverage() {
                 transaction = transaction.put(coverage.cell(&reading.key), &reading.findings);
+                if review.info.source == Source::Mirror {
+                    transaction =
+                        transaction.put(keys::covered_by(&review.info.scope, &reading.key), &review.info.scope.change);
+                }
             }
             if let Some(questions) = &partial.questions {
                 transaction = transaction.put(coverage.cell("questions"), questions);

@@ -97,7 +97,7 @@ pub enum Command {
     Reopen(Triage),
     /// Clear a breaking API change or a changed snapshot image that is intended
     Approve(Approve),
-    /// Post a review on its pull request
+    /// Make a pull request show a review as it now stands
     Publish(Publish),
     /// Show who has submitted, triaged, approved, recorded, cancelled or published what
     Audit {
@@ -151,6 +151,11 @@ pub enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Set up the bot that reviews pull requests
+    #[command(subcommand)]
+    Bot(Bot),
+    /// Run the bot, the gRPC API and the review page in this one process, with no Redis or RabbitMQ
+    Serve,
     /// Serve a fleet's gRPC API and review page
     #[command(after_help = SERVICE_SETTINGS)]
     Coordinator,
@@ -160,6 +165,21 @@ pub enum Command {
     /// Advance a fleet's reviews, and recover lost jobs
     #[command(after_help = SERVICE_SETTINGS)]
     Merger,
+}
+
+#[derive(Subcommand)]
+pub enum Bot {
+    /// Register the bot's webhooks, or on a GitHub that has no credentials yet, create its App
+    Install {
+        /// The NAME of one [forges.NAME] [default: all that the bot follows]
+        forge: Option<String>,
+        /// The organisation that is to own a new GitHub App [default: your own account]
+        #[arg(long, value_name = "NAME")]
+        org: Option<String>,
+        /// The new file that gets the settings of a GitHub App, which hold its key
+        #[arg(long, value_name = "FILE", default_value = "github-app.toml")]
+        save: PathBuf,
+    },
 }
 
 #[derive(Clone, Default, clap::Args)]
@@ -350,6 +370,7 @@ impl Command {
             Self::Coordinator => Some(Role::Coordinator),
             Self::Worker => Some(Role::Worker),
             Self::Merger => Some(Role::Merger),
+            Self::Serve => Some(Role::Server),
             _ => None,
         }
     }

@@ -1,10 +1,10 @@
-//! A fleet's Redis and RabbitMQ, from the settings.
+//! The store and the queue that the settings name.
 
 use std::sync::Arc;
 
-use reviewfleet_backend::{RabbitQueue, RedisOptions, RedisStore};
+use reviewfleet_backend::{LocalQueue, RabbitQueue, RedisOptions, RedisStore, SqliteStore};
 use reviewfleet_domain::{Error, Result};
-use reviewfleet_state::{Clock, State};
+use reviewfleet_state::{Clock, State, user_error};
 
 use crate::settings::{Settings, read_pem};
 
@@ -13,6 +13,12 @@ pub async fn connect(settings: &Settings) -> Result<State> {
     let (store, queue) = (redis(settings)?, rabbitmq(settings)?);
     store.check_settings().await.map_err(Error::config)?;
     Ok(State::new(Arc::new(store), Arc::new(queue), Clock::system()))
+}
+
+/// A file in `state_dir`, and a queue in this process.
+pub fn on_disk(settings: &Settings, file: &str) -> Result<State> {
+    let store = SqliteStore::open(&settings.state_dir()?.join(file)).map_err(user_error)?;
+    Ok(State::new(Arc::new(store), Arc::new(LocalQueue::default()), Clock::system()))
 }
 
 pub fn redis(settings: &Settings) -> Result<RedisStore> {

@@ -1,12 +1,9 @@
 //! The same three services in this process, over SQLite and an in-process queue.
 
-use std::sync::Arc;
-
-use reviewfleet_backend::{LocalQueue, SqliteStore};
 use reviewfleet_coordinator::{Access, CodeSources, Coordinator, Options, Service};
 use reviewfleet_domain::Result;
 use reviewfleet_merger::Mode;
-use reviewfleet_state::{Clock, State, user_error};
+use reviewfleet_state::State;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -23,8 +20,7 @@ pub struct Embedded {
 
 impl Embedded {
     pub fn open(settings: &Settings) -> Result<State> {
-        let store = SqliteStore::open(&settings.state_dir()?.join("state.sqlite")).map_err(user_error)?;
-        Ok(State::new(Arc::new(store), Arc::new(LocalQueue::default()), Clock::system()))
+        crate::backends::on_disk(settings, "state.sqlite")
     }
 
     /// Starts no worker: only a command that reviews may call a model.

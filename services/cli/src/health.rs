@@ -26,7 +26,7 @@ const MAX_AGE: Duration = Duration::from_secs(15);
 
 pub async fn serve(listener: TcpListener, role: Role, state: State, stop: CancellationToken) {
     let mut routes = Router::new().route("/healthz", get("ok\n")).route("/metrics", get(metrics));
-    if role == Role::Merger {
+    if matches!(role, Role::Merger | Role::Server) {
         let state = state.clone();
         let census = Cached::refreshing(move || census(state.clone()));
         let observed = census.clone();

@@ -21,6 +21,19 @@ pub enum Access {
     Open(String),
     /// The tenants may change while the coordinator runs.
     Tokens(watch::Receiver<Arc<Tenants>>),
+    /// Every request is this caller's. It is for a client in the same process, and is never served on a port.
+    As(Box<Caller>),
+}
+
+impl Access {
+    /// The access of the bot in one repository, as the tenant that pays for it, and under this name.
+    pub fn for_bot(&self, repository: &str, name: &str) -> Result<Self> {
+        let payer = match self {
+            Self::Tokens(tenants) => Caller { tenants: Some(tenants.clone()), ..tenants.borrow().payer(repository)? },
+            Self::Open(_) | Self::As(_) => Caller::operator(name),
+        };
+        Ok(Self::As(Box::new(Caller { name: name.to_owned(), ..payer })))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, strum::VariantArray)]
@@ -48,7 +61,7 @@ pub struct Caller {
     pub name: String,
     pub permissions: Vec<Permission>,
     /// A repository must be in all of these.
-    pub repositories: Vec<Repositories>,
+    pub(crate) repositories: Vec<Repositories>,
     pub daily_cap: AskedCaps,
     /// For an overseer, who has no tenant and no permission: every tenant, with its daily cap.
     pub overseen: Option<Arc<BTreeMap<String, AskedCaps>>>,
@@ -63,6 +76,7 @@ impl Interceptor for Access {
             header.and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let caller = match (&*self, offered) {
             (Self::Open(name), _) => Ok(Caller::operator(name)),
+            (Self::As(caller), _) => Ok(Caller::clone(caller)),
             (Self::Tokens(_), None) => {
                 Err("the coordinator needs a token; set REVIEWFLEET_TOKEN, or send `authorization: Bearer TOKEN`")
             }

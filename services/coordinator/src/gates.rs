@@ -47,6 +47,7 @@ impl Coordinator {
             self.audit(caller, "approve", &review.at.id, detail).await?;
         }
         self.state.approve(&review.info.scope, &keys, &approval).await?;
+        self.state.wake_bot_at(&report.repository, &report.head).await?;
         self.report(&review).await
     }
 
@@ -58,7 +59,8 @@ impl Coordinator {
         caller.check_reaches(repository)?;
         let detail =
             format!("{} {} in {}", result.axis, result.status, text::one_line(&normalize_url(repository), 200));
-        let (repository, commit) = (Scope::repository_named(&normalize_url(repository)), commit.to_lowercase());
+        let (name, commit) = (normalize_url(repository), commit.to_lowercase());
+        let repository = Scope::repository_named(&name);
         let others = self.state.recorded(&caller.tenant, &repository, &commit).await?;
         if others.iter().filter(|other| other.axis != result.axis).count() >= MAX_AXES_A_COMMIT {
             return Err(Error::input(format!("a commit may have {MAX_AXES_A_COMMIT} axes")));
@@ -66,6 +68,7 @@ impl Coordinator {
         let result =
             Recorded { summary: text::one_line(&redact_text(&result.summary), 500), by: caller.name.clone(), ..result };
         self.audit(caller, "record", &commit, detail).await?;
-        self.state.record_result(&caller.tenant, &repository, &commit, &result).await
+        self.state.record_result(&caller.tenant, &repository, &commit, &result).await?;
+        self.state.wake_bot_at(&name, &commit).await
     }
 }

@@ -3,6 +3,7 @@
 
 mod abandoned;
 mod access;
+mod answers;
 mod chunk_map;
 mod client_lookups;
 mod gates;
@@ -52,6 +53,8 @@ pub struct Options {
     pub ceiling: AskedCaps,
     /// `None` where the only caller is the operator.
     pub limits: Option<Limits>,
+    /// Where people reach the review page.
+    pub public_url: Option<String>,
 }
 
 #[derive(Clone)]

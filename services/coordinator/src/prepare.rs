@@ -34,6 +34,7 @@ pub struct Prepared {
     policy_notices: Vec<String>,
     pub source: Source,
     covers_pull_request: bool,
+    decides_status: bool,
     caps: AskedCaps,
     ceiling: AskedCaps,
     is_embedded: bool,
@@ -110,10 +111,11 @@ impl Prepared {
         if is_gathered {
             upload.receive(change.pictures.iter().map(|picture| picture.data.len()).sum())?;
         }
-        let is_narrowed = !change.paths.is_empty() || !is_own_policy || is_partial;
+        let is_narrowed = !change.paths.is_empty() || !is_own_policy;
         Ok(Self {
             source,
-            covers_pull_request: source.is_first_hand() && !is_narrowed,
+            covers_pull_request: source.is_first_hand() && !is_narrowed && !is_partial,
+            decides_status: source.is_first_hand() && !is_narrowed,
             scope: change.scope(&caller.tenant),
             models: if no_model { Models::default() } else { options.models.clone() },
             lacks_model: !no_model && options.models.main.is_none(),
@@ -144,6 +146,7 @@ impl Prepared {
             source: self.source,
             pull_request: self.change.pull_request.clone(),
             covers_pull_request: self.covers_pull_request,
+            decides_status: self.decides_status,
             round,
             created_ms,
             policy: self.policy.clone(),
@@ -195,7 +198,12 @@ impl Prepared {
             earlier.costs = state.recent_costs(&scope.tenant, &model.name).await?;
         }
         if !self.full {
-            earlier.coverage = state.coverage(scope, &draft.coverage_keys()).await?;
+            let mut pieces = draft.coverage_keys();
+            earlier.coverage = state.coverage(scope, &pieces).await?;
+            if self.source == Source::Mirror {
+                pieces.retain(|piece| !earlier.coverage.contains_key(*piece));
+                earlier.coverage.extend(state.shared_coverage(scope, &pieces).await?);
+            }
             earlier.questions = state.questions(scope).await?;
         }
         Ok(earlier)

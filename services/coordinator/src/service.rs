@@ -19,7 +19,7 @@ use tracing::{Instrument, Span};
 use crate::access::{Caller, Permission};
 use crate::intake::Upload;
 use crate::prepare::Prepared;
-use crate::publish::Order;
+use crate::publish::{Order, decides_status};
 use crate::submit::Accepted;
 use crate::{Coordinator, triage};
 
@@ -99,8 +99,18 @@ impl ReviewService for Coordinator {
 
     async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<GetReviewResponse> {
         let (caller, request) = Caller::of(request, Permission::Read)?;
-        let report = self.report_for(&caller, &request.review_id, "").await?;
-        Ok(Response::new(GetReviewResponse { review: Some(brief(&report)) }))
+        let read = async {
+            let review = self.find(&caller, &request.review_id).await?;
+            let (report, latest) =
+                futures::try_join!(self.report(&review), self.state.latest_round(&review.info.scope))?;
+            let latest_id = latest.map(|latest| latest.id).filter(|id| *id != report.id).unwrap_or_default();
+            Ok(GetReviewResponse {
+                review: Some(brief(&report)),
+                latest_id,
+                decides_status: decides_status(&review.info),
+            })
+        };
+        read.await.map(Response::new).map_err(to_status)
     }
 
     type StreamReportStream = Parts<StreamReportResponse>;
@@ -218,6 +228,17 @@ impl ReviewService for Coordinator {
             receipt: to_wire(&receipt),
             digest: digest_of(&publication),
         }))
+    }
+
+    async fn override_verdict(&self, request: Request<OverrideVerdictRequest>) -> Reply<OverrideVerdictResponse> {
+        let (caller, request) = Caller::of(request, Permission::Admin)?;
+        let recorded = self.record_override(&caller, &request.pull_request, &request.commit, &request.reason).await;
+        recorded.map(|()| Response::new(OverrideVerdictResponse {})).map_err(to_status)
+    }
+
+    async fn ask_about_finding(&self, request: Request<AskAboutFindingRequest>) -> Reply<AskAboutFindingResponse> {
+        let (caller, request) = Caller::of(request, Permission::Review)?;
+        self.ask(&caller, &request).await.map(Response::new).map_err(to_status)
     }
 
     async fn list_audit(&self, request: Request<ListAuditRequest>) -> Reply<ListAuditResponse> {

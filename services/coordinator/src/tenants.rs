@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use reviewfleet_domain::cost::AskedCaps;
 use reviewfleet_domain::models::Models;
 use reviewfleet_domain::remote::normalize_url;
+use reviewfleet_domain::repositories::RepositoryPatterns;
 use reviewfleet_domain::{Error, Result, text};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -19,6 +19,8 @@ const MAX_NAME_CHARS: usize = 63;
 pub struct Tenants {
     by_hash: HashMap<String, Caller>,
     daily_caps: BTreeMap<String, AskedCaps>,
+    /// Each tenant of the file, as the caller that the bot is there, and whether it has `pays_for_bot`.
+    payers: Vec<(Caller, bool)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,6 +36,8 @@ struct Tenant {
     repositories: Vec<String>,
     daily_cost: Option<f64>,
     daily_tokens: Option<u64>,
+    #[serde(default)]
+    pays_for_bot: bool,
     #[serde(default)]
     tokens: BTreeMap<String, Token>,
 }
@@ -98,6 +102,8 @@ impl Tenants {
         self.daily_caps.insert(name.to_owned(), daily_cap);
         // A patch that names no repository is only its sender's own text.
         let own = Repositories::new(&tenant.repositories, true)?;
+        let payer = Caller { tenant: name.into(), repositories: vec![own.clone()], daily_cap, ..Caller::operator("") };
+        self.payers.push((payer, tenant.pays_for_bot));
         for (holder, Token { sha256, permissions, repositories }) in tenant.tokens {
             let narrower = repositories.map(|patterns| Repositories::new(&patterns, false)).transpose()?;
             let repositories = [own.clone()].into_iter().chain(narrower).collect();
@@ -127,6 +133,21 @@ impl Tenants {
         self.by_hash.get(&hash_of(token))
     }
 
+    /// The tenant that has the repository. If several do, it is the one with `pays_for_bot`.
+    pub(crate) fn payer(&self, repository: &str) -> Result<Caller> {
+        if self.payers.is_empty() {
+            return Ok(Caller::operator(""));
+        }
+        let having: Vec<&(Caller, bool)> = self.payers.iter().filter(|(payer, _)| payer.reaches(repository)).collect();
+        let willing: Vec<&(Caller, bool)> = having.iter().copied().filter(|(_, pays)| *pays).collect();
+        let name = text::one_line(&normalize_url(repository), 200);
+        match (&having[..], &willing[..]) {
+            ([(payer, _)], _) | (_, [(payer, _)]) => Ok(payer.clone()),
+            ([], _) => Err(Error::config(format!("no tenant pays for `{name}`; add it to the `repositories` of one"))),
+            _ => Err(Error::config(format!("several tenants have `{name}`; set `pays_for_bot = true` in exactly one"))),
+        }
+    }
+
     pub(crate) fn daily_caps(&self) -> &BTreeMap<String, AskedCaps> {
         &self.daily_caps
     }
@@ -143,26 +164,20 @@ fn check_name(name: &str) -> std::result::Result<(), String> {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Repositories {
-    patterns: Arc<GlobSet>,
+    patterns: RepositoryPatterns,
     takes_nameless: bool,
 }
 
 impl Repositories {
     fn new(patterns: &[String], takes_nameless: bool) -> std::result::Result<Self, String> {
-        let invalid = |error: globset::Error| format!("a pattern in `repositories` is invalid: {}", error.kind());
-        let mut set = GlobSetBuilder::new();
-        for pattern in patterns {
-            set.add(GlobBuilder::new(&normalize_url(pattern)).case_insensitive(true).build().map_err(invalid)?);
-        }
-        Ok(Self { patterns: Arc::new(set.build().map_err(invalid)?), takes_nameless })
+        Ok(Self {
+            patterns: RepositoryPatterns::new("repositories", patterns).map_err(|error| error.message)?,
+            takes_nameless,
+        })
     }
 
     pub fn contain(&self, url: &str) -> bool {
-        let name = normalize_url(url).to_lowercase();
-        // A forge could resolve these to a repository that the pattern does not name.
-        let may_climb =
-            name.split(['/', '\\']).any(|part| part == "..") || name.contains("%2e") || name.contains("%2f");
-        (name.is_empty() && self.takes_nameless) || (self.patterns.is_match(&name) && !may_climb)
+        (normalize_url(url).is_empty() && self.takes_nameless) || self.patterns.contain(url)
     }
 }
 
@@ -200,6 +215,24 @@ mod tests {
             assert_eq!((reaches(&whole), reaches(&narrow)), (for_whole, for_narrow), "{url}");
         }
         assert!(whole.caller(&hash_of("secret")).is_none());
+    }
+
+    #[test]
+    fn one_tenant_pays_for_the_bot() {
+        let (shop, all) =
+            ("[tenants.shop]\nrepositories = ['git.test/shop/*']\n", "[tenants.all]\nrepositories = ['*']\n");
+        let cases = [
+            (String::new(), "git.test/shop/cart", "default"),
+            (shop.to_owned(), "git.test/shop/cart", "shop"),
+            (shop.to_owned(), "git.test/bank/core", "no tenant pays"),
+            (format!("{shop}{all}"), "git.test/shop/cart", "several tenants"),
+            (format!("{shop}pays_for_bot = true\n{all}"), "git.test/shop/cart", "shop"),
+            (format!("{shop}pays_for_bot = true\n{all}"), "git.test/bank/core", "all"),
+        ];
+        for (file, repository, expected) in cases {
+            let payer = Tenants::parse(&file, Some("token"), &Models::default()).unwrap().payer(repository);
+            assert!(payer.map_or_else(|error| error.message, |payer| payer.tenant).starts_with(expected), "{file}");
+        }
     }
 
     #[test]

@@ -30,6 +30,7 @@ impl Coordinator {
             let (report, seen) = self.report_with_triage(&review).await?;
             let finding = find(&report, id)?;
             if !is_needed(action, finding, &caller.name)? {
+                self.state.wake_bot_at(&report.repository, &report.head).await?;
                 return Ok(report);
             }
             let (by, at_ms) = (caller.name.clone(), self.state.clock.now_ms());
@@ -55,6 +56,7 @@ impl Coordinator {
             if self.state.append_triage(&review.info.scope, seen, &event, dismissal.as_ref(), forgotten).await? {
                 count(&caller.tenant, action);
                 self.audit(caller, &action.to_string(), &review.at.id, format!("{id} {reason}")).await?;
+                self.state.wake_bot_at(&report.repository, &report.head).await?;
                 return self.report(&review).await;
             }
         }

@@ -119,7 +119,7 @@ impl Watch {
             _ if review.is_winding_down() => "finishing the calls in flight",
             Some(Stage::Questions) => "drawing up questions",
             Some(Stage::Chunks) => "reading chunks",
-            Some(Stage::Synthesis) | None => "summing up",
+            Some(Stage::Synthesis | Stage::Answer) | None => "summing up",
         };
         WatchReviewResponse {
             position: self.position,

@@ -17,7 +17,7 @@ use super::tool::{Call, Outcome, Tool};
 const MAX_PREVIEW_BYTES: usize = 12_000;
 
 /// Post a review on its pull request. The user is first shown what would be posted and where, and nothing is posted
-/// unless they accept. It never approves, and it posts a round only once.
+/// unless they accept. It never approves, and it posts nothing twice.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Publish {

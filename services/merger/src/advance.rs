@@ -76,7 +76,7 @@ pub fn next_advance(review: &Snapshot, steps: &[Step], room: usize) -> Advance {
         let UsageCounts { calls, replayed_calls, unmetered_calls, spent, .. } = review.usage;
         let is_whole_bill =
             progress.run == 0 && !cut_short && progress.unfinished.is_empty() && replayed_calls + unmetered_calls == 0;
-        advance.cost = (is_whole_bill && calls > 0)
+        advance.cost = (is_whole_bill && calls > 0 && !review.info.is_answer)
             .then(|| CostSample { typical: steps.iter().map(|step| step.typical).sum(), spent });
     }
     advance

@@ -205,7 +205,9 @@ impl Driver {
         if !advance.progress.ended {
             return Ok(Next::Wait);
         }
-        metrics::count_ending(review, &advance, earlier.as_ref());
+        if !review.info.is_answer {
+            metrics::count_ending(review, &advance, earlier.as_ref());
+        }
         Ok(Next::Ended)
     }
 

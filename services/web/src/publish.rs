@@ -5,8 +5,8 @@ use axum::extract::{Path, Query};
 use axum::response::Html;
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use reviewfleet_api::{v1, word_to_wire};
-use reviewfleet_domain::publication::Selection;
+use reviewfleet_api::{from_wire, to_status, v1, word_to_wire};
+use reviewfleet_domain::publication::{Receipt, Selection};
 use reviewfleet_domain::text::counted;
 use reviewfleet_report::html::{document, link, notice};
 use serde::Deserialize;
@@ -85,8 +85,6 @@ pub async fn preview(
 
 fn confirmation(id: &str, form: &PublishForm, publication: &v1::Publication, digest: &str) -> Markup {
     let action = match publication.event() {
-        _ if publication.summary.is_empty() && publication.withdraws_approval => "Withdraw the approval of",
-        _ if publication.summary.is_empty() && publication.withdraws_request => "Withdraw the request for changes on",
         v1::PublishEvent::RequestChanges => "Request changes on",
         v1::PublishEvent::Approve => "Approve",
         _ => "Comment on",
@@ -103,6 +101,9 @@ fn confirmation(id: &str, form: &PublishForm, publication: &v1::Publication, dig
                         span { (inline) " inline" }
                         span { (publication.in_summary.len()) " in the summary" }
                         span { (publication.posted_before.len()) " posted before" }
+                        @if let Some(status) = &publication.status { span { "sets the status to “" (status.description) "”" } }
+                        @if !publication.closed.is_empty() { span { "closes " (counted(publication.closed.len(), "thread")) } }
+                        @if !publication.reopened.is_empty() { span { "reopens " (counted(publication.reopened.len(), "thread")) } }
                         @if publication.withdraws_request { span { "withdraws the earlier request for changes" } }
                         @if publication.withdraws_approval { span { "withdraws the earlier approval" } }
                         span { "a post cannot be taken back" }
@@ -156,11 +157,12 @@ pub async fn confirm(
     let confirmed = !form.previewed.is_empty();
     let request = v1::PublishReviewRequest { confirmed, previewed: form.previewed.clone(), ..form.request(&id) };
     let reply = stub.publish_review(request).await.map_err(|status| Failure::on(&id, &viewer, status))?.into_inner();
-    let receipt = reply.receipt.unwrap_or_default();
+    let receipt: Receipt = from_wire(&reply.receipt).map_err(|error| Failure::on(&id, &viewer, to_status(error)))?;
     let body = html! {
         div.panel.narrow #receipt {
             h1 { "Published" }
             p { (counted(receipt.inline as usize, "finding")) " inline and " (receipt.in_summary) " in the summary." }
+            @for sentence in receipt.further_changes() { p { (sentence) } }
             p { (link(&receipt.url, &receipt.url)) }
             @for note in &receipt.notes { (notice("warn", note)) }
             a.button href=(address(&id)) { "Back to the review" }

@@ -2,10 +2,12 @@
 
 pub mod file;
 pub mod folder;
+mod pull_requests;
 
 use std::collections::BTreeMap;
 
 pub use folder::{Exclusions, FolderPolicy, Patterns};
+pub use pull_requests::PullRequests;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +58,8 @@ pub struct Policy {
     pub folders_may_weaken: bool,
     pub visual: Visual,
     pub ultra: Ultra,
+    #[serde(skip_serializing_if = "PullRequests::is_default")]
+    pub pull_requests: PullRequests,
     /// The folders' own policies, which no file can set here. Of a folder that the change does not touch, only the
     /// exclusions are kept.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -83,6 +87,7 @@ impl Default for Policy {
             folders_may_weaken: true,
             visual: Visual::default(),
             ultra: Ultra::default(),
+            pull_requests: PullRequests::default(),
             folders: BTreeMap::new(),
         }
     }
@@ -209,6 +214,7 @@ impl Policy {
         }
         let required = self.required_axes.iter().try_for_each(|name| crate::axis::check_recordable(name));
         required.map_err(|error| Error::config(format!("`required_axes` is invalid: {error}")))?;
+        self.pull_requests.check()?;
         Globs::new("visual.include", &self.visual.include)?;
         Globs::new("exclude", &self.exclude)?;
         Globs::new("always_read", &self.always_read)?;

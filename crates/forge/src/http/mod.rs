@@ -39,32 +39,18 @@ pub(crate) struct Http {
     pub site: Arc<Site>,
     token: Option<SecretString>,
     client: Client,
+    headers: HeaderMap,
     next_write: Mutex<Instant>,
 }
 
 impl Http {
     pub fn new(site: &Arc<Site>, token: Option<SecretString>) -> Result<Self> {
-        let mut builder = Client::builder()
-            .user_agent(concat!("reviewfleet/", env!("CARGO_PKG_VERSION")))
-            // The library would carry GitLab's header to any host, and turn a moved POST into a GET.
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .timeout(TIMEOUT)
-            .read_timeout(MAX_SILENCE)
-            .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .default_headers(headers(site, token.as_ref().map(ExposeSecret::expose_secret))?);
-        if site.api.host_str().is_some_and(is_loopback) {
-            builder = builder.no_proxy();
-        }
-        if site.api.scheme() == "http" {
-            // Plain HTTP should work on a machine that has no certificates.
-            builder = builder.tls_certs_only([]);
-        }
-        let client = builder.build().map_err(|error| {
-            Error::config(format!("cannot set up TLS; install the system's CA certificates: {}", cause(&error)))
-        })?;
-        Ok(Self { site: site.clone(), token, client, next_write: Mutex::new(Instant::now()) })
+        let client = match site.cache.connections.get() {
+            Some(client) => client.clone(),
+            None => client_for(&site.api).map(|made| site.cache.connections.get_or_init(|| made).clone())?,
+        };
+        let headers = headers(site, token.as_ref().map(ExposeSecret::expose_secret))?;
+        Ok(Self { site: site.clone(), token, client, headers, next_write: Mutex::new(Instant::now()) })
     }
 
     pub async fn get(&self, url: Url) -> Result<Value> {
@@ -96,6 +82,23 @@ impl Http {
         outcome.map_err(|error| self.unreachable(&error))
     }
 
+    /// Like [`Self::write`], for a request whose refusal is an error.
+    pub async fn submit(&self, method: Method, url: Url, body: &Value) -> Result<Value> {
+        self.write(method, url, Some(body)).await?.json()
+    }
+
+    /// Succeeds too if the thing is gone already.
+    pub async fn delete(&self, url: Url) -> Result<()> {
+        let reply = self.write(Method::DELETE, url, None).await?;
+        if reply.status == 404 { Ok(()) } else { reply.bytes().map(drop) }
+    }
+
+    /// `None` if the forge has no such thing.
+    pub async fn get_if_any(&self, url: Url) -> Result<Option<Value>> {
+        let reply = self.read(Method::GET, url, None).await?;
+        if reply.status == 404 { Ok(None) } else { reply.json().map(Some) }
+    }
+
     /// Every item of a list.
     pub async fn list(&self, url: Url) -> Result<Vec<Value>> {
         let mut all = Vec::new();
@@ -109,7 +112,12 @@ impl Http {
 
     /// Hands over each page of a list, for as long as `take` wants more.
     pub async fn pages(&self, mut url: Url, mut take: impl FnMut(Vec<Value>) -> bool) -> Result<()> {
-        let first = url.query().unwrap_or(self.site.kind.profile().page_size).to_owned();
+        let page_size = self.site.kind.profile().page_size;
+        let first = match url.query() {
+            Some(query) if query.contains("per_page=") => query.to_owned(),
+            Some(query) => format!("{query}&{page_size}"),
+            None => page_size.to_owned(),
+        };
         let (mut query, mut seen) = (first.clone(), 0);
         for page in 1..=MAX_PAGES {
             url.set_query(Some(&query));
@@ -161,7 +169,7 @@ impl Http {
     }
 
     async fn send(&self, method: &Method, url: &Url, body: Option<&Value>) -> reqwest::Result<Reply> {
-        let request = self.client.request(method.clone(), url.clone());
+        let request = self.client.request(method.clone(), url.clone()).headers(self.headers.clone());
         let response = body.into_iter().fold(request, |request, body| request.json(body)).send().await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let (mut pieces, mut bytes) = (response.bytes_stream(), Vec::new());
@@ -193,6 +201,29 @@ impl Http {
     }
 }
 
+/// A client that follows no redirect, repeats no request and has deadlines.
+pub(crate) fn client_for(server: &Url) -> Result<Client> {
+    let mut builder = Client::builder()
+        .user_agent(concat!("reviewfleet/", env!("CARGO_PKG_VERSION")))
+        // The library would carry GitLab's header to any host, and turn a moved POST into a GET.
+        .redirect(redirect::Policy::none())
+        .retry(retry::never())
+        .timeout(TIMEOUT)
+        .read_timeout(MAX_SILENCE)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .pool_idle_timeout(IDLE_TIMEOUT);
+    if server.host_str().is_some_and(is_loopback) {
+        builder = builder.no_proxy();
+    }
+    if server.scheme() == "http" {
+        // Plain HTTP should work on a machine that has no certificates.
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|error| {
+        Error::config(format!("cannot set up TLS; install the system's CA certificates: {}", cause(&error)))
+    })
+}
+
 fn headers(site: &Site, token: Option<&str>) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     if site.kind == Kind::Github {
@@ -213,7 +244,7 @@ fn is_silence(error: &reqwest::Error) -> bool {
 }
 
 /// The innermost error. The outer ones only repeat the URL.
-fn cause(error: &reqwest::Error) -> String {
+pub(crate) fn cause(error: &reqwest::Error) -> String {
     let innermost = std::iter::successors(error.source(), |&cause| cause.source()).last();
     innermost.map_or_else(|| "no reason given".to_owned(), ToString::to_string)
 }

@@ -49,8 +49,21 @@ impl Reply {
         match self.json()? {
             Value::Array(items) => Ok(items),
             Value::Null => Ok(Vec::new()),
+            // GitHub wraps some lists in an object, beside their count.
+            Value::Object(fields) if fields.contains_key("total_count") => {
+                Ok(fields.into_iter().find_map(|(_, value)| serde_json::from_value(value).ok()).unwrap_or_default())
+            }
             _ => Err(self.unexpected("a list")),
         }
+    }
+
+    /// The forge's words if it refuses. An outage is an error, since trying again can help.
+    pub fn refusal(&self) -> Result<Option<String>> {
+        if self.is_success() {
+            return Ok(None);
+        }
+        let error = self.error();
+        if error.kind == ErrorKind::Unavailable { Err(error) } else { Ok(Some(self.explanation())) }
     }
 
     pub fn error(&self) -> Error {

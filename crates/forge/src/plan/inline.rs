@@ -1,7 +1,7 @@
 //! Puts a finding on its lines in the forge's present diff, if they are still there.
 
 use reviewfleet_diff::{Anchor, ExcerptLine, FileDiff, LineKind, Lines, NumberedLine};
-use reviewfleet_domain::publication::{Comment, Publication, Side};
+use reviewfleet_domain::publication::{Comment, Side};
 use reviewfleet_domain::report::{CodeLine, ReportedFinding};
 use reviewfleet_redact::REDACTED;
 use reviewfleet_report::{inert, markdown};
@@ -14,7 +14,7 @@ pub(super) fn belongs_inline(finding: &ReportedFinding) -> bool {
     finding.line.is_some() && !finding.advice && !finding.folded
 }
 
-pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, plan: &Publication) -> Option<Comment> {
+pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, marker: &Marker) -> Option<Comment> {
     let then = anchor(finding)?;
     let now = Lines::of(file).follow(&then).filter(|now| is_same_place(&then, now))?;
     let (side, lines): (_, Vec<NumberedLine>) = if now.kind == LineKind::Removed {
@@ -33,10 +33,10 @@ pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, pl
         let one_click = suggestion(replacement, lines.len(), kind).filter(|_| is_exact && !hides_text);
         one_click.unwrap_or_else(|| listing(replacement))
     });
-    let blocks: Vec<_> = [markdown::finding(finding)].into_iter().chain(change).chain([plan.footer.clone()]).collect();
-    let marker = Marker { round: plan.round.clone(), findings: vec![finding.id.clone()], summary: None };
+    let blocks: Vec<_> =
+        [markdown::finding(finding)].into_iter().chain(change).chain([super::SIGNATURE.to_owned()]).collect();
     let body = marker.above(&blocks.join("\n\n"));
-    (body.len() <= kind.profile().max_body_bytes).then(|| Comment {
+    (body.len() + super::threads::MAX_CLOSING_BYTES <= kind.profile().max_body_bytes).then(|| Comment {
         finding: finding.id.clone(),
         path: file.path.clone(),
         old_path: file.path_before().clone(),
@@ -45,7 +45,6 @@ pub(super) fn comment(finding: &ReportedFinding, file: &FileDiff, kind: Kind, pl
         line: last.number(),
         old_line: if last.kind == LineKind::Added { 0 } else { last.old },
         body,
-        fallback: markdown::finding_with_place(finding),
     })
 }
 

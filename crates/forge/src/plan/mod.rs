@@ -1,31 +1,34 @@
-//! Works out a publication from a report and what the forge showed. Nothing here does I/O.
+//! Works out what should stand on a pull request, and how that differs from what does. Nothing here does I/O.
 
+mod decision;
 mod inline;
 mod selected;
+mod status;
 #[cfg(test)]
 mod tests;
-mod withdrawals;
+mod threads;
 
 use std::collections::{HashMap, HashSet};
 
 use reviewfleet_diff::FileDiff;
-use reviewfleet_domain::publication::{Event, Publication, Section};
-use reviewfleet_domain::report::{FileStatus, Report, ReportedFinding, Verdict};
-use reviewfleet_domain::text::{counted, one_line};
-use reviewfleet_report::markdown;
+use reviewfleet_domain::publication::{CommitStatus, Publication};
+use reviewfleet_domain::report::{Report, ReportedFinding};
+use reviewfleet_domain::text::counted;
+use reviewfleet_domain::{Error, Result};
+use reviewfleet_report::markdown::pull_request::{self, Context, short_commit};
 
-use self::selected::Selected;
-use self::withdrawals::Withdrawals;
+use self::decision::Decided;
+use self::selected::{Posted, Selected};
+pub(crate) use self::status::is_shown;
+pub(crate) use self::threads::ThreadEdit;
+use crate::marker::{Closing, Marker, SummaryPart};
 use crate::own_posts::{Draft, OwnPosts};
-use crate::{Details, Kind, Options, summary};
+use crate::summary::{Section, Summary};
+use crate::{Details, Kind, Options};
 
-pub(crate) const CLOSED: &str = "the pull request is not open";
-pub(crate) const LATER_ROUND: &str = "a later round has been published";
 pub(crate) const PERSONS_DRAFT: &str =
     "has a pending review on the pull request; submit or discard it on the forge, and then publish";
-
-const MAX_ADVICE_RECALLED: usize = 15;
-const MAX_NAME_BYTES: usize = 150;
+pub(crate) const SIGNATURE: &str = "_Posted by reviewfleet, an automated reviewer._";
 
 /// What the forge showed of a pull request just before planning.
 pub(crate) struct PullState {
@@ -36,6 +39,22 @@ pub(crate) struct PullState {
     /// The diffs as the forge shows them, with secrets redacted.
     pub files: Vec<FileDiff>,
     pub own_posts: OwnPosts,
+    /// That of the reviewed commit.
+    pub status: Option<CommitStatus>,
+}
+
+/// A publication, with what is needed to carry it out and to change it where the forge refuses a part.
+pub(crate) struct Plan {
+    pub publication: Publication,
+    pub created_ms: i64,
+    /// The status that should stand, whether or not it does.
+    pub status: Option<CommitStatus>,
+    /// The publication's event has still to be posted.
+    pub posts_event: bool,
+    pub summary: Summary,
+    /// For each comment on a line, what the summary says if the forge refuses it.
+    pub fallbacks: Vec<Section>,
+    pub thread_edits: Vec<ThreadEdit>,
 }
 
 /// The files whose diffs could make a difference to the plan.
@@ -43,156 +62,155 @@ pub(crate) fn paths_to_read<'a>(report: &'a Report, options: &Options, own_posts
     if inline_allowance(report, options, own_posts) == 0 {
         return HashSet::new();
     }
-    let waiting = Selected::new(report, options.selection, own_posts).waiting;
+    let waiting = Selected::new(report, options.selection, &Posted::on(own_posts, report, options)).waiting;
     waiting.into_iter().filter(|finding| inline::belongs_inline(finding)).map(|finding| finding.path.as_str()).collect()
 }
 
-pub(crate) fn plan(report: &Report, options: &Options, state: &PullState) -> Publication {
+pub(crate) fn plan(report: &Report, options: &Options, state: &PullState) -> Result<Plan> {
     let PullState { own_posts, details, .. } = state;
-    let selected = Selected::new(report, options.selection, own_posts);
-    let withdrawals = Withdrawals::new(report, options, state);
-    let mut plan = Publication {
+    // A review that its caller narrowed must not keep the one that decides the status from being shown.
+    let outranks =
+        |part: &SummaryPart| part.created_ms > report.created_ms && (part.decides_status || !options.decides_status);
+    if own_posts.summary(&options.filter).iter().any(|(_, part, _)| outranks(part)) {
+        return Err(Error::input("a later round has been published there, and this one would contradict it"));
+    }
+    let posted = Posted::on(own_posts, report, options);
+    let selected = Selected::new(report, options.selection, &posted);
+    let decided = Decided::new(report, options, state);
+    let (status, thread_edits) = (status::wanted(report, options), threads::edits(report, options, own_posts));
+    let edited =
+        |closes| thread_edits.iter().filter(move |edit| edit.closes == closes).map(|edit| edit.finding.clone());
+    let publication = Publication {
         pull_request: state.url.clone(),
-        round: round(report),
-        created_ms: report.created_ms,
         commit: details.head_commit.clone(),
-        withdraws_request: withdrawals.request,
-        withdraws_approval: withdrawals.approval,
+        event: decided.event,
+        withdraws_request: decided.withdraws_request,
+        withdraws_approval: decided.withdraws_approval,
+        status: status.clone().filter(|wanted| !is_shown(wanted, state.status.as_ref())),
+        closed: edited(true).collect(),
+        reopened: edited(false).collect(),
         posted_before: selected.posted.iter().map(|finding| finding.id.clone()).collect(),
-        footer: footer(report),
+        notes: decided.notes,
         ..Publication::default()
     };
-    let (event, reason) = event(report, options, state);
-    if let Some((posted, _)) = own_posts.review(&round(report)) {
-        let is_withdrawn = posted == Event::Approve && (withdrawals.approval || !own_posts.approval_counts(state.kind));
-        plan.event = if is_withdrawn { Event::Comment } else { posted };
-        if event != plan.event && event != Event::Comment {
-            plan.notes.push(format!("this round was published as `{posted}`, and a round gets only one review"));
-        }
-    } else {
-        plan.event = event;
-        plan.notes.extend(reason.map(|reason| format!("the review only comments, because {reason}")));
-        if details.head_commit != report.head {
-            let (then, now) = (&report.head, &details.head_commit);
-            plan.notes.push(format!("the review is of {then:.12}, but the head is now {now:.12}"));
-        }
-        if own_posts.drafts.iter().any(Draft::has_text_by_a_person) {
-            plan.notes.push(format!("{} {PERSONS_DRAFT}", state.identity));
-        }
-    }
-    plan.notes.extend(withdrawals.leaves_approval.then(|| format!("the earlier approval stays, because {CLOSED}")));
+    let (created_ms, posts_event, summary) =
+        (report.created_ms, decided.is_new, summary(report, options, state, &posted, &selected));
+    let mut plan = Plan { publication, created_ms, status, posts_event, summary, fallbacks: Vec::new(), thread_edits };
+    place(&mut plan, &selected.waiting, inline_allowance(report, options, own_posts), state);
+    // The order of the report keeps the text the same however the findings came to be in it.
+    plan.sort_sections(report);
 
-    if own_posts.is_fully_posted(&round(report)) {
-        if !selected.waiting.is_empty() {
-            let count = counted(selected.waiting.len(), "finding");
-            plan.notes.push(format!("{count} will wait for the next round, since this one has been published"));
-        }
-    } else {
-        plan.sections.push(Section { finding: String::new(), text: introduction(report, &selected, state) });
-        place(&mut plan, &selected.waiting, inline_allowance(report, options, own_posts), state);
-        plan.summary = summary::bodies(&plan, own_posts, state.kind);
+    let Plan { publication, summary, .. } = &mut plan;
+    if details.head_commit != report.head {
+        let (then, now) = (&report.head, &details.head_commit);
+        publication.notes.push(format!("the review is of {then:.12}, but the head is now {now:.12}"));
     }
-    plan.is_done = plan.summary.is_empty() && !plan.withdraws_request && !plan.withdraws_approval;
-    plan
+    let posts_review = posts_event || !publication.comments.is_empty();
+    if posts_review && own_posts.drafts.iter().any(Draft::has_text_by_a_person) {
+        publication.notes.push(format!("{} {PERSONS_DRAFT}", state.identity));
+    }
+    let bodies = summary.bodies(publication.event, state.kind);
+    publication.summary = if summary.is_posted(&bodies, own_posts) { Vec::new() } else { bodies };
+    publication.in_summary = summary.findings();
+    let withdraws = publication.withdraws_request || publication.withdraws_approval;
+    let writes = !publication.summary.is_empty() || publication.status.is_some() || !plan.thread_edits.is_empty();
+    plan.publication.is_done = !(posts_review || withdraws || writes);
+    Ok(plan)
 }
 
-/// A review keeps its id when it is resumed. What it said while incomplete must not use up its one forge review.
-fn round(report: &Report) -> String {
-    if report.complete { report.id.clone() } else { format!("{}-incomplete", report.id) }
-}
-
-/// The event to post. If it is weaker than the verdict and the options ask for, the reason comes with it.
-fn event(report: &Report, options: &Options, state: &PullState) -> (Event, Option<&'static str>) {
-    let wanted = match report.verdict {
-        Verdict::Block => Event::RequestChanges,
-        Verdict::Ship if options.approve_on_ship => Event::Approve,
-        Verdict::Ship | Verdict::Hold | Verdict::Incomplete => return (Event::Comment, None),
-    };
-    let PullState { details, identity, kind, own_posts, .. } = state;
-    let approves = wanted == Event::Approve;
-    // Anyone may open a thread on GitLab.
-    let is_own_pull_request = details.author.eq_ignore_ascii_case(identity) && (approves || *kind != Kind::Gitlab);
-    let was_read = report.files.iter().any(|file| matches!(file.status, FileStatus::Reviewed | FileStatus::Reused));
-    let reasons_to_only_comment = [
-        (!details.is_open, CLOSED),
-        (own_posts.has_round_after(report.created_ms), LATER_ROUND),
-        (is_own_pull_request, "the pull request is by the account that publishes"),
-        (approves && !options.may_approve, "the change was uploaded, or its review was narrowed by the caller"),
-        (approves && details.head_commit != report.head, "the reviewed commit is not the head"),
-        (approves && !(report.model.is_some() && was_read), "no model read any of the change"),
-        (approves && report.files.iter().any(|file| file.set_aside.is_some()), "some files were set aside unread"),
-    ];
-    match reasons_to_only_comment.into_iter().find(|(applies, _)| *applies) {
-        Some((_, reason)) => (Event::Comment, Some(reason)),
-        None => (wanted, None),
+impl Plan {
+    pub fn sort_sections(&mut self, report: &Report) {
+        let rank = |(at, finding): (usize, &ReportedFinding)| {
+            (finding.id.clone(), (finding.folded, finding.advice, finding.priority, at))
+        };
+        let ranks: HashMap<String, _> = report.findings.iter().enumerate().map(rank).collect();
+        self.summary.sections.sort_by_key(|section| ranks.get(&section.finding).copied());
     }
 }
 
 /// How many more inline comments the round may post. Earlier attempts at the same round count against the limit.
 fn inline_allowance(report: &Report, options: &Options, own_posts: &OwnPosts) -> usize {
-    match own_posts.review(&round(report)) {
-        Some(_) => 0,
-        None => options.max_inline.saturating_sub(own_posts.counts(&round(report)).0),
-    }
+    options.max_inline.saturating_sub(own_posts.count_on_lines(&report.id))
 }
 
-fn place(plan: &mut Publication, findings: &[&ReportedFinding], room: usize, state: &PullState) {
+fn place(plan: &mut Plan, findings: &[&ReportedFinding], room: usize, state: &PullState) {
     let files: HashMap<&str, &FileDiff> = state.files.iter().map(|file| (file.path.as_str(), file)).collect();
     let (mut over_cap, mut outside_diff) = (0, 0);
     for &finding in findings {
-        let has_room = plan.comments.len() < room;
+        let section = Section { finding: finding.id.clone(), text: pull_request::finding(finding), is_new: true };
+        let has_room = plan.publication.comments.len() < room;
         let file = files.get(finding.path.as_str()).filter(|_| has_room && inline::belongs_inline(finding));
-        if let Some(comment) = file.and_then(|file| inline::comment(finding, file, state.kind, plan)) {
-            plan.comments.push(comment);
+        let marker = Marker { findings: vec![finding.id.clone()], summary_part: None, ..plan.summary.marker.clone() };
+        if let Some(comment) = file.and_then(|file| inline::comment(finding, file, state.kind, &marker)) {
+            plan.publication.comments.push(comment);
+            plan.fallbacks.push(section);
             continue;
         }
         if inline::belongs_inline(finding) {
             *(if has_room { &mut outside_diff } else { &mut over_cap }) += 1;
         }
-        let preface =
-            if finding.advice { "_Advice from the ultra tier, which leaves the verdict alone._\n\n" } else { "" };
-        let text = format!("{preface}{}", markdown::finding_with_place(finding));
-        plan.sections.push(Section { finding: finding.id.clone(), text });
-        plan.in_summary.push(finding.id.clone());
+        plan.summary.sections.push(section);
     }
     let causes =
         [(outside_diff, "code that the forge's diff does not show"), (over_cap, "the limit on inline comments")];
     for (count, cause) in causes.into_iter().filter(|(count, _)| *count > 0) {
-        plan.notes.push(format!("{} went to the summary because of {cause}", counted(count, "finding")));
+        plan.publication.notes.push(format!("{} went to the summary because of {cause}", counted(count, "finding")));
     }
 }
 
-fn introduction(report: &Report, selected: &Selected, state: &PullState) -> String {
-    let mut blocks = vec![markdown::overview(report)];
-    if state.details.head_commit != report.head {
-        let (then, now) = (short_commit(&report.head), short_commit(&state.details.head_commit));
-        blocks.push(format!("**This is a review of {then}.** The head is now {now}."));
+/// The summary, with the findings that it has set out before.
+fn summary(report: &Report, options: &Options, state: &PullState, posted: &Posted, selected: &Selected) -> Summary {
+    let earlier = state.own_posts.summary(&options.filter);
+    let follows_a_push =
+        earlier.first().is_some_and(|(marker, part, _)| part.follows_a_push || marker.head != report.head);
+    let is_new =
+        |finding: &&&ReportedFinding| follows_a_push && !finding.folded && !posted.is_from_earlier_commit(&finding.id);
+    let mut new: Vec<&ReportedFinding> =
+        selected.posted.iter().chain(&selected.waiting).filter(is_new).copied().collect();
+    new.sort_by_key(|finding| (finding.priority, &finding.id));
+    let closed = |ways: &[Closing]| {
+        let was_posted = report.findings.iter().filter(|finding| posted.has(&finding.id));
+        was_posted.filter(|finding| threads::closing(finding).is_some_and(|how| ways.contains(&how))).collect()
+    };
+    let context = Context {
+        new,
+        fixed: closed(&[Closing::Fixed]),
+        closed_by_people: closed(&[Closing::Dismissed, Closing::MarkedResolved]),
+        unconfirmed: selected.unconfirmed,
+        overridden: options.overridden.as_ref(),
+        is_advisory: options.is_advisory,
+        takes_commands: options.has_bot,
+        later_head: Some(state.details.head_commit.as_str()).filter(|head| *head != report.head),
+    };
+    let section = |finding: &ReportedFinding| Section {
+        finding: finding.id.clone(),
+        text: if finding.status.is_live() { pull_request::finding(finding) } else { String::new() },
+        is_new: !posted.is_from_earlier_commit(&finding.id),
+    };
+    let (created_ms, decides_status) = (report.created_ms, options.decides_status);
+    Summary {
+        marker: Marker {
+            round: report.id.clone(),
+            head: report.head.clone(),
+            filter: options.filter.clone(),
+            summary_part: Some(SummaryPart { created_ms, decides_status, follows_a_push, ..SummaryPart::default() }),
+            ..Marker::default()
+        },
+        introduction: pull_request::introduction(report, &context),
+        sections: report.findings.iter().filter(|finding| posted.is_in_summary(&finding.id)).map(section).collect(),
+        footer: footer(report, options),
     }
-    let earlier = state.own_posts.findings_of_other_rounds(&round(report));
-    let still_open: Vec<_> = selected.posted.iter().filter(|finding| earlier.contains(finding.id.as_str())).collect();
-    let counts =
-        [(still_open.len(), "Posted earlier and still open"), (selected.unconfirmed, "Unconfirmed, so not posted")];
-    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
-    blocks.extend(counts.map(|(count, what)| format!("{what}: {}.", counted(count, "finding"))));
-
-    let advice: Vec<_> = still_open.iter().filter(|finding| finding.advice).collect();
-    if !advice.is_empty() {
-        let titles = advice.iter().take(MAX_ADVICE_RECALLED).map(|finding| one_line(&finding.title, MAX_NAME_BYTES));
-        let rest = advice.len().saturating_sub(MAX_ADVICE_RECALLED);
-        let rest = (rest > 0).then(|| format!("and {rest} more"));
-        let lines: String = titles.chain(rest).map(|title| format!("\n- {}", markdown::line(&title))).collect();
-        blocks.push(format!("The ultra tier's earlier advice still stands:\n{lines}"));
-    }
-    blocks.join("\n\n")
 }
 
-fn footer(report: &Report) -> String {
-    let model =
-        report.model.as_ref().map(|model| format!(" with {}", markdown::code(&one_line(model, MAX_NAME_BYTES))));
-    let (model, commit) = (model.unwrap_or_default(), short_commit(&report.head));
-    format!("_Posted by reviewfleet, an automated reviewer, from its review of {commit}{model}._")
-}
-
-fn short_commit(commit: &str) -> String {
-    markdown::code(&format!("{commit:.12}"))
+fn footer(report: &Report, options: &Options) -> String {
+    let what = if options.filter.is_empty() { "" } else { "some paths of " };
+    let parts = [
+        Some(format!(
+            "_Posted by reviewfleet, an automated reviewer, from its review of {what}{}._",
+            short_commit(&report.head)
+        )),
+        (!options.page_url.is_empty()).then(|| format!("[The whole report](<{}>)", options.page_url)),
+        options.has_bot.then(|| "Comment `/reviewfleet help` for commands.".to_owned()),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

@@ -22,8 +22,11 @@ pub fn finding(finding: &ReportedFinding) -> String {
 
 /// A finding that stands by itself, with its place, its code and the change that it suggests.
 pub fn finding_with_place(finding: &ReportedFinding) -> String {
+    format!("{}\n\n{}", headline(finding), below_headline(finding))
+}
+
+pub fn below_headline(finding: &ReportedFinding) -> String {
     let mut card = Document::default();
-    card.push(headline(finding));
     let carried = (finding.delta == Delta::Carried && finding.status.is_live()).then(|| "carried".to_owned());
     let owners = joined(SHORT, " ", finding.owners.iter().map(|owner| code(owner)));
     card.push(dotted([place(finding), owners].into_iter().chain(carried)));

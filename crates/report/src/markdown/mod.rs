@@ -4,6 +4,7 @@ mod card;
 mod cohorts;
 mod document;
 mod inert;
+pub mod pull_request;
 mod sections;
 mod words;
 
@@ -18,14 +19,6 @@ use document::{Document, bullets, collapsed};
 pub(crate) use inert::phrase;
 pub use inert::{code, fenced, line, prose};
 pub(crate) use words::{Segment, segments};
-
-/// Everything but the findings' bodies, in about 20,000 bytes at most.
-pub fn overview(report: &Report) -> String {
-    let (mut document, view) = (Document::default(), View::new(report, false));
-    sections::opening(&mut document, &view);
-    sections::closing(&mut document, &view);
-    document.finish()
-}
 
 /// The whole report. `all` adds evidence, history and every file, and shows the collapsed findings in full.
 pub fn report(report: &Report, all: bool) -> String {

@@ -12,9 +12,14 @@ use crate::view::View;
 
 /// What to know before reading the findings.
 pub fn opening(document: &mut Document, view: &View) {
-    let report = view.report;
     verdict(document, view);
     qualifications(document, view);
+    description(document, view, &|axis| facts::approve_command(view.report, axis));
+}
+
+/// What the change does, and how its gates stand. `approve` gives the command that clears a gate, if one does.
+pub fn description(document: &mut Document, view: &View, approve: &dyn Fn(&Axis) -> Option<String>) {
+    let report = view.report;
     let mut summary = Document::default();
     summary.push(within(view.max_bytes(2_000), &report.summary, prose));
     summary.push(bullets(view.max_bytes(1_800), report.walkthrough.iter().map(|step| short(step))));
@@ -22,21 +27,27 @@ pub fn opening(document: &mut Document, view: &View) {
 
     let axes = facts::informative_axes(report);
     let max_bytes = view.max_bytes(2_400 / axes.len().max(1));
-    document.section("Checks", bullets(view.max_bytes(3_400), axes.iter().map(|one| axis(view, one, max_bytes))));
+    document
+        .section("Checks", bullets(view.max_bytes(3_400), axes.iter().map(|one| axis(one, max_bytes, approve(one)))));
     let disagreements = report.disagreements.iter().map(|disagreement| {
         dotted([short_code(&format!("{}:{}", disagreement.path, disagreement.line)), short(&disagreement.description)])
     });
     document.section("Reviewers disagree, so a person should look", bullets(view.max_bytes(1_000), disagreements));
 }
 
-/// How to read the change, what was left out, and what it cost.
-pub fn closing(document: &mut Document, view: &View) {
+pub fn reading_order(document: &mut Document, view: &View) {
     let report = view.report;
     // A single cohort that was grouped only by path would repeat the list of files.
     if report.cohorts.len() > 1 || report.cohorts.iter().any(|cohort| !cohort.from_paths) {
         let leading = report.cohorts.iter().map(cohort);
         document.section("Reading order", joined(view.max_bytes(4_200), "\n\n", leading));
     }
+}
+
+/// How to read the change, what was left out, and what it cost.
+pub fn closing(document: &mut Document, view: &View) {
+    let report = view.report;
+    reading_order(document, view);
     let files = |status| counted(view.files(&[status]).len() as u64, "file");
     if !view.is_dry_run() {
         let title = format!("Not reviewed ({})", files(FileStatus::Unreviewed));
@@ -54,7 +65,7 @@ pub fn closing(document: &mut Document, view: &View) {
     document.push(footer(view));
 }
 
-fn verdict(document: &mut Document, view: &View) {
+pub fn verdict(document: &mut Document, view: &View) {
     let report = view.report;
     if view.is_dry_run() {
         return document.push("## Dry run");
@@ -92,7 +103,7 @@ fn qualifications(document: &mut Document, view: &View) {
     }
 }
 
-fn axis(view: &View, axis: &Axis, max_bytes: usize) -> String {
+fn axis(axis: &Axis, max_bytes: usize, command: Option<String>) -> String {
     let item = |item: &AxisItem| {
         let approval = facts::approval(item).map(|text| short(&text));
         dotted([short_code(&item.path), short(&item.message), approval.unwrap_or_default()])
@@ -102,7 +113,6 @@ fn axis(view: &View, axis: &Axis, max_bytes: usize) -> String {
     if !axis.items.is_empty() {
         lines.push(joined(max_bytes, "\n  - ", facts::worst_first(axis).into_iter().map(item)));
     }
-    let command = facts::approve_command(view.report, axis);
     lines.extend(command.map(|command| format!("If this is intended: {}", short_code(&command))));
     lines.join("\n  - ")
 }

@@ -29,6 +29,7 @@ pub fn merge_partials(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
 
     let (mut fresh, mut overview) = (plan.checked, plan.overview);
     let (mut degradations, mut fixes, mut flagged) = (plan.degradations, BTreeMap::new(), plan.flagged);
+    let answer = partials.values().find_map(|partial| partial.answer.clone());
     let mut known_duplicates = duplicates::earlier_groups(&plan.priors);
     for partial in partials.into_values() {
         fresh.extend(partial.readings.into_iter().flat_map(|reading| reading.findings));
@@ -71,6 +72,7 @@ pub fn merge_partials(plan: Plan, partials: BTreeMap<u32, Partial>) -> Outcome {
         flagged,
         comparisons: plan.comparisons,
         untested: plan.untested,
+        answer,
     }
 }
 

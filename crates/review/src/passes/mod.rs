@@ -9,6 +9,7 @@ mod chunk;
 mod evidence;
 mod find;
 mod lookups;
+mod reply;
 mod seen;
 mod verify;
 mod whole;
@@ -48,6 +49,7 @@ pub async fn run(ask: &dyn Ask, briefing: &Briefing, job: &Job) -> Partial {
         (Job::Chunk(chunk), Some(lane), _) => chunk::review(ask, briefing, lane, chunk).await,
         (Job::Questions(sample), _, Some(model)) => whole::questions(ask, briefing, model, sample).await,
         (Job::Synthesis(task), _, Some(model)) => whole::synthesis(ask, briefing, model, task).await,
+        (Job::Answer(question), _, Some(model)) => reply::answer(ask, briefing, model, question).await,
         _ => job.failed("the plan names no model for it"),
     }
 }
@@ -58,6 +60,7 @@ pub fn opening_prompts(briefing: &Briefing, job: &Job) -> Vec<Prompt> {
         (Job::Chunk(chunk), Some(lane), _) => chunk::opening_prompts(briefing, lane, chunk),
         (Job::Questions(sample), _, Some(model)) => vec![whole::questions_prompt(briefing, model, sample)],
         (Job::Synthesis(task), _, Some(model)) => vec![whole::synthesis_prompt(briefing, model, task)],
+        (Job::Answer(question), _, Some(model)) => vec![reply::prompt(briefing, model, question, &[])],
         _ => Vec::new(),
     }
 }

@@ -67,7 +67,7 @@ fn a_reminder_is_added_to_the_same_prompt() {
 
 #[test]
 fn the_schemas() {
-    for shape in [Shape::Findings, Shape::Questions, Shape::Rulings, Shape::Synthesis] {
+    for shape in [Shape::Findings, Shape::Questions, Shape::Rulings, Shape::Synthesis, Shape::Answer] {
         insta::assert_snapshot!(format!("schema-{}", shape.name()), format!("{:#}", shape.schema()));
     }
 }

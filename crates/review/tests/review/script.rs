@@ -59,6 +59,7 @@ impl Scripted<'_> {
         let pass = match prompt.shape {
             Shape::Questions => "questions",
             Shape::Synthesis => "synthesis",
+            Shape::Answer => "answer",
             Shape::Rulings if prompt.own.contains("earlier version") => "recheck",
             Shape::Rulings => "verify",
             Shape::Findings | Shape::FindingsAndSummary => {
@@ -80,6 +81,7 @@ impl Ask for Scripted<'_> {
             Shape::Questions => says(json!({"questions": ["Can the count be zero?"]})),
             Shape::Rulings => call.rules(call.pass == "verify", "", None),
             Shape::Synthesis => says(json!({"summary": "It averages the prices."})),
+            Shape::Answer => says(json!({"answer": "An empty cart has no count."})),
         };
         (self.script)(&call).or_else(by_default).unwrap()
     }

@@ -1,5 +1,6 @@
 //! Starts each command. The small ones that read or triage a review are here too.
 
+mod bot;
 mod dead_letters;
 mod doctor;
 pub mod eval;
@@ -57,6 +58,8 @@ pub async fn run(args: Args, sources: Sources, settings: Settings) -> Result<Exi
         Command::DeadLetters { purge } => dead_letters::run(&settings, purge, format).await,
         Command::Coordinator => services::run(Role::Coordinator, settings).await,
         Command::Worker => services::run(Role::Worker, settings).await,
+        Command::Serve => services::run(Role::Server, settings).await,
+        Command::Bot(what) => bot::run(what, &settings, format).await,
         Command::Merger => services::run(Role::Merger, settings).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

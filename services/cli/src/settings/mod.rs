@@ -11,6 +11,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use reviewfleet_api::Submission;
+use reviewfleet_bot::{BotSettings, Scope};
 use reviewfleet_codegraph::Tree;
 use reviewfleet_coordinator::{CodeSources, Limits};
 use reviewfleet_domain::change::Gathered;
@@ -25,6 +26,7 @@ use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
+use url::Url;
 
 pub use sources::{Sources, toml_layer};
 pub use tls::{TlsSettings, read_pem};
@@ -43,7 +45,7 @@ pub struct Settings {
     /// Holds embedded state and locks, the code graph's cache, mirrors and `eval`'s files.
     /// Default: `reviewfleet` in `$XDG_STATE_HOME`, `~/.local/state` or, on macOS, `~/Library/Application Support`
     pub state_dir: Option<PathBuf>,
-    /// The URLs that a coordinator [mirrors](fleet/install.md#mirrors).
+    /// The URLs that a coordinator [mirrors](fleet/install.md#mirrors). A `*` after the host stands for any path.
     pub repositories: Vec<String>,
     /// The coordinator's `http` or `https` URL. Without it, commands run embedded.
     pub server: Option<String>,
@@ -63,6 +65,8 @@ pub struct Settings {
     /// The coordinator's address, for gRPC and the review page.
     #[default(([127, 0, 0, 1], 7420).into())]
     pub listen: SocketAddr,
+    /// The address at which people and forges reach that port. Pull requests link to the page there.
+    pub public_url: Option<String>,
     /// Serves `/healthz`, `/readyz` and `/metrics`.
     /// Default: `127.0.0.1`, port 7421 (coordinator), 7422 (worker) or 7423 (merger)
     pub http_listen: Option<SocketAddr>,
@@ -75,6 +79,7 @@ pub struct Settings {
     pub model: ModelSettings,
     pub models: BTreeMap<String, ModelSettings>,
     pub forges: BTreeMap<String, ForgeSettings>,
+    pub bot: BotSettings,
     pub limits: Limits,
     pub tls: TlsSettings,
 
@@ -125,11 +130,29 @@ impl Settings {
             models: model_specs(&self.resolved_models()?)?,
             ceiling: self.caps(),
             limits: None,
+            public_url: self.public_url()?,
         })
     }
 
     pub fn forges(&self) -> Result<Forges> {
         Forges::new(&self.forges, |name| std::env::var(name).ok())
+    }
+
+    pub fn public_url(&self) -> Result<Option<String>> {
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https") && url.origin().ascii_serialization() + "/" == url.as_str()
+        };
+        let invalid =
+            || Error::config("`public_url` must be an address with no path, such as https://review.example.com");
+        let checked =
+            |text: &String| Url::parse(text).ok().filter(is_plain).map(|url| url.origin().ascii_serialization());
+        self.public_url.as_ref().map(|text| checked(text).ok_or_else(invalid)).transpose()
+    }
+
+    /// `None` if the bot is off.
+    pub fn bot_scope(&self) -> Result<Option<Scope>> {
+        let scope = || Scope::new(self.bot.clone(), &self.repositories, self.forges()?);
+        (!self.bot.repositories.is_empty()).then(scope).transpose()
     }
 
     pub fn graph_cache(&self) -> Option<PathBuf> {
@@ -141,6 +164,7 @@ impl Settings {
             Err(_) if self.repositories.is_empty() => Mirrors::default(),
             folder => Mirrors::new(&folder?.join("mirrors"), &self.repositories),
         };
+        mirrors.check_patterns()?;
         Ok(CodeSources::new(mirrors, self.forges()?, self.graph_cache(), checkout))
     }
 

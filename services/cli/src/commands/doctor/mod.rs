@@ -1,5 +1,6 @@
 //! `reviewfleet doctor`: each setting with its source, and a try of everything that the settings name.
 
+mod bot;
 mod trial;
 
 use reviewfleet_api::v1;
@@ -46,6 +47,7 @@ pub async fn run(mut sources: Sources, format: Format) -> Result<Exit> {
     }
     checks.extend(servers(&settings).await);
     checks.extend(forges(&settings).await);
+    checks.extend(bot::checks(&settings).await);
 
     let explained = sources.explained()?;
     output::print_as(format, &json!({ "settings": explained, "checks": checks }), || {

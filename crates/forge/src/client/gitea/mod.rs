@@ -1,5 +1,7 @@
 //! Gitea and Forgejo. They gather a review's comments in a draft, which stays behind if the review then fails.
 
+mod repository;
+
 use std::collections::HashSet;
 
 use async_trait::async_trait;
@@ -9,18 +11,20 @@ use reviewfleet_domain::Result;
 use reviewfleet_domain::publication::{Comment, Event, Side};
 use serde_json::{Value, json};
 
-use super::github_style::GithubStyleApi;
+use super::github_style::{GithubStyleApi, is_by, post};
 use super::{Client, Profile, Review, ReviewOutcome};
 use crate::Details;
 use crate::address::extended;
 use crate::http::Reply;
-use crate::own_posts::OwnPosts;
+use crate::own_posts::{Post, PostKind, Posts};
 
 pub(super) const PROFILE: Profile = Profile {
     connect: |http, address| Box::new(Gitea(GithubStyleApi::new(http, address))),
     pull_path: "pulls",
     token_header: ("authorization", "token "),
     token_rights: "the scopes write:repository, write:issue and read:user",
+    status_rights: "write access to the repository",
+    has_merge_queues: false,
     page_size: "limit=50",
     suggestion: |_| None,
     // Gitea states no limit on a body. GitHub's fits a TEXT column of MySQL.
@@ -47,13 +51,20 @@ impl Client for Gitea {
         Ok(files)
     }
 
-    async fn own_posts(&self, identity: &str) -> Result<OwnPosts> {
-        let (reviews, drafts) = self.0.reviews_by(identity).await?;
-        let mut inline = Vec::new();
-        for review in reviews.iter().filter(|review| review["comments_count"] != 0) {
-            inline.extend(self.0.comments_of(review).await?);
+    /// Each review's comments take a request of their own.
+    async fn posts(&self, identity: &str, everyones: bool) -> Result<Posts> {
+        let (reviews, drafts) = self.0.reviews(identity).await?;
+        let mut on_lines = Vec::new();
+        for review in
+            reviews.iter().filter(|review| review["comments_count"] != 0 && (everyones || is_by(review, identity)))
+        {
+            on_lines.extend(self.0.comments_of(review).await?.iter().map(|comment| {
+                // A thread is known by its place, written as a new comment there would give it.
+                let place = json!({"path": comment["path"], "new_position": comment["position"], "old_position": comment["original_position"]});
+                Post { thread: place.to_string(), ..post(comment, PostKind::OnLine) }
+            }));
         }
-        Ok(OwnPosts::new(identity, self.0.posts(&reviews, &inline).await?, drafts))
+        self.0.posts(identity, (reviews, drafts), on_lines).await
     }
 
     async fn review(&self, review: &Review<'_>) -> Result<ReviewOutcome> {
@@ -68,8 +79,33 @@ impl Client for Gitea {
         self.0.review(&review, &[413, 422, 500]).await
     }
 
-    async fn comment(&self, body: &str) -> Result<()> {
+    async fn comment(&self, body: &str) -> Result<String> {
         self.0.comment(body).await
+    }
+
+    /// It has no endpoint for a reply, but shows all comments on one line as one thread.
+    async fn reply(&self, to: &Post, body: &str) -> Result<Reply> {
+        let mut comment: Value = serde_json::from_str(&to.thread).unwrap_or_default();
+        comment["body"] = json!(body);
+        let review = json!({"event": "COMMENT", "comments": [comment]});
+        let mut reply = self.0.http.write(Method::POST, self.0.pull(&["reviews"]), Some(&review)).await?;
+        // Gitea answers 500 to a comment that it cannot place, which is no outage.
+        if reply.status == 500 {
+            reply.status = 422;
+        }
+        Ok(reply)
+    }
+
+    async fn edit(&self, comment: &Post, body: &str) -> Result<()> {
+        self.0.edit(self.0.at(&["issues", "comments", &comment.id]), body).await
+    }
+
+    async fn delete(&self, comment: &Post) -> Result<()> {
+        self.0.http.delete(self.0.at(&["issues", "comments", &comment.id])).await
+    }
+
+    async fn react(&self, comment: &Post) -> Result<Reply> {
+        self.0.react(self.0.at(&["issues", "comments", &comment.id])).await
     }
 
     async fn discard(&self, draft: &str) -> Result<()> {
