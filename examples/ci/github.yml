@@ -3,20 +3,22 @@ name: reviewfleet
 
 on:
   pull_request:
+  merge_group:
 
 permissions:
   contents: read
   pull-requests: write
+  statuses: write
 
 # A new push waits for the running review, so that it starts from what that one has paid for.
 concurrency:
-  group: reviewfleet-${{ github.event.pull_request.number }}
+  group: reviewfleet-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: false
 
 jobs:
   review:
-    # Forks and Dependabot get neither the model's key nor a token that can comment.
-    if: github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]'
+    # A skipped job passes. That is right in a merge queue, whose pull requests have each passed this job already.
+    if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
     # The build, the review's --timeout, and the calls that are in flight then.
     timeout-minutes: 60
@@ -24,6 +26,13 @@ jobs:
       PULL_REQUEST: ${{ github.event.pull_request.html_url }}
       STATE_KEY: reviewfleet-state-${{ github.event.pull_request.number }}-
     steps:
+      # A fork gets neither the model's key nor a token that can comment.
+      - name: Refuse a fork
+        if: github.event.pull_request.head.repo.full_name != github.repository
+        run: |
+          echo "::error::A pull request from a fork is not reviewed here. A maintainer can push it to a branch."
+          exit 1
+
       - name: Restore the binary
         id: binary
         uses: actions/cache/restore@v5
