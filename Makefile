@@ -4,11 +4,15 @@ DEBUG_BINARY := $(or $(CARGO_TARGET_DIR),target)/debug/reviewfleet
 VENV := .local/venv/bin
 STUBS := .local/stubs
 FUZZ_SECONDS := 180
+TEST_TOOLS := cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools chromium chromedriver
+DEPLOY_TOOLS := cargo cc git python3 openssl redis-server rabbitmq-server \
+	helm kubectl kube-apiserver etcd prometheus promtool docker-compose buildah runc mmdebstrap
+LINT_TOOLS := cargo cc rustfmt cargo-clippy cargo-deny buf shellcheck actionlint ruff mypy gguf grpcio-tools grpc-types
 
 # What scripts/install.sh takes from conda-forge comes last, so it shadows nothing of yours.
 export PATH := $(PATH):$(CURDIR)/.local/conda/lib/rabbitmq/sbin:$(CURDIR)/.local/conda/bin
 
-.PHONY: help run fleet test test-newest lint deploy-check bench build package fuzz audit
+.PHONY: help run fleet test test-newest lint deploy-check bench build package fuzz audit tools
 
 help:
 	@echo 'make run     review the bundled example change (ARGS="--level thorough" adds flags)'
@@ -44,8 +48,12 @@ fleet: build
 	@scripts/install.sh git python3 redis-server rabbitmq-server
 	@exec python3 scripts/fleet.py "$(BINARY)"
 
+# Installs all that `test`, `deploy-check` and `lint` need.
+tools:
+	@scripts/install.sh $(TEST_TOOLS) $(DEPLOY_TOOLS) $(LINT_TOOLS)
+
 test:
-	@scripts/install.sh cargo cc git redis-server rabbitmq-server grpcurl buf gitea jq grpcio-tools chromium chromedriver
+	@scripts/install.sh $(TEST_TOOLS)
 	cargo test --workspace --locked
 
 # The model double is optimized too, since it shares the cores with what is measured.
@@ -67,14 +75,12 @@ test-newest:
 
 # It uses the debug binary and the model double of `make test`, so after that it compiles nothing.
 deploy-check:
-	@scripts/install.sh cargo cc git python3 openssl redis-server rabbitmq-server \
-		helm kubectl kube-apiserver etcd prometheus promtool docker-compose buildah runc mmdebstrap
+	@scripts/install.sh $(DEPLOY_TOOLS)
 	cargo test --workspace --locked --no-run
 	PYTHONPATH=scripts python3 tests/deploy/check.py "$(DEBUG_BINARY)" $(ARGS)
 
 lint:
-	@scripts/install.sh cargo cc rustfmt cargo-clippy cargo-deny buf shellcheck actionlint \
-		ruff mypy gguf grpcio-tools grpc-types
+	@scripts/install.sh $(LINT_TOOLS)
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
