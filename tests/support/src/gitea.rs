@@ -28,7 +28,7 @@ pub struct Gitea {
     url: String,
     client: Client,
     tokens: [String; 2],
-    _home: Home,
+    home: Home,
 }
 
 impl Gitea {
@@ -36,15 +36,8 @@ impl Gitea {
         let port = free_port();
         let home = Home::new(port);
         home.run("migrate");
-        let tokens = [(User::Author, "all"), (User::Reviewer, REVIEWER_SCOPES)].map(|(user, scopes)| {
-            let name = user.name();
-            let output = home.run(&format!(
-                "admin user create --username {name} --email {name}@example.com --random-password \
-                 --must-change-password=false --access-token --access-token-scopes {scopes}"
-            ));
-            let line = output.lines().find(|line| line.starts_with("Access token")).unwrap();
-            line.split_whitespace().last().unwrap().to_owned()
-        });
+        let tokens = [(User::Author, "all"), (User::Reviewer, REVIEWER_SCOPES)]
+            .map(|(user, scopes)| home.add_account(user.name(), scopes));
 
         let log_path = home.folder.path().join("gitea.log");
         let log = File::create(&log_path).unwrap();
@@ -52,7 +45,7 @@ impl Gitea {
         command.args(["-c", SUPERVISE, "sh"]).arg(&home.program).arg("web").process_group(0);
         let shell = command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let mut gitea = Self { shell, url: format!("http://127.0.0.1:{port}"), client, tokens, _home: home };
+        let mut gitea = Self { shell, url: format!("http://127.0.0.1:{port}"), client, tokens, home };
         let started = Instant::now();
         while gitea.client.get(format!("{}/api/v1/version", gitea.url)).send().await.is_err() {
             let has_failed = gitea.shell.try_wait().unwrap().is_some() || started.elapsed() > PATIENCE;
@@ -60,6 +53,11 @@ impl Gitea {
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
         gitea
+    }
+
+    /// Returns the new account's token, which has these scopes.
+    pub fn add_account(&self, name: &str, scopes: &str) -> String {
+        self.home.add_account(name, scopes)
     }
 
     /// Calls the API below the pull request's repository. It must succeed.
@@ -215,7 +213,7 @@ impl Home {
              [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\nSQLITE_TIMEOUT = 60000\n\
              [security]\nINSTALL_LOCK = true\n[api]\nMAX_RESPONSE_ITEMS = {PAGE_SIZE}\n[queue]\nTYPE = channel\n\
              [indexer]\nISSUE_INDEXER_TYPE = db\n[actions]\nENABLED = false\n[log]\nLEVEL = Warn\n\
-             [cron.update_checker]\nENABLED = false\n"
+             [cron.update_checker]\nENABLED = false\n[webhook]\nALLOWED_HOST_LIST = loopback\n"
         );
         fs::create_dir(root.join("conf")).unwrap();
         fs::write(root.join("conf/app.ini"), settings).unwrap();
@@ -240,6 +238,15 @@ impl Home {
             command.uid(NOBODY).gid(NOBODY);
         }
         command
+    }
+
+    fn add_account(&self, name: &str, scopes: &str) -> String {
+        let output = self.run(&format!(
+            "admin user create --username {name} --email {name}@example.com --random-password \
+             --must-change-password=false --access-token --access-token-scopes {scopes}"
+        ));
+        let line = output.lines().find(|line| line.starts_with("Access token")).unwrap();
+        line.split_whitespace().last().unwrap().to_owned()
     }
 
     fn run(&self, words: &str) -> String {
