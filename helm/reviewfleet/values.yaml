@@ -22,6 +22,8 @@ settings:
   # max_cost: 25
   # repositories: [git@git.example.com:shop/monorepo.git]
   # forges: {work: {kind: gitlab, url: https://git.example.com}}
+  # bot: {repositories: ["*"]}
+  # public_url: https://review.example.com
   # otlp_endpoint: http://collector.monitoring:4317
 
 # Only workers get these.
@@ -72,6 +74,7 @@ coordinator:
     # Any type but ClusterIP needs `tls`, unless the load balancer encrypts.
     tlsAtLoadBalancer: false
   # By forge, as {NAME: {token: {existingSecret: NAME, key: KEY}}}, or with app_private_key in place of token.
+  # For the bot, add webhook_secret in the same form.
   forgeCredentials: {}
   # For settings.repositories.
   mirrors:

@@ -22,6 +22,7 @@ MISTAKES: list[tuple[Json, str]] = [
     ({"settings": {"model": {"api_key": "in the open"}}}, "api_key"),
     ({"settings": {"model": {"headers": {"X-Key": "in the open"}}}}, "headers"),
     ({"settings": {"models": {"spare": {"headers": {"X-Key": "in the open"}}}}}, "headers"),
+    ({"settings": {"forges": {"work": {"webhook_secret": "in the open"}}}}, "webhook_secret"),
     ({"settings": {"model": {"provider": "aws"}}}, "provider"),
     ({"settings": {"model": {"provider": "vertex"}}}, "Vertex takes no key"),
     ({"settings": {"model": {"effort": "great"}}}, "effort"),
@@ -48,6 +49,7 @@ def check(cluster: Cluster) -> None:
     output(cluster.attempt("helm", "lint", "--strict", CHART))
     (version,) = re.findall(r"^appVersion: (.*)", (CHART / "Chart.yaml").read_text(), re.MULTILINE)
     require(f'\nversion = "{version}"' in (ROOT / "Cargo.toml").read_text(), "set appVersion to Cargo.toml's version")
+    require_every_policy_key()
     # As long as Helm allows, since names are made from it.
     release = Release(cluster, "a-release-with-the-longest-name-that-helm-will-accept")
     for values, naming in MISTAKES:
@@ -59,6 +61,13 @@ def check(cluster: Cluster) -> None:
     installed = release.read()
     check_defaults(installed)
     check_upgrades(release, installed)
+
+
+def require_every_policy_key() -> None:
+    policy = json.loads((ROOT / "schemas/policy.schema.json").read_text())
+    settings = json.loads((CHART / "values.schema.json").read_text())["definitions"]["settings"]
+    missing = sorted(policy["properties"].keys() - settings["properties"].keys())
+    require(not missing, f"add {', '.join(missing)} to `settings` in values.schema.json")
 
 
 def require_admission(release: Release, values: Json) -> None:
