@@ -47,6 +47,12 @@ async fn review_publish_push_and_publish_again(forge: &dyn Forge) {
     assert_eq!(inline_comments(forge, &pull).await, both, "nothing comes back with a push");
     assert!(forge.posts(&pull).await.iter().all(|post| post.state != State::RequestsChanges));
 
+    let posts = forge.posts(&pull).await;
+    let summaries: Vec<_> = posts.iter().filter(|post| post.body.contains("## Verdict: ")).collect();
+    assert!(summaries.len() == 1 && summaries[0].body.contains("## Verdict: Hold"), "{summaries:#?}");
+    let fixed = posts.iter().filter(|post| post.body.contains("**Fixed** as of")).map(|post| post.place.clone());
+    assert_eq!(fixed.collect::<Vec<_>>(), [Some(both[1].clone())]);
+
     let audit = run("audit").await.exits(0);
     assert_eq!(audit.value()["entries"][0]["action"], "published");
     let state = walk(&sandbox.path("state"));

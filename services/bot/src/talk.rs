@@ -170,7 +170,7 @@ impl Visit<'_> {
             (None, [only]) => only.clone(),
             (None, _) => {
                 return refuse(&format!(
-                    "Name the finding, as in `/reviewfleet {action} ID`. Its comment ends with its id."
+                    "Name the finding, as in `/reviewfleet {action} ID`. Its comment gives its id."
                 ));
             }
         };

@@ -96,6 +96,10 @@ impl Running {
         assert!(std::process::Command::new("sh").args(["-c", &script]).status().unwrap().success());
     }
 
+    pub async fn kill(&mut self) {
+        self.child.kill().await.unwrap();
+    }
+
     pub fn stderr(&self) -> String {
         self.stderr.borrow().clone()
     }

@@ -1,0 +1,45 @@
+//! Code that was read for one pull request is not paid for again.
+
+use serde_json::json;
+
+use super::host::WRITER;
+use super::project::Project;
+use super::pull::{assert_says, eventually};
+use crate::harness::changes::{BLOCKS, CLEAN, HOLDS};
+
+#[tokio::test]
+async fn a_stacked_pull_request_keeps_its_coverage_and_triage_when_it_is_retargeted() {
+    let shop = Project::new(&[]).await;
+    let _bot = shop.install_and_serve(&[]).await;
+    let parent = shop.open_with(&[("cart.py", CLEAN)], json!({"head": "parent"})).await;
+    parent.verdict_becomes("Ship").await;
+    let calls = shop.sandbox.calls();
+    let child = shop.open_with(&[("reset.py", BLOCKS)], json!({"base": "parent"})).await;
+    child.verdict_becomes("Block").await;
+    assert_eq!(shop.sandbox.read_since(calls), ["reset.py"]);
+    child.reply(WRITER, "reset.py", "/reviewfleet dismiss Only tests call it").await;
+    child.verdict_becomes("Ship").await;
+
+    let (stacked, calls) = (child.review().await, shop.sandbox.calls());
+    child.edit(json!({"base": "main"})).await;
+    eventually("another review", async || child.summaries().await, |all| !all[0].body.contains(&stacked)).await;
+    assert_says(&child.status().await, "success Ship");
+    let report = shop.client(&format!("show {}", child.review().await)).await.report(0);
+    assert_eq!(report.files(), ["cart.py reused", "reset.py reused"]);
+    assert_eq!(report.findings(), ["reset.py 2 P0 dismissed"]);
+    assert_eq!(shop.sandbox.read_since(calls), [""; 0]);
+    assert_says(&child.thread("reset.py", 1).await[0], "**Dismissed**");
+}
+
+#[tokio::test]
+async fn a_second_pull_request_with_the_same_patch_gets_its_findings_with_no_reading() {
+    let shop = Project::new(&[]).await;
+    let _bot = shop.install_and_serve(&[]).await;
+    let first = shop.open(&[("cart.py", HOLDS)]).await;
+    first.verdict_becomes("Hold").await;
+    let calls = shop.sandbox.calls();
+    let second = shop.open_with(&[("cart.py", HOLDS)], json!({"head": "again", "title": "Try it again"})).await;
+    second.verdict_becomes("Hold").await;
+    assert_eq!(second.commented_files().await, ["cart.py"]);
+    assert_eq!(shop.sandbox.read_since(calls), [""; 0]);
+}
