@@ -19,7 +19,8 @@ impl Gitea {
     /// For an account that is no administrator of the repository, and so may not ask for another's permission.
     async fn role_by_lists(&self, person: &Person) -> Result<Role> {
         let (api, is_person) = (&self.0, |user: &Value| text(&user["id"]) == person.id);
-        if is_person(&api.http.get(api.root.clone()).await?["owner"]) {
+        let owner = api.http.get(api.root.clone()).await?["owner"].take();
+        if is_person(&owner) {
             return Ok(Role::Maintainer);
         }
         // Those who may be assigned are the writers, and the members of an organisation's teams that may only read.
@@ -33,19 +34,48 @@ impl Gitea {
             401 | 403 | 404 => return Ok(Role::Reader),
             _ => reply.items()?,
         };
-        let (mut role, mut may_be_reading_member) = (Role::Reader, false);
+        let (root, organisation) = (&api.address.site.api, text(&owner["login"]));
+        let rights = extended(root, ["users", &person.name, "orgs", &organisation, "permissions"]);
+        let rights = api.http.read(Method::GET, rights, None).await?;
+        if !matches!(rights.status, 401 | 403 | 404) && rights.json()?["is_owner"] == true {
+            return Ok(Role::Maintainer);
+        }
+        let (mut role, mut may_be_reading_member, mut is_in_a_team) = (Role::Reader, false, false);
         for team in &teams {
-            let members =
-                list_if_allowed(&api.http, extended(&api.address.site.api, ["teams", &text(&team["id"]), "members"]))
-                    .await?;
-            let is_member = members.map(|members| members.iter().any(is_person));
+            let is_member = self.members_of(team).await?.map(|members| members.iter().any(is_person));
+            is_in_a_team |= is_member.is_some();
             match role_of_team(team) {
                 Role::Reader => may_be_reading_member |= is_member != Some(false),
                 given if is_member == Some(true) => role = role.max(given),
                 _ => {}
             }
         }
+        // Only a member of the organisation is told truly who else is one.
+        if role == Role::Reader && may_be_reading_member && is_in_a_team {
+            let membership = extended(root, ["orgs", &organisation, "members", &person.name]);
+            may_be_reading_member = api.http.read(Method::GET, membership, None).await?.status != 404;
+        }
         Ok(if may_be_reading_member { role } else { role.max(Role::Writer) })
+    }
+
+    /// Gitea shows them only to the team itself and to the organisation's owners.
+    async fn members_of(&self, team: &Value) -> Result<Option<Vec<Value>>> {
+        let url = extended(&self.0.address.site.api, ["teams", &text(&team["id"]), "members"]);
+        list_if_allowed(&self.0.http, url).await
+    }
+
+    /// The names of the teams that write, but whose members [`Self::role_by_lists`] would take for readers.
+    async fn missed_teams(&self) -> Result<Vec<String>> {
+        let reply = self.0.http.read(Method::GET, self.0.at(&["teams"]), None).await?;
+        let (teams, mut missed) = (if reply.status == 200 { reply.items()? } else { Vec::new() }, Vec::new());
+        if teams.iter().any(|team| role_of_team(team) == Role::Reader) {
+            for team in teams.iter().filter(|team| role_of_team(team) > Role::Reader && team["permission"] != "owner") {
+                if self.members_of(team).await?.is_none() {
+                    missed.push(text(&team["name"]));
+                }
+            }
+        }
+        Ok(missed)
     }
 }
 
@@ -100,11 +130,17 @@ impl RepositoryClient for Gitea {
 
     async fn missing_permissions(&self) -> Result<Vec<String>> {
         let api = &self.0;
-        let may_write = api.http.get(api.root.clone()).await?["permissions"]["push"] == true;
+        let permissions = api.http.get(api.root.clone()).await?["permissions"].take();
+        let missed = if permissions["admin"] == true { Vec::new() } else { self.missed_teams().await? };
+        let of_teams = format!(
+            "the scope read:organization or a place in the teams whose writers it takes for readers ({})",
+            missed.join(", ")
+        );
         let probes = [
-            (!may_write, "write access to the repository"),
+            (permissions["push"] != true, "write access to the repository"),
             (api.is_forbidden(api.at(&["pulls", "0", "reviews"])).await?, "the scope write:repository"),
             (api.is_forbidden(api.at(&["issues", "0", "comments"])).await?, "the scope write:issue"),
+            (!missed.is_empty(), &of_teams),
         ];
         Ok(probes.into_iter().filter(|(lacks, _)| *lacks).map(|(_, what)| what.to_owned()).collect())
     }
