@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a broken fixture should fail its test at once")]
 
 mod bad_input;
+mod bot;
 mod clouds;
 mod damage;
 mod eval;
