@@ -51,10 +51,11 @@ impl Decided {
         };
         // If this round's decision stood when the summary was written and does not now, a person has dismissed it.
         let summary = own_posts.summary(&options.filter);
-        let was_posted =
+        let has_stood =
             summary.first().is_some_and(|(marker, part, _)| marker.round == report.id && part.event == wanted);
         // A forge can let an approval lapse with a push, so each round gives its own.
-        let stands = standing == wanted && (wanted != Event::Approve || own_posts.has_decided(&report.id, wanted));
+        let counts = wanted != Event::Approve || own_posts.has_decided(&report.id, wanted);
+        let (was_posted, stands) = (has_stood && counts, standing == wanted && counts);
         if wanted != Event::Comment && was_posted && standing != wanted {
             notes.push(format!("someone has dismissed this round's `{wanted}`, so it is not posted again"));
         }

@@ -77,7 +77,7 @@ pub(crate) fn plan(report: &Report, options: &Options, state: &PullState) -> Res
     let posted = Posted::on(own_posts, report, options);
     let selected = Selected::new(report, options.selection, &posted);
     let decided = Decided::new(report, options, state);
-    let (status, thread_edits) = (status::wanted(report, options), threads::edits(report, options, own_posts));
+    let (status, thread_edits) = (status::wanted(report, options), threads::edits(report, options, state));
     let edited =
         |closes| thread_edits.iter().filter(move |edit| edit.closes == closes).map(|edit| edit.finding.clone());
     let publication = Publication {

@@ -6,9 +6,10 @@ use reviewfleet_domain::report::{Delta, Report, ReportedFinding};
 use reviewfleet_domain::status::Status;
 use reviewfleet_report::markdown::pull_request::{self, short_commit};
 
+use super::PullState;
 use crate::Options;
 use crate::marker::{self, Closing, Marker};
-use crate::own_posts::{OwnPosts, Post};
+use crate::own_posts::Post;
 
 /// What closing can add to a comment.
 pub(super) const MAX_CLOSING_BYTES: usize = 1_500;
@@ -30,7 +31,12 @@ pub(super) fn closing(finding: &ReportedFinding) -> Option<Closing> {
     }
 }
 
-pub(super) fn edits(report: &Report, options: &Options, own_posts: &OwnPosts) -> Vec<ThreadEdit> {
+pub(super) fn edits(report: &Report, options: &Options, state: &PullState) -> Vec<ThreadEdit> {
+    let PullState { own_posts, details, .. } = state;
+    // Reviews of all path filters share the threads, and one of an earlier commit would undo a later one's word.
+    if details.head_commit != report.head && own_posts.has_round_after(report.created_ms) {
+        return Vec::new();
+    }
     let findings: HashMap<&str, &ReportedFinding> =
         report.findings.iter().map(|finding| (&*finding.id, finding)).collect();
     let has_seen_everything = options.decides_status && report.complete;
