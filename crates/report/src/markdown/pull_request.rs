@@ -13,6 +13,7 @@ use crate::units::counted;
 use crate::view::View;
 
 const LIST_BYTES: usize = 3_000;
+const PATH_BYTES: usize = 700;
 
 /// What the summary says beside the report.
 #[derive(Default)]
@@ -52,11 +53,11 @@ pub fn introduction(report: &Report, context: &Context) -> String {
 
     let list = |status| {
         let files = view.files(&[status]);
-        (counted(files.len() as u64, "file"), joined(LIST_BYTES / 2, ", ", files.iter().map(|file| code(&file.path))))
+        (counted(files.len() as u64, "file"), joined(PATH_BYTES, ", ", files.iter().map(|file| code(&file.path))))
     };
     let ((unread, unread_paths), (skipped, skipped_paths)) = (list(FileStatus::Unreviewed), list(FileStatus::Skipped));
     document.section(&format!("Not read ({unread})"), unread_paths);
-    document.push(collapsed(&format!("Skipped unread, as generated, data or left out ({skipped})"), &skipped_paths));
+    document.push(collapsed(&format!("Skipped on purpose ({skipped})"), &skipped_paths));
     let closed = context.closed_by_people.iter().map(|finding| dotted([card::one_line(finding), closing(finding)]));
     let title = format!("Dismissed or marked as resolved ({})", context.closed_by_people.len());
     document.push(collapsed(&title, &bullets(LIST_BYTES, closed)));
@@ -72,7 +73,7 @@ pub fn finding(finding: &ReportedFinding) -> String {
             collapsed("A minor finding", &card::below_headline(finding))
         );
     }
-    let preface = if finding.advice { "_Advice, which leaves the verdict alone._\n\n" } else { "" };
+    let preface = if finding.advice { "_Advice, which does not affect the verdict._\n\n" } else { "" };
     format!("{preface}{}", card::finding_with_place(finding))
 }
 
@@ -85,7 +86,8 @@ pub fn closing(finding: &ReportedFinding) -> String {
         _ => "Marked as resolved",
     };
     let reason = if reason.is_empty() { ".".to_owned() } else { format!(": {}", short(reason)) };
-    format!("**{what}** by {}{reason}", short(by))
+    let by = if by.is_empty() { String::new() } else { format!(" by {}", short(by)) };
+    format!("**{what}**{by}{reason}")
 }
 
 pub fn short_commit(commit: &str) -> String {
@@ -96,24 +98,25 @@ fn qualifications(document: &mut Document, report: &Report, context: &Context) {
     if let Some(Override { by, reason }) = context.overridden {
         document.push(format!("**Overridden** for this commit by {}: {}", short(by), short(reason)));
     } else if context.is_advisory {
-        document.push("This review is advisory, and stops no merge.");
+        document.push("This review is advisory, so it does not prevent merging.");
     }
     if let Some(head) = context.later_head {
         let (then, now) = (short_commit(&report.head), short_commit(head));
         document.push(format!("**This is a review of {then}.** The head is now {now}."));
     }
     let why = report.stop.as_ref().map(|stop| match stop.cause {
-        StopCause::CostCap | StopCause::TokenCap => "The review used up its budget before it had read everything.",
+        StopCause::CostCap | StopCause::TokenCap => "The review used up its budget before it could finish.",
         StopCause::Error => "The review failed, through no fault of this change.",
         StopCause::Cancelled | StopCause::Interrupted | StopCause::Superseded => {
-            "The review was stopped before its end."
+            "The review was stopped before it could finish."
         }
     });
     let why = why.or(report.model.is_none().then_some(facts::NO_MODEL));
-    let retry =
-        (context.takes_commands && !report.complete).then_some("Comment `/reviewfleet review` to try the rest again.");
+    // Without a model, another try would end in the same way.
+    let may_go_on = context.takes_commands && !report.complete && report.model.is_some();
+    let retry = may_go_on.then_some("Comment `/reviewfleet review` to try the rest again.");
     document.push(why.into_iter().chain(retry).collect::<Vec<_>>().join(" "));
     if context.unconfirmed > 0 {
-        document.push(format!("Unconfirmed, so not posted: {}.", counted(context.unconfirmed as u64, "finding")));
+        document.push(format!("Not posted here: {}.", counted(context.unconfirmed as u64, "unconfirmed finding")));
     }
 }

@@ -11,7 +11,7 @@ use crate::samples::*;
 use crate::unstyled;
 
 /// Every word holds a `§`, so a line that starts with any part of it is known by its first word.
-const HOSTILE: &str = "::error::§ §\u{1b}[8m§\u{1b}]0;§\u{7} §\r::stop-commands::§\n  ::warning::§\n\n§##[error]§ \
+pub const HOSTILE: &str = "::error::§ §\u{1b}[8m§\u{1b}]0;§\u{7} §\r::stop-commands::§\n  ::warning::§\n\n§##[error]§ \
                        §##vso[task.complete]§ §###VSO[x]§\t§\u{9b}2J\u{7f}\u{85}\u{0}§ §\u{202e}§\u{2066}\u{2028}::x::§ §##";
 
 /// Replaces each string that its type allows to be anything, so that a new field is covered without being named here.
@@ -48,7 +48,7 @@ pub fn poisoned_reports(poison: &str) -> [Report; 5] {
     [second_round(), monorepo(), stopped, without_model(), dry_run].map(|report| poisoned(&report, poison))
 }
 
-fn assert_inert(output: &str) {
+pub fn assert_inert(output: &str) {
     for line in output.split('\n') {
         let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         assert!(!line.chars().any(|c| c.is_control() || is_bidi(c) || c == '\u{2028}'), "{line:?}");

@@ -4,6 +4,7 @@ mod inertness;
 mod layout;
 mod markdown;
 mod monorepo;
+mod pull_request;
 mod samples;
 mod schemas;
 mod snapshots;

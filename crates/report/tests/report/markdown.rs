@@ -1,6 +1,6 @@
-//! Markdown stays inert and bounded, and still reads well.
+//! Markdown stays inert, and still reads well.
 
-use reviewfleet_domain::report::Report;
+use reviewfleet_report::markdown::pull_request::{self, Context};
 use reviewfleet_report::markdown::{self, code, fenced, line, prose};
 
 use crate::forge::{ATTACKS, code_in, hostile_texts, html, markup};
@@ -63,21 +63,30 @@ fn text_cannot_leave_code() {
     assert_eq!(fenced("suggestion:-0+1\n`", "\ta\n"), "```suggestion:-0+1\n\ta\n```");
 }
 
-#[test]
-fn no_field_adds_markup_to_a_report() {
+/// Text in which every attack stands on lines of its own.
+pub fn attacks() -> String {
+    format!("§{}", ATTACKS.join("\n§\n"))
+}
+
+/// The only markup is that of our own layout, and none of it is left open.
+pub fn assert_only_our_markup(page: &str) {
     let is_ours = |node: &str| {
         let summary = node.strip_prefix("<details>\n<summary>").and_then(|rest| rest.strip_suffix("</summary>"));
         ["heading", "strong", "thematic_break", "</details>"].contains(&node)
             || summary.is_some_and(|words| words.chars().all(|c| c.is_alphanumeric() || " ()".contains(c)))
     };
-    for report in poisoned_reports(&format!("§{}", ATTACKS.join("\n§\n"))) {
-        let comments = report.findings.iter().map(markdown::finding);
-        for page in comments.chain([markdown::overview(&report), markdown::report(&report, true)]) {
-            let nodes = markup(&page);
-            assert_eq!(nodes.iter().find(|node| !is_ours(node)), None, "{page}");
-            let count = |start: &str| nodes.iter().filter(|node| node.starts_with(start)).count();
-            assert_eq!(count("<details>"), count("</details>"));
-            assert!(!html(&page).lines().any(|line| line.starts_with("<h") && line.contains('§')), "{page}");
+    let nodes = markup(page);
+    assert_eq!(nodes.iter().find(|node| !is_ours(node)), None, "{page}");
+    let count = |start: &str| nodes.iter().filter(|node| node.starts_with(start)).count();
+    assert_eq!(count("<details>"), count("</details>"));
+    assert!(!html(page).lines().any(|line| line.starts_with("<h") && line.contains('§')), "{page}");
+}
+
+#[test]
+fn no_field_adds_markup_to_a_report() {
+    for report in poisoned_reports(&attacks()) {
+        for page in report.findings.iter().map(markdown::finding).chain([markdown::report(&report, true)]) {
+            assert_only_our_markup(&page);
         }
     }
 }
@@ -96,36 +105,8 @@ fn only_a_plain_flowchart_is_drawn() {
     for (diagram, is_drawn) in cases {
         let mut report = monorepo();
         report.cohorts[0].diagram = Some(diagram.clone());
-        assert_eq!(markup(&markdown::overview(&report)).contains(&"block mermaid".to_owned()), is_drawn, "{diagram}");
-    }
-}
-
-#[test]
-fn an_overview_and_a_comment_are_bounded() {
-    fn many<T: Clone>(items: &mut Vec<T>) {
-        *items = items.iter().cycle().take(items.len() * 40).cloned().collect();
-    }
-    for poison in ["word ".repeat(12), "word ".repeat(90), "*é".repeat(4_000)] {
-        let [second, mut report, stopped, ..] = poisoned_reports(&poison);
-        report = Report {
-            round: 2,
-            stop: stopped.stop,
-            files: stopped.files,
-            disagreements: second.disagreements,
-            ..report
-        };
-        report.degradations = stopped.degradations;
-        report.files.extend(second.files);
-        many(&mut report.findings[1].also_at);
-        many(&mut report.findings);
-        many(&mut report.reasons);
-        many(&mut report.walkthrough);
-        many(&mut report.axes);
-        many(&mut report.cohorts);
-        many(&mut report.disagreements);
-        let overview = markdown::overview(&report);
-        assert!(overview.len() <= 20_000 && overview.contains("### Not reviewed"), "{}", overview.len());
-        assert!(markdown::finding_with_place(&report.findings[1]).len() <= 45_000);
+        let summary = pull_request::introduction(&report, &Context::default());
+        assert_eq!(markup(&summary).contains(&"block mermaid".to_owned()), is_drawn, "{diagram}");
     }
 }
 

@@ -31,8 +31,8 @@ fn other_formats() {
     small.findings[1].also_at.truncate(1);
     let cases = [
         ("markdown_second_round", markdown::report(&second_round(), false)),
-        ("markdown_monorepo", markdown::overview(&monorepo())),
-        ("markdown_stopped", markdown::overview(&stopped())),
+        ("markdown_monorepo", markdown::report(&monorepo(), false)),
+        ("markdown_stopped", markdown::report(&stopped(), false)),
         ("markdown_comment", markdown::finding(&monorepo().findings[1])),
         ("sarif", sarif(&without_model()).replace(env!("CARGO_PKG_VERSION"), "VERSION")),
         ("rdjson", rdjson(&second_round())),
