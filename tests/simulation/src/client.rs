@@ -118,7 +118,7 @@ impl Sim {
 }
 
 /// A full store is waited out too, as by a user who runs the command again.
-async fn insist<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> T {
+pub async fn insist<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> T {
     let tries = async {
         loop {
             match attempt().await {

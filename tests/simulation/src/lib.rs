@@ -12,6 +12,7 @@ mod fleet;
 mod provider;
 
 mod admission;
+mod answers;
 mod budgets;
 mod daily_caps;
 mod damage;

@@ -15,7 +15,7 @@ use crate::fleet::Sim;
 
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// `questions`, `findings`, `sweep`, `rulings` or `summary`.
+    /// `questions`, `findings`, `sweep`, `rulings`, `summary` or `answer`.
     pub pass: String,
     pub prompt: String,
     pub paths: Vec<String>,
@@ -79,6 +79,7 @@ impl Call {
             "questions" => json!({"questions": ["Can the count be zero?"]}),
             "findings" => json!({"findings": defects}),
             "sweep" => json!({"findings": []}),
+            "answer" => json!({"answer": "An empty cart has no count."}),
             "rulings" => {
                 json!({"rulings": [{"candidate": 1, "evidence": "Traced.", "confirmed": true, "confidence": 0.95}]})
             }

@@ -94,7 +94,7 @@ pub async fn usage(sim: &Sim) -> Result<Vec<v1::TenantUsage>> {
     Ok(reply.into_inner().tenants)
 }
 
-async fn listed(sim: &Sim) -> Vec<String> {
+pub async fn listed(sim: &Sim) -> Vec<String> {
     let reply = sim.call(|mut stub| async move { stub.list_reviews(v1::ListReviewsRequest::default()).await }).await;
     reply.unwrap().into_inner().reviews.into_iter().map(|review| review.id).collect()
 }

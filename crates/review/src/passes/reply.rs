@@ -18,6 +18,8 @@ use crate::prompt::{self, Prompt};
 
 const LINES_AROUND: u32 = 50;
 const MAX_MESSAGE_BYTES: usize = 4_000;
+/// The heading and the fence around one message.
+const MESSAGE_FRAME_BYTES: usize = 72;
 const MAX_ANSWER_BYTES: usize = 2_500;
 
 pub async fn answer(ask: &dyn Ask, briefing: &Briefing, model: &ModelSpec, question: &Question) -> Partial {
@@ -56,7 +58,7 @@ pub fn prompt(
     code: &[FileDiff],
 ) -> Prompt {
     let mut room = prompt::free_room(model) / 3;
-    let (share, most) = (room / 4, MAX_MESSAGE_BYTES.min(room));
+    let (share, most) = (room / 4, MAX_MESSAGE_BYTES.min(room.saturating_sub(MESSAGE_FRAME_BYTES)));
     let excerpt: String =
         finding.excerpt.iter().map(|line| format!("{} {}{}\n", line.number, line.sign, line.text)).collect();
     let shared = context! {
@@ -72,7 +74,7 @@ pub fn prompt(
     // The newest messages matter most, and the last always fits.
     let newest =
         thread.iter().rev().map(|message| (message.is_ours, text::whole_sentences(&message.text, most * 7 / 8)));
-    let kept = newest.take_while(|(_, said)| text::take_room(&mut room, said.len()));
+    let kept = newest.take_while(|(_, said)| text::take_room(&mut room, said.len() + MESSAGE_FRAME_BYTES));
     let mut messages: Vec<_> = kept.map(|(is_ours, text)| context! { is_ours, text }).collect();
     messages.reverse();
     Prompt {

@@ -1,8 +1,9 @@
 //! The level `auto`: who reads what, and what is left out of a small change's review.
 
 use reviewfleet_diff::FileDiff;
-use reviewfleet_domain::change::{CommitMessage, FileFacts};
+use reviewfleet_domain::change::{CommitMessage, FileFacts, Passage, Related};
 use reviewfleet_domain::policy::Policy;
+use reviewfleet_domain::reply::Reply;
 use serde_json::json;
 
 use crate::harness::{CART, World, cart, file, filler};
@@ -154,4 +155,36 @@ fn the_synthesis_sees_bodies_code_and_the_files_of_each_cohort() {
     for text in ["the division raises", "4 +    mean = total / count", "(1 file): shop/cart.py"] {
         assert!(round.of("synthesis")[0].prompt.own.contains(text), "{text}");
     }
+}
+
+#[test]
+fn a_chunk_that_is_halved_keeps_the_summaries_of_both_halves() {
+    let sums_up = |what: &str| says(json!({"findings": [], "summary": format!("It {what}."), "walkthrough": [what]}));
+    let round =
+        auto("", [cart(), filler("shop/tax.py", 5)]).round(|call| match (call.shows(CART), call.shows("tax.py")) {
+            (true, true) => Some(Ok(Reply::CutOff)),
+            (true, false) => sums_up("averages"),
+            (false, _) => sums_up("taxes"),
+        });
+    assert_eq!((round.calls.len(), round.report.summary.as_str()), (3, "It averages. It taxes."));
+    assert_eq!(round.report.walkthrough, ["averages", "taxes"]);
+}
+
+#[test]
+fn the_related_code_of_a_minor_file_does_not_crowd_out_that_of_a_source_file() {
+    const TEST: &str = "tests/test_cart.py";
+    let facts = |path: &str, name: &str| {
+        let passage = |n| Passage { path: format!("{name}{n}.py"), first_line: 1, text: "call()\n".repeat(100) };
+        let context = (0..100).map(|n| Related { near: 1, passage: passage(n), ..Related::default() }).collect();
+        FileFacts { path: path.into(), context, ..FileFacts::default() }
+    };
+    let shown = |facts| {
+        let mut world = auto("", [cart(), file(TEST, "+assert average([1]) == 1")]);
+        world.change.facts = facts;
+        let shared = world.round(silence).calls.remove(0).prompt.shared;
+        ["=== caller", "=== helper"].map(|heading| shared.matches(heading).count())
+    };
+    let [alone, _] = shown(vec![facts(CART, "caller")]);
+    assert!((2..100).contains(&alone), "the room is used up by {alone}");
+    assert_eq!(shown(vec![facts(CART, "caller"), facts(TEST, "helper")]), [alone, 0]);
 }

@@ -17,6 +17,7 @@ mod passes;
 mod places;
 mod planning;
 mod prompts;
+mod replies;
 mod reviewers;
 mod rounds;
 mod rules;

@@ -67,3 +67,19 @@ fn findings_of_one_cause_in_two_files_become_one_that_lists_both_places() {
     assert_eq!((&*findings[0].path, &*findings[0].also_at[0].path), (CART, TAX));
     assert_eq!(findings[1].duplicate_of.as_ref(), Some(&findings[0].id));
 }
+
+#[test]
+fn a_finding_that_moves_onto_its_other_place_lists_it_no_more_and_drops_its_fix() {
+    const LINE: &str = "mean = total / count";
+    let other = json!({"path": TAX, "line": 1, "quote": LINE, "replacement": "mean = 0"});
+    let claim = with(division("P2"), json!({"replacement": "    mean = 0", "other_places": [other]}));
+    let tax = || file(TAX, &format!("+    {LINE}"));
+    let mut world = World::new("", [cart(), tax()]);
+    let first = world.round(by_pass([("engineer", finds([claim]))]));
+    assert!(first.only().also_at.len() == 1 && first.only().diff.is_some());
+
+    let second = world.push([file(CART, "+mean = 0"), tax()]).round(silence);
+    let moved = second.only();
+    assert_eq!((&moved.id, &*moved.path, moved.line, moved.status.is_live()), (&first.only().id, TAX, Some(1), true));
+    assert_eq!((moved.also_at.len(), &moved.diff, &moved.replacement), (0, &None, &None));
+}

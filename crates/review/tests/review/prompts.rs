@@ -40,7 +40,7 @@ fn two_rounds() -> [Round; 2] {
     ]
 }
 
-fn whole(prompt: &Prompt) -> String {
+pub fn whole(prompt: &Prompt) -> String {
     format!("[system]\n{}[shared]\n{}[own]\n{}", prompt.system, prompt.shared, prompt.own)
 }
 
@@ -77,8 +77,8 @@ fn no_prompt_and_no_schema_asks_for_what_the_model_thought() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("prompts");
     let files = [folder.join("reviewers"), folder].into_iter().flat_map(|folder| folder.read_dir().unwrap());
     let templates = files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok());
-    let schemas =
-        [Shape::Findings, Shape::Questions, Shape::Rulings, Shape::Synthesis].map(|shape| shape.schema().to_string());
+    let schemas = [Shape::Findings, Shape::Questions, Shape::Rulings, Shape::Synthesis, Shape::Answer]
+        .map(|shape| shape.schema().to_string());
     for text in templates.chain(schemas).map(|text| text.to_lowercase()) {
         for word in ["reasoning", "thinking", "thought", "trace", "step by step", "in your head"] {
             assert!(!text.contains(word), "{word:?} is in: {text}");

@@ -102,3 +102,24 @@ fn a_window_with_no_room_for_code_names_the_settings() {
     world.models.main = Some(model("main", 8_192, 8_192));
     assert!(world.refusal().contains("`model.context_window`"));
 }
+
+fn verified_within(window: u32) -> World {
+    let mut world = World::new("verifier_model = 'checker'", [cart(), filler("shop/tax.py", 400)]);
+    world.models.named.insert("checker".into(), model("checker", window, 1_000));
+    world
+}
+
+#[test]
+fn chunks_shrink_to_the_window_of_a_small_verifier() {
+    let script = |call: &Call| finds([division("P1")]).filter(|_| call.pass == "engineer" && call.shows(CART));
+    let [large, small] = [200_000, 5_000].map(|window| verified_within(window).round(script));
+    assert!(large.report.chunks.len() == 1 && small.report.chunks.len() > 3, "{}", small.passes());
+    let verify = small.of("verify")[0];
+    assert!(verify.prompt.model.name == "checker" && verify.shows("mean = total / count"));
+    assert!(tokens_in(verify.prompt.bytes()) <= 4_000);
+}
+
+#[test]
+fn a_verifier_with_no_room_for_code_is_named() {
+    assert!(verified_within(2_000).refusal().contains("the window of `checker`"));
+}
