@@ -145,10 +145,12 @@ fn events_in(repository: &Repository, event: &Value) -> Vec<HookEvent> {
     if bodies.iter().any(|body| Marker::of(&text(body)).is_some()) {
         return Vec::new();
     }
-    if event["merge_group"].is_object() {
+    // The check of a merge queue's commit has the number 0.
+    let is_rerun = event["action"] == "rerequested";
+    if event["merge_group"].is_object() || (is_rerun && event["check_run"]["external_id"] == "0") {
         return vec![HookEvent::MergeQueue(repository.clone())];
     }
-    if event["action"] == "rerequested" {
+    if is_rerun {
         // The lists of pull requests are empty for a fork, so a check carries its own number.
         let of_suite = items(&event["check_suite"]["pull_requests"]).iter().map(|pull| &pull["number"]);
         return of_suite.chain([&event["check_run"]["external_id"]]).filter_map(pull).map(HookEvent::Rerun).collect();

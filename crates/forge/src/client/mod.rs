@@ -189,7 +189,7 @@ pub(crate) async fn reachable_repositories(site: &Arc<Site>) -> Result<Vec<Strin
 }
 
 pub(crate) async fn show_status(address: &Address, commit: &str, status: &CommitStatus) -> Result<()> {
-    let client = connect(address).await?;
+    let (client, status) = (connect(address).await?, &plan::portable(status));
     if plan::is_shown(status, client.status(commit).await?.as_ref()) {
         return Ok(());
     }

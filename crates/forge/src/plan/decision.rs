@@ -13,6 +13,8 @@ pub(super) struct Decided {
     pub event: Event,
     /// The event has still to be posted.
     pub is_new: bool,
+    /// A person has taken the event away, so it does not stand after all.
+    pub was_dismissed: bool,
     pub withdraws_request: bool,
     pub withdraws_approval: bool,
     pub notes: Vec<String>,
@@ -53,15 +55,18 @@ impl Decided {
         let summary = own_posts.summary(&options.filter);
         let has_stood =
             summary.first().is_some_and(|(marker, part, _)| marker.round == report.id && part.event == wanted);
-        // A forge can let an approval lapse with a push, so each round gives its own.
-        let counts = wanted != Event::Approve || own_posts.has_decided(&report.id, wanted);
+        // A forge can let an approval lapse with a push, so each round gives its own. GitLab's has no marker, and is
+        // gone once it has lapsed.
+        let counts = wanted != Event::Approve || *kind == Kind::Gitlab || own_posts.has_decided(&report.id, wanted);
         let (was_posted, stands) = (has_stood && counts, standing == wanted && counts);
-        if wanted != Event::Comment && was_posted && standing != wanted {
+        let was_dismissed = wanted != Event::Comment && was_posted && standing != wanted;
+        if was_dismissed {
             notes.push(format!("someone has dismissed this round's `{wanted}`, so it is not posted again"));
         }
         Self {
             event: if wanted == Event::Comment { standing } else { wanted },
             is_new: wanted != Event::Comment && !was_posted && !stands,
+            was_dismissed,
             withdraws_request,
             withdraws_approval,
             notes,

@@ -19,7 +19,7 @@ use reviewfleet_report::markdown::pull_request::{self, Context, short_commit};
 
 use self::decision::Decided;
 use self::selected::{Posted, Selected};
-pub(crate) use self::status::is_shown;
+pub(crate) use self::status::{is_shown, portable};
 pub(crate) use self::threads::ThreadEdit;
 use crate::marker::{Closing, Marker, SummaryPart};
 use crate::own_posts::{Draft, OwnPosts};
@@ -51,6 +51,8 @@ pub(crate) struct Plan {
     pub status: Option<CommitStatus>,
     /// The publication's event has still to be posted.
     pub posts_event: bool,
+    /// A person has dismissed that event. The summary's marker still names it, so that it is not posted again.
+    pub was_dismissed: bool,
     pub summary: Summary,
     /// For each comment on a line, what the summary says if the forge refuses it.
     pub fallbacks: Vec<Section>,
@@ -95,7 +97,9 @@ pub(crate) fn plan(report: &Report, options: &Options, state: &PullState) -> Res
     };
     let (created_ms, posts_event, summary) =
         (report.created_ms, decided.is_new, summary(report, options, state, &posted, &selected));
-    let mut plan = Plan { publication, created_ms, status, posts_event, summary, fallbacks: Vec::new(), thread_edits };
+    let (was_dismissed, fallbacks) = (decided.was_dismissed, Vec::new());
+    let mut plan =
+        Plan { publication, created_ms, status, posts_event, was_dismissed, summary, fallbacks, thread_edits };
     place(&mut plan, &selected.waiting, inline_allowance(report, options, own_posts), state);
     // The order of the report keeps the text the same however the findings came to be in it.
     plan.sort_sections(report);

@@ -21,7 +21,12 @@ pub(super) fn wanted(report: &Report, options: &Options) -> Option<CommitStatus>
         None if options.is_advisory => by_verdict.as_advisory(),
         None => by_verdict,
     };
-    options.decides_status.then(|| CommitStatus { url: options.page_url.clone(), ..status })
+    options.decides_status.then(|| CommitStatus { url: options.page_url.clone(), ..portable(&status) })
+}
+
+/// GitHub refuses a description with a character of four bytes, such as an emoji.
+pub(crate) fn portable(status: &CommitStatus) -> CommitStatus {
+    CommitStatus { description: status.description.replace(|c: char| c.len_utf8() == 4, "\u{fffd}"), ..status.clone() }
 }
 
 /// Some forges have one state for a failure and an error, or add a link of their own to a status without one.

@@ -54,7 +54,7 @@ impl Prepared<'_> {
         let count = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
         Ok(Receipt {
             url: if url.is_empty() { publication.pull_request.clone() } else { url },
-            event: publication.event,
+            event: if self.plan.was_dismissed { Event::Comment } else { publication.event },
             inline: count(inline),
             in_summary: count(summary.findings().len()),
             closed: count(publication.closed.len()),

@@ -9,15 +9,15 @@ use reviewfleet_test_support::gitea::Gitea;
 use serde_json::json;
 
 use crate::fixture::{Fixture, OPTIONS, PATH, refusal};
+use crate::host::Host;
 
-pub async fn a_round_that_does_not_ship_takes_the_approval_back(forge: &dyn Forge) {
+pub async fn a_round_that_does_not_ship_takes_the_approval_back(forge: &dyn Host) {
     let fixture = Fixture::new(forge).await;
     for (round, verdict) in [(10, Hold), (20, Incomplete), (30, Block)] {
         fixture.publish(&fixture.report(round, Ship, &[])).await;
-        fixture.publish(&fixture.report(round - 1, verdict, &[])).await;
+        assert!(fixture.try_publish(&fixture.report(round - 1, verdict, &[])).await.is_err());
         let unasked = Options { approve_on_ship: false, ..OPTIONS };
-        let ships_too = fixture.request.prepare(&fixture.report(round + 1, Ship, &[]), &unasked).await.unwrap();
-        fixture.request.publish(&ships_too).await.unwrap();
+        fixture.publish_with(&fixture.report(round + 1, Ship, &[]), &unasked).await;
         assert_eq!(fixture.count(State::Approves).await, 1, "an older round, or one that ships, leaves it");
 
         let later = fixture.report(round + 2, verdict, &[]);
@@ -28,7 +28,7 @@ pub async fn a_round_that_does_not_ship_takes_the_approval_back(forge: &dyn Forg
     }
 }
 
-pub async fn triage_takes_the_approval_back(forge: &dyn Forge) {
+pub async fn triage_takes_the_approval_back(forge: &dyn Host) {
     let fixture = Fixture::new(forge).await;
     let mut report = fixture.report(1, Ship, &["send(total)"]);
     fixture.publish(&report).await;
@@ -38,8 +38,22 @@ pub async fn triage_takes_the_approval_back(forge: &dyn Forge) {
     assert!(fixture.prepare(&report).await.is_done);
 
     report.verdict = Ship;
-    let again = fixture.publish(&report).await;
-    assert!(again.event == Event::Comment && again.notes[0].contains("only one review"), "{again:?}");
+    assert_eq!((fixture.publish(&report).await.event, fixture.count(State::Approves).await), (Event::Approve, 1));
+}
+
+pub async fn any_reviewer_withdraws_its_request_on_gitea(gitea: &Gitea) {
+    let fixture = Fixture::new(gitea).await;
+    gitea.permit_reviewer(&fixture.pull, "write").await;
+    fixture.publish(&fixture.report(1, Block, &["send(total)"])).await;
+    let receipt = fixture.publish(&fixture.report(2, Hold, &["send(total)"])).await;
+    assert!(receipt.withdrew_request && receipt.notes.is_empty(), "{receipt:?}");
+    assert_eq!((fixture.count(State::RequestsChanges).await, fixture.lines_of("send(total)").await), (0, vec![4]));
+}
+
+pub async fn a_closed_pull_request_only_gets_comments_on_gitea(gitea: &Gitea) {
+    let fixture = Fixture::new(gitea).await;
+    gitea.call(User::Author, "PATCH", &fixture.pull, "pulls/1", json!({"state": "closed"})).await;
+    assert_eq!(fixture.publish(&fixture.report(1, Block, &["send(total)"])).await.event, Event::Comment);
 }
 
 pub async fn any_reviewer_takes_its_approval_back_on_gitea(gitea: &Gitea) {
@@ -88,7 +102,7 @@ async fn an_approval_that_cannot_be_taken_back_fails_the_publication() {
     let error = fixture.try_publish(&holds).await.unwrap_err();
     assert!(error.kind == ErrorKind::Auth && error.message.contains("still stands"), "{error}");
     fixture.publish(&holds).await;
-    assert_eq!((fixture.count(State::Approves).await, fixture.summaries().await), (0, 2));
+    assert_eq!((fixture.count(State::Approves).await, fixture.summaries().await), (0, 1));
 }
 
 #[tokio::test]
@@ -97,11 +111,36 @@ async fn the_approval_goes_even_if_the_review_cannot_be_posted() {
     let mut fixture = Fixture::new(&github).await;
     fixture.publish(&fixture.report(1, Ship, &[])).await;
     github.leave_draft(&fixture.pull, PATH, "A person's half-written thought").await;
-    let holds = fixture.report(2, Hold, &[]);
+    let holds = fixture.report(2, Hold, &["send(total)"]);
 
     fixture.sign_in(json!({"token": github.workflow_token()}));
     assert!(!fixture.prepare(&holds).await.withdraws_approval, "another account's approval is not ours to take");
     fixture.sign_in(json!({"token": github.token(User::Reviewer)}));
     assert!(fixture.try_publish(&holds).await.is_err());
     assert_eq!(fixture.count(State::Approves).await, 0);
+}
+
+#[tokio::test]
+async fn a_request_that_cannot_be_dismissed_is_not_reported_as_withdrawn() {
+    let github = ForgeDouble::github().await;
+    let fixture = Fixture::new(&github).await;
+    github.restrict_dismissals(&fixture.pull);
+    fixture.publish(&fixture.report(1, Block, &[])).await;
+    let receipt = fixture.publish(&fixture.report(2, Hold, &[])).await;
+    assert!(!receipt.withdrew_request && receipt.notes[0].contains("still stands"), "{receipt:?}");
+}
+
+#[tokio::test]
+async fn a_request_that_a_person_has_dismissed_is_neither_posted_again_nor_reported_as_standing() {
+    for forge in [ForgeDouble::github().await, ForgeDouble::gitlab().await] {
+        let fixture = Fixture::new(&forge).await;
+        let report = fixture.report(1, Block, &[]);
+        fixture.publish(&report).await;
+        forge.dismiss_requests(&fixture.pull);
+        for _ in 0..2 {
+            let receipt = fixture.publish(&report).await;
+            assert!(receipt.event == Event::Comment && receipt.notes[0].contains("dismissed"), "{receipt:?}");
+            assert_eq!(fixture.count(State::RequestsChanges).await, 0);
+        }
+    }
 }

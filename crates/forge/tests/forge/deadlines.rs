@@ -35,8 +35,8 @@ async fn a_request_that_hangs_is_given_up_and_not_sent_again() {
     let github = ForgeDouble::github().await;
     let cases: [fn(&Request) -> bool; 3] = [
         |request| request.path.ends_with("/access_tokens"),
-        |request| request.path.ends_with("/comments"),
-        |request| is_write(request) && request.path.ends_with("/reviews"),
+        |request| request.path.ends_with("/reviews"),
+        |request| is_write(request) && request.path.ends_with("/comments"),
     ];
     for chosen in cases {
         let mut fixture = Fixture::new(&github).await;
@@ -53,7 +53,7 @@ async fn a_request_that_hangs_is_given_up_and_not_sent_again() {
 async fn a_publication_has_a_deadline_of_its_own() {
     let github = ForgeDouble::github().await;
     let fixture = Fixture::new(&github).await;
-    let publication = fixture.prepare(&fixture.report(1, Hold, &[])).await;
+    let report = fixture.report(1, Hold, &[]);
     // Pages without end, each of which comes in good time.
     let (next, asked) = (("link", "<x?page=2>; rel=\"next\"".to_owned()), Arc::new(Notify::new()));
     let seen = asked.clone();
@@ -71,7 +71,7 @@ async fn a_publication_has_a_deadline_of_its_own() {
         }
     };
     let error = tokio::select! {
-        outcome = fixture.request.publish(&publication) => outcome.unwrap_err(),
+        outcome = fixture.try_publish(&report) => outcome.unwrap_err(),
         never = pass_time => never,
     };
     assert!(error.retryable && error.message.contains("more than 10 min"), "{error}");

@@ -1,7 +1,7 @@
 //! What is particular to GitHub or to GitLab.
 
 use reviewfleet_domain::ErrorKind;
-use reviewfleet_domain::publication::{Event, Publication};
+use reviewfleet_domain::publication::Event;
 use reviewfleet_domain::report::Verdict::{Block, Hold, Ship};
 use reviewfleet_test_support::forge_double::{APP_ID, APP_LOGIN, Forge, ForgeDouble, State, app_private_key};
 use serde_json::json;
@@ -26,9 +26,9 @@ async fn bots_know_their_own_comments() {
         let report = fixture.report(1, Ship, &["send(total)"]);
         let receipt = fixture.publish(&report).await;
         assert_eq!((receipt.event, receipt.inline), (event, 1));
-        assert!(
-            fixture.prepare(&report).await.is_done && fixture.posts().await.iter().all(|post| post.author == login)
-        );
+        let posts = fixture.posts().await;
+        assert!(posts.iter().all(|post| post.author == login));
+        assert_eq!((fixture.publish(&report).await, fixture.posts().await), (receipt, posts));
     }
 }
 
@@ -99,5 +99,5 @@ async fn a_line_with_a_secret_gets_its_comment_and_keeps_the_secret() {
     report.findings[0].replacement = Some("login(token)".into());
     let json = serde_json::to_string(&fixture.prepare(&report).await).unwrap();
     assert!(!json.contains(&secret) && !json.contains("```suggestion"), "{json}");
-    assert_eq!(fixture.request.publish(&serde_json::from_str::<Publication>(&json).unwrap()).await.unwrap().inline, 1);
+    assert_eq!(fixture.publish(&report).await.inline, 1);
 }

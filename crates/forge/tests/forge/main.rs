@@ -3,8 +3,19 @@
 
 mod app_tokens;
 mod approvals;
+mod checks;
 mod conformance;
+mod conversation;
+mod crashes;
 mod deadlines;
+mod deliveries;
 mod fixture;
+mod host;
 mod hosted;
+mod installing;
+mod latest_truth;
+mod pipelines;
+mod posting;
+mod reading;
+mod roles;
 mod transport;

@@ -35,7 +35,7 @@ async fn a_token_follows_no_link_to_another_server() {
 async fn a_moved_or_limited_write_is_sent_again_and_a_lost_read_too() {
     let github = ForgeDouble::github().await;
     let fixture = Fixture::new(&github).await;
-    let moved = format!("/api/v3/repos/renamed/{}/pulls/1/reviews", fixture.pull.name);
+    let moved = format!("/api/v3/repos/renamed/{}/issues/1/comments", fixture.pull.name);
     let is_read: fn(&_) -> bool = |request| !is_write(request);
     let cases = [
         (is_write as fn(&_) -> bool, answer(301, "location", &moved, "")),
@@ -46,7 +46,7 @@ async fn a_moved_or_limited_write_is_sent_again_and_a_lost_read_too() {
     for ((chosen, fault), round) in cases.into_iter().zip(1..) {
         fixture.fail_once(chosen, 0, fault);
         fixture.publish(&fixture.report(round, Hold, &[])).await;
-        assert_eq!(fixture.summaries().await, round as usize);
+        assert!(fixture.summary().await.contains(&format!("round-{round}")));
     }
 }
 
@@ -68,14 +68,6 @@ async fn failures_name_a_remedy_and_no_token() {
         assert!(!error.message.contains(&token) && !error.message.contains('\u{1b}'), "{error}");
     }
     assert!(fixture.posts().await.is_empty());
-}
-
-#[tokio::test]
-async fn another_pull_requests_plan_is_not_published() {
-    let github = ForgeDouble::github().await;
-    let (fixture, other) = (Fixture::new(&github).await, Fixture::new(&github).await);
-    let report = fixture.report(1, Hold, &[]);
-    assert_eq!(other.request.publish(&fixture.prepare(&report).await).await.unwrap_err().kind, ErrorKind::Input);
 }
 
 #[tokio::test]

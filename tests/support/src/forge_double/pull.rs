@@ -13,8 +13,9 @@ use base64::engine::general_purpose::STANDARD;
 use reviewfleet_diff::FileDiff;
 use tempfile::TempDir;
 
+use super::User;
+use super::record::{Hosted, Record, login_of};
 use super::request::{Answer, Request, refusal};
-use super::{Hosted, Record, User, login_of};
 
 pub const BASE_BRANCH: &str = "main";
 pub const HEAD_BRANCH: &str = "change";
@@ -88,6 +89,13 @@ impl Pull {
         self.git(&["commit", "--quiet", "--allow-empty", "--message", TITLE]);
     }
 
+    /// The text of a file on a branch, which by default is the base.
+    pub(super) fn file(&self, branch: Option<String>, path: &str) -> Option<String> {
+        let name = format!("{}:{path}", branch.as_deref().unwrap_or(BASE_BRANCH));
+        let output = self.command().args(["cat-file", "blob", &name]).output().unwrap();
+        output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+    }
+
     pub(super) fn changed(&self) -> Vec<Changed> {
         let patch = self.diff();
         let hunks = patch.split("\ndiff --git ").map(|file| file.find("\n@@ ").map_or("", |at| &file[at + 1..]));
@@ -107,7 +115,7 @@ impl Pull {
 /// Answers a request of git's own, for which a token is the password.
 pub(super) fn serve_git(request: &Request, hosted: &Hosted) -> Option<Answer> {
     let (repository, rest) = request.path.split_once(".git/")?;
-    let Record { pull, app_tokens, .. } = hosted.get(repository.rsplit('/').next()?)?;
+    let Record { pull, app_tokens, .. } = hosted.repositories.get(repository.rsplit('/').next()?)?;
     let basic = request.header("authorization").strip_prefix("Basic ").and_then(|text| STANDARD.decode(text).ok());
     let is_known = |token: &str| login_of(token).is_some() || app_tokens.accepts(token);
     if !String::from_utf8_lossy(&basic.unwrap_or_default()).split(':').nth(1).is_some_and(is_known) {

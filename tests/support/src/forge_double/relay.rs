@@ -64,7 +64,7 @@ impl Relay {
     }
 }
 
-fn loopback_client() -> Client {
+pub(super) fn loopback_client() -> Client {
     Client::builder().no_proxy().tls_certs_only([]).redirect(redirect::Policy::none()).build().unwrap()
 }
 

@@ -5,6 +5,7 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::serve::ListenerExt;
+use reqwest::Url;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -36,21 +37,55 @@ impl Request {
         self.path.split('/').skip(1).collect()
     }
 
+    pub(super) fn parameter(&self, name: &str) -> Option<String> {
+        field(&self.query, name)
+    }
+
     pub(super) fn number(&self, name: &str) -> Option<usize> {
-        self.query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
+        self.parameter(name)?.parse().ok()
     }
 
     /// The page of a list that the request asks for, with a link to the next.
     pub(super) fn page(&self, items: impl Iterator<Item = Value>) -> Answer {
-        let (items, page) = (items.collect::<Vec<_>>(), self.number("page").unwrap_or(1));
-        let mut answer = answer(200, json!(items.chunks(PAGE_SIZE).nth(page - 1).unwrap_or_default()));
-        let link = |page, name| format!("<http://{}{}?page={page}>; rel=\"{name}\"", self.header("host"), self.path);
+        self.page_as(&items.collect::<Vec<_>>(), |page| json!(page))
+    }
+
+    /// The same for a list that GitHub wraps in an object.
+    pub(super) fn counted_page(&self, name: &str, items: Vec<Value>) -> Answer {
+        self.page_as(&items, |page| json!({"total_count": items.len(), name: page}))
+    }
+
+    fn page_as(&self, items: &[Value], wrap: impl Fn(&[Value]) -> Value) -> Answer {
+        let page = self.number("page").unwrap_or(1);
+        let mut answer = answer(200, wrap(items.chunks(PAGE_SIZE).nth(page - 1).unwrap_or_default()));
+        let kept = self.query.split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("page="));
+        let start = format!("http://{}{}?", self.header("host"), self.path);
+        let start = kept.fold(start, |url, pair| url + pair + "&");
         if items.len() > page * PAGE_SIZE {
-            let links = format!("{}, {}", link(1, "first"), link(page + 1, "next"));
+            let links = format!("<{start}page=1>; rel=\"first\", <{start}page={}>; rel=\"next\"", page + 1);
             answer.headers_mut().insert("link", links.parse().unwrap());
         }
         answer
     }
+}
+
+/// A value of a query or a form.
+pub(super) fn field(encoded: &str, name: &str) -> Option<String> {
+    let url = Url::parse(&format!("form:?{encoded}")).ok()?;
+    url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+}
+
+pub(super) fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// A link may be left out, but not be empty.
+pub(super) fn is_web_address(link: &Value) -> bool {
+    link.is_null() || ["http://", "https://"].iter().any(|scheme| text(link).starts_with(scheme))
+}
+
+pub(super) fn no_content() -> Answer {
+    Response::builder().status(204).body(Body::empty()).unwrap()
 }
 
 pub(super) fn answer(status: u16, body: Value) -> Answer {

@@ -4,6 +4,7 @@
 //! an open thread on no line, which works in every edition and without being one of the assigned reviewers.
 
 mod repository;
+mod status;
 
 use std::collections::HashSet;
 

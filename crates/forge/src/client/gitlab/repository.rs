@@ -1,16 +1,16 @@
-//! GitLab's API for a project. A commit status there is a job of a pipeline.
+//! GitLab's API for a project.
 
 use async_trait::async_trait;
 use reqwest::Method;
 use reviewfleet_domain::Result;
-use reviewfleet_domain::publication::{CommitStatus, StatusState};
+use reviewfleet_domain::publication::CommitStatus;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::Gitlab;
 use crate::address::{Address, extended};
-use crate::client::values::{our_status, time_ms};
-use crate::client::{Hook, RepositoryClient, STATUS_NAME, file_at, items, list_if_allowed, text, with_query};
+use crate::client::values::time_ms;
+use crate::client::{Hook, RepositoryClient, file_at, items, list_if_allowed, text, with_query};
 use crate::{OpenPull, Person, PullRequest, Role};
 
 const DEVELOPER: u64 = 30;
@@ -18,27 +18,7 @@ const MAINTAINER: u64 = 40;
 /// A new pipeline for the same commit lacks our status, so pipelines wake the bot too.
 const EVENTS: [&str; 3] = ["merge_requests_events", "note_events", "pipeline_events"];
 
-/// Where the status of a commit belongs.
-struct StatusPlace {
-    project: Url,
-    commit: String,
-    pipeline: Option<u64>,
-}
-
 impl Gitlab {
-    /// A status that names no pipeline can make a new one, which would then hide a failing one from the merge request.
-    async fn place_of_status(&self, commit: &str) -> Result<StatusPlace> {
-        let request = self.http.get(self.root.clone()).await?;
-        let pipeline = &request["head_pipeline"];
-        // A pipeline of merged results runs on a commit of its own.
-        let is_of_merge = request["diff_refs"]["head_sha"] == commit && text(&pipeline["ref"]).ends_with("/merge");
-        if pipeline["sha"] != commit && !is_of_merge {
-            return Ok(StatusPlace { project: self.project.clone(), commit: commit.to_owned(), pipeline: None });
-        }
-        let project = extended(&self.address.site.api, ["projects", &text(&pipeline["project_id"])]);
-        Ok(StatusPlace { project, commit: text(&pipeline["sha"]), pipeline: pipeline["id"].as_u64() })
-    }
-
     async fn access_level(&self, user_id: &str) -> Result<u64> {
         let member = self.http.get_if_any(extended(&self.project, ["members", "all", user_id])).await?;
         Ok(member.and_then(|member| member["access_level"].as_u64()).unwrap_or(0))
@@ -93,41 +73,11 @@ impl RepositoryClient for Gitlab {
     }
 
     async fn status(&self, commit: &str) -> Result<Option<CommitStatus>> {
-        let StatusPlace { project, commit, pipeline } = self.place_of_status(commit).await?;
-        let in_pipeline = pipeline.map(|id| format!("&pipeline_id={id}")).unwrap_or_default();
-        let url = with_query(
-            extended(&project, ["repository", "commits", &commit, "statuses"]),
-            &format!("name={STATUS_NAME}{in_pipeline}"),
-        );
-        Ok(our_status(&list_if_allowed(&self.http, url).await?.unwrap_or_default(), "name"))
+        self.read_status(commit).await
     }
 
     async fn set_status(&self, commit: &str, status: &CommitStatus) -> Result<Option<String>> {
-        let StatusPlace { project, commit, pipeline } = self.place_of_status(commit).await?;
-        let post = async |state: &str| {
-            let mut body = json!({"name": STATUS_NAME, "state": state, "description": status.description});
-            if let Some(id) = pipeline {
-                body["pipeline_id"] = json!(id);
-            }
-            if !status.url.is_empty() {
-                body["target_url"] = json!(status.url);
-            }
-            self.http.write(Method::POST, extended(&project, ["statuses", &commit]), Some(&body)).await?.refusal()
-        };
-        let is_no_change =
-            |refusal: &Option<String>| refusal.as_ref().is_some_and(|words| words.contains("Cannot transition"));
-        match status.state {
-            StatusState::Success => post("success").await,
-            StatusState::Failure | StatusState::Error => post("failed").await,
-            // GitLab refuses to set the state that a status has. Of its two open states the second can still be reached,
-            // and after that only the description is left as it was.
-            StatusState::Pending => match post("pending").await? {
-                refusal if is_no_change(&refusal) => {
-                    post("running").await.map(|again| again.clone().filter(|_| !is_no_change(&again)))
-                }
-                refusal => Ok(refusal),
-            },
-        }
+        self.write_status(commit, status).await
     }
 
     async fn hooks(&self, of_owner: bool) -> Result<Option<Vec<Hook>>> {
