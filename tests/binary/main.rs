@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod bot;
+mod bot_hosted;
 mod clouds;
 mod damage;
 mod eval;
