@@ -44,6 +44,13 @@ pub struct Override {
     pub reason: String,
 }
 
+/// A pull request that does not pass, as another with the same head sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failing {
+    pub pull_request: String,
+    pub status: CommitStatus,
+}
+
 impl CommitStatus {
     /// GitHub refuses more than 140 characters.
     const MAX_DESCRIPTION_BYTES: usize = 130;
@@ -56,6 +63,16 @@ impl CommitStatus {
     pub fn as_advisory(&self) -> Self {
         let passing = Self::new(StatusState::Success, &format!("Advisory only. {}", self.description));
         if self.state == StatusState::Success { self.clone() } else { Self { url: self.url.clone(), ..passing } }
+    }
+
+    /// What the commit gets. It passes only if every pull request that has it as its head does.
+    pub fn beside(&self, other: Option<&Failing>) -> Self {
+        let Some(Failing { pull_request, status }) = other.filter(|_| self.state == StatusState::Success) else {
+            return self.clone();
+        };
+        let number = pull_request.rsplit('/').next().unwrap_or_default();
+        let description = format!("Pull request {number} has the same head. {}", status.description);
+        Self { url: status.url.clone(), ..Self::new(status.state, &description) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The options of a publication, and its preview.
 
-use reviewfleet_domain::publication::{Event, Override, Publication, Selection};
+use reviewfleet_domain::publication::{Event, Failing, Override, Publication, Selection};
 use reviewfleet_domain::text::counted;
 
 use crate::marker;
@@ -14,6 +14,8 @@ pub struct Options {
     pub may_approve: bool,
     /// The review is of this whole pull request, read from git itself and under the base's own policy.
     pub decides_status: bool,
+    /// It is the change's latest round. That can be older than another, if a push was undone.
+    pub is_latest: bool,
     /// Names the review's path filter. Each filter has a summary of its own. Empty for a review of all paths.
     pub filter: String,
     /// The bot follows the pull request. Its status is then the only gate, since a request for changes cannot always be
@@ -21,6 +23,7 @@ pub struct Options {
     pub has_bot: bool,
     pub is_advisory: bool,
     pub overridden: Option<Override>,
+    pub failing_beside: Option<Failing>,
     /// The address of the review's page, or empty.
     pub page_url: String,
 }
@@ -33,10 +36,12 @@ impl Default for Options {
             max_inline: 25,
             may_approve: false,
             decides_status: false,
+            is_latest: false,
             filter: String::new(),
             has_bot: false,
             is_advisory: false,
             overridden: None,
+            failing_beside: None,
             page_url: String::new(),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use reviewfleet_domain::Result;
 use reviewfleet_domain::policy::Level;
-use reviewfleet_domain::publication::{CommitStatus, Override};
+use reviewfleet_domain::publication::{CommitStatus, Failing, Override, StatusState};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;
@@ -15,6 +15,8 @@ use crate::{State, Subject, damage, keys};
 pub struct FollowedPull {
     /// The head at the last visit.
     pub head: String,
+    /// No visit has taken in the comments since it first saw that head, so one may have been written about another.
+    pub head_is_new: bool,
     /// When that head was first seen, if it replaced another.
     pub pushed_ms: i64,
     /// The forge's time of the last change that a whole visit has taken in.
@@ -27,7 +29,8 @@ pub struct FollowedPull {
     /// A request for a review that has not been submitted yet.
     pub asked: Option<Asked>,
     pub review: Option<Submitted>,
-    /// The status that the bot has last given `head`.
+    pub not_started: Option<NotStarted>,
+    /// The status that the pull request has earned at `head`. `None` once it is closed.
     pub status: Option<CommitStatus>,
     /// The ids of the messages that have been dealt with.
     pub seen: BTreeSet<String>,
@@ -55,9 +58,17 @@ pub struct Submitted {
     pub id: String,
     pub head: String,
     pub base_branch: String,
+    pub is_advisory: bool,
     /// How often it was submitted again after a failure.
     pub retries: u32,
     pub submitted_ms: i64,
+}
+
+/// The coordinator has refused to review `head`, and would refuse again while the base stays as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NotStarted {
+    pub base_commit: String,
+    pub status: CommitStatus,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,24 +95,42 @@ impl State {
 
     /// For whoever has the turn to visit it.
     pub async fn save_followed(&self, repository: &str, pull_request: &str, followed: &FollowedPull) -> Result<()> {
-        let saved = Txn::new().put(keys::followed(pull_request), followed);
-        let by_commit = |review: &Submitted| keys::followed_at(repository, &review.head).cell(pull_request);
-        self.write(followed.review.iter().fold(saved, |saved, review| saved.put(by_commit(review), &pull_request)))
-            .await
+        self.write(saved(Txn::new(), repository, pull_request, followed)).await
     }
 
     /// Changes nothing if the pull request is followed already.
-    pub async fn start_following(&self, pull_request: &str, followed: &FollowedPull) -> Result<()> {
-        let cell = keys::followed(pull_request);
-        self.write(Txn::new().if_absent(cell.clone()).put(cell, followed)).await
+    pub async fn start_following(&self, repository: &str, pull_request: &str, followed: &FollowedPull) -> Result<()> {
+        self.write(saved(Txn::new().if_absent(keys::followed(pull_request)), repository, pull_request, followed)).await
     }
 
-    /// Wakes the bot for each pull request that it has reviewed at this commit.
+    /// The pull requests that have had this commit as their head.
+    pub async fn followed_at(&self, repository: &str, commit: &str) -> Result<Vec<String>> {
+        self.values(keys::followed_at(repository, commit)).await
+    }
+
     pub async fn wake_bot_at(&self, repository: &str, commit: &str) -> Result<()> {
-        for url in self.values(keys::followed_at(repository, commit)).await? {
+        for url in self.followed_at(repository, commit).await? {
             self.wake_bot(&Subject::PullRequest(url)).await?;
         }
         Ok(())
+    }
+
+    /// Another open pull request that has the same head and does not pass, the worst first. A status belongs to the
+    /// commit, so one that passes would let that pull request through too.
+    pub async fn failing_beside(&self, repository: &str, commit: &str, pull_request: &str) -> Result<Option<Failing>> {
+        let mut others = self.followed_at(repository, commit).await?;
+        others.retain(|other| !other.eq_ignore_ascii_case(pull_request));
+        if others.is_empty() {
+            return Ok(None);
+        }
+        let all = self.all_followed(&others).await?;
+        let failing = others.into_iter().zip(all).filter_map(|(pull_request, followed)| {
+            let followed = followed.filter(|followed| followed.head == commit)?;
+            let unread = followed.backlog.map(|_| CommitStatus::new(StatusState::Pending, "Not reviewed yet"));
+            let status = followed.status.or(unread).filter(|status| status.state != StatusState::Success)?;
+            Some(Failing { pull_request, status })
+        });
+        Ok(failing.max_by_key(|it| (it.status.state, it.pull_request.clone())))
     }
 
     pub async fn override_of(&self, pull_request: &str, commit: &str) -> Result<Option<Override>> {
@@ -111,4 +140,12 @@ impl State {
     pub async fn record_override(&self, pull_request: &str, commit: &str, word: &Override) -> Result<()> {
         self.write(Txn::new().put(keys::overrides(pull_request).cell(commit), word)).await
     }
+}
+
+fn saved(txn: Txn, repository: &str, pull_request: &str, followed: &FollowedPull) -> Txn {
+    let commits: BTreeSet<&String> =
+        followed.review.iter().map(|review| &review.head).chain([&followed.head]).collect();
+    commits.into_iter().fold(txn.put(keys::followed(pull_request), followed), |txn, commit| {
+        txn.put(keys::followed_at(repository, commit).cell(pull_request), &pull_request)
+    })
 }

@@ -226,9 +226,9 @@ pub fn followed(pull_request: &str) -> Cell {
     of_bot("pull", pull_request, TRIAGE).cell("followed")
 }
 
-/// The pull requests that the bot has reviewed at a commit.
+/// The pull requests that have had a commit as their head.
 pub fn followed_at(repository: &str, commit: &str) -> Key {
-    of_bot("commit", &format!("{repository} {commit}"), PAID_WORK)
+    of_bot("commit", &format!("{repository} {commit}"), TRIAGE)
 }
 
 /// By commit.

@@ -53,7 +53,7 @@ pub use clock::Clock;
 pub use codec::{FORMAT_VERSION, Stored};
 pub use endings::Endings;
 pub use fairness::{Demand, Shares};
-pub use followed::{Asked, FollowedPull, InBacklog, OpenQuestion, Submitted};
+pub use followed::{Asked, FollowedPull, InBacklog, NotStarted, OpenQuestion, Submitted};
 pub use journal::{Bill, Claim, JournalEntry, Limits, Obstacle};
 pub use lookups::LookupRequest;
 pub use presence::Presence;

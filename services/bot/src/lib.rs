@@ -11,6 +11,7 @@ mod next_step;
 mod questions;
 mod reviews;
 mod scope;
+mod status;
 mod sweep;
 mod talk;
 mod visit;

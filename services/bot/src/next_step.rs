@@ -51,7 +51,12 @@ impl Situation<'_> {
         if followed.asked.is_some() {
             return Step::Submit;
         }
-        let is_current = |it: &&Submitted| it.head == details.head_commit && it.base_branch == details.base_branch;
+        if let Some(refused) = followed.not_started.as_ref().filter(|it| it.base_commit == details.base_commit) {
+            return Step::Hold(refused.status.clone());
+        }
+        let is_current = |it: &&Submitted| {
+            (&it.head, &it.base_branch, it.is_advisory) == (&details.head_commit, &details.base_branch, policy.advisory)
+        };
         if let Some(submitted) = followed.review.as_ref().filter(is_current) {
             return self.review.map_or(Step::Nothing, |review| self.for_review(review, submitted));
         }
@@ -108,7 +113,7 @@ impl Situation<'_> {
 mod tests {
     use reviewfleet_domain::report::Stop;
     use reviewfleet_domain::{Error, ErrorKind};
-    use reviewfleet_state::{Asked, InBacklog};
+    use reviewfleet_state::{Asked, InBacklog, NotStarted};
 
     use super::*;
 
@@ -148,7 +153,7 @@ mod tests {
     fn each_situation_has_its_step() {
         use ReviewState::*;
         type Change = fn(&mut Case);
-        let cases: [(Change, &str); 22] = [
+        let cases: [(Change, &str); 25] = [
             (|_| {}, "Submit"),
             (|case| case.followed.pushed_ms = 96_000, "pending for 6s"),
             (|case| case.details.is_draft = true, "pending Waiting until it is no longer a draft"),
@@ -167,6 +172,9 @@ mod tests {
             (|case| _ = case.reviewed(AwaitingApproval, None), "Publish"),
             (|case| case.reviewed(Completed, None).head = "earlier".into(), "Submit"),
             (|case| case.reviewed(Completed, None).base_branch = "parent".into(), "Submit"),
+            (|case| case.reviewed(Completed, None).is_advisory = true, "Submit"),
+            (|case| case.followed.not_started = Some(NotStarted::default()), "pending"),
+            (|case| case.followed.not_started.insert(NotStarted::default()).base_commit = "earlier".into(), "Submit"),
             (|case| case.followed.review = Some(Submitted::default()), "Nothing"),
             (|case| _ = case.reviewed(Stopped, Some(Stop::new(StopCause::CostCap, ""))), "Publish"),
             (|case| _ = case.reviewed(Stopped, Some(Stop::new(StopCause::Interrupted, ""))), "Resume"),

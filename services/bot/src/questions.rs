@@ -66,6 +66,7 @@ impl Visit<'_> {
             review_id,
             finding_id: question.findings.first().cloned().unwrap_or_default(),
             thread,
+            question_id: question.id.clone(),
         };
         let mut reviews = self.bot.reviews(&self.pull, Some(&question.author.name))?;
         let why_not = match reply_of(reviews.stub.ask_about_finding(request).await) {

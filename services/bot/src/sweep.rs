@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use reviewfleet_domain::Result;
+use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_forge::Repository;
 use reviewfleet_state::{FollowedPull, InBacklog, Subject, persist};
 
 use crate::Bot;
 
 const REPOSITORIES_AT_ONCE: usize = 4;
+const MANY_FAILURES: u32 = 5;
 
 impl Bot {
     /// Each process sweeps when it starts. After that they share the sweeps, so more of them cost the forge no more.
@@ -52,8 +54,10 @@ impl Bot {
                     let (head, backlog) = (open.head_commit.clone(), Some(InBacklog { was_draft: open.is_draft }));
                     let resting =
                         FollowedPull { head, backlog, updated_ms: open.updated_ms, ..FollowedPull::default() };
-                    self.state.start_following(url, &resting).await?;
+                    self.state.start_following(&normalize_url(&open.pull.clone_url()), url, &resting).await?;
                 }
+                // A visit that keeps failing keeps its growing pauses too.
+                _ if self.state.wake_up(&subject).await?.is_some_and(|wake_up| wake_up.failures > MANY_FAILURES) => {}
                 _ => self.state.wake_bot(&subject).await?,
             }
         }

@@ -65,6 +65,7 @@ impl Visit<'_> {
                 self.save().await?;
             }
         }
+        self.followed.head_is_new = false;
         Ok(())
     }
 
@@ -114,6 +115,10 @@ impl Visit<'_> {
         let as_person = || self.bot.reviews(&self.pull, Some(&message.author.name));
         match command {
             Command::Review { full, level } => {
+                let follows_a_push = self.followed.head_is_new && self.followed.pushed_ms > 0;
+                if follows_a_push && !self.author_may_write().await? {
+                    return refuse(HEAD_HAS_MOVED);
+                }
                 let full = full || self.followed.asked.as_ref().is_some_and(|asked| asked.full);
                 (self.followed.asked, self.followed.is_paused) = (Some(Asked { full, was_sent: false }), false);
                 self.followed.level = level.or(self.followed.level);
@@ -125,7 +130,7 @@ impl Visit<'_> {
             }
             Command::Approve { axis, reason } => {
                 let review = self.ended_review()?;
-                if self.head_is_new || review.head != self.details.head_commit {
+                if self.followed.head_is_new || review.head != self.details.head_commit {
                     return refuse("The latest push has not been reviewed yet. Say it again once it has.");
                 }
                 let (review_id, axis) = (review.id.clone(), axis.unwrap_or_default());
@@ -143,7 +148,7 @@ impl Visit<'_> {
             Command::Override { .. } if message.is_edited => {
                 return refuse("An override needs a new comment that has not been edited.");
             }
-            Command::Override { .. } if self.head_is_new => return refuse(HEAD_HAS_MOVED),
+            Command::Override { .. } if self.followed.head_is_new => return refuse(HEAD_HAS_MOVED),
             Command::Override { reason } => {
                 let (pull_request, commit) = (self.pull.url(), self.details.head_commit.clone());
                 reply_of(

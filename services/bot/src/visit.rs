@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use reviewfleet_domain::policy::{POLICY_FILE, PullRequests};
-use reviewfleet_domain::publication::{CommitStatus, StatusState, page_url};
+use reviewfleet_domain::publication::{CommitStatus, StatusState};
 use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_domain::report::{Report, ReviewState};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_forge::{Details, PullRequest, Role};
 use reviewfleet_review::steering;
-use reviewfleet_state::{Asked, FollowedPull, InBacklog, Subject, Submitted};
+use reviewfleet_state::{Asked, FollowedPull, InBacklog, NotStarted, Subject, Submitted};
 
 use crate::Bot;
 use crate::next_step::{Situation, Step, reviewing};
@@ -23,28 +23,23 @@ pub struct Visit<'a> {
     pub details: Details,
     pub policy: PullRequests,
     pub followed: FollowedPull,
+    /// As the visit found it.
+    pub before: FollowedPull,
     /// That of `followed.review`, without its lists. `None` if there is none, or it has expired.
     pub review: Option<Report>,
     /// What was said before this time is not acted on.
     pub news_since_ms: i64,
-    /// The head was not known before this visit, so a new comment may have been written about another.
-    pub head_is_new: bool,
 }
 
 impl Bot {
     /// Returns when to come back without a wake-up, if at all.
     pub(crate) async fn visit(&self, url: &str) -> Result<Option<Duration>> {
         let Some(mut visit) = Visit::begin(self, url).await? else { return Ok(None) };
-        let status_before = visit.followed.status.clone();
         let again = if visit.details.is_open { visit.attend().await? } else { visit.close().await.map(|()| None)? };
         let is_settled = self.state.clock.now_ms() - visit.details.updated_ms > SETTLED_AFTER_MS;
         visit.followed.updated_ms = if is_settled { visit.details.updated_ms } else { 0 };
         visit.save().await?;
-        let repository = visit.pull.repository();
-        if repository.can_have_merge_queue() && visit.followed.status != status_before {
-            self.state.wake_bot(&Subject::MergeQueue(repository.url())).await?;
-        }
-        Ok(again)
+        Ok(again.into_iter().chain(visit.wake_those_concerned().await?).min())
     }
 
     /// Does what the command `review` does.
@@ -70,16 +65,18 @@ impl<'a> Visit<'a> {
             let backlog = (details.updated_ms < news_since_ms).then_some(InBacklog { was_draft: details.is_draft });
             FollowedPull { backlog, ..FollowedPull::default() }
         });
-        let head_is_new = followed.head != details.head_commit;
-        if head_is_new && !followed.head.is_empty() {
+        let (before, head_is_new) = (followed.clone(), followed.head != details.head_commit);
+        // Until a visit has ended, the sweep takes the pull request for changed.
+        (followed.head_is_new, followed.updated_ms) = (followed.head_is_new || head_is_new, 0);
+        if head_is_new && !before.head.is_empty() {
             // A request for a review was for the head before, and must not carry over to an outsider's next push.
             (followed.pushed_ms, followed.backlog, followed.asked) = (bot.state.clock.now_ms(), None, None);
-            followed.status = None;
+            (followed.status, followed.not_started) = (None, None);
         }
         followed.head.clone_from(&details.head_commit);
         followed.backlog.take_if(|backlog| backlog.was_draft && !details.is_draft);
         let policy = bot.policy.pull_requests.clone();
-        Ok(Some(Self { bot, pull, details, policy, followed, review: None, news_since_ms, head_is_new }))
+        Ok(Some(Self { bot, pull, details, policy, followed, before, review: None, news_since_ms }))
     }
 
     async fn attend(&mut self) -> Result<Option<Duration>> {
@@ -99,6 +96,7 @@ impl<'a> Visit<'a> {
     async fn close(&mut self) -> Result<()> {
         self.read_review().await?;
         (self.followed.asked, self.followed.questions) = (None, Vec::new());
+        (self.followed.status, self.followed.backlog) = (None, None);
         let Some(running) = self.review.take_if(|review| review.state.is_running()) else { return Ok(()) };
         self.bot.reviews(&self.pull, None)?.cancel(&running.id).await?;
         // If the pull request is opened again, the same submission resumes the review.
@@ -118,7 +116,7 @@ impl<'a> Visit<'a> {
             step = self.next_step().await?;
         }
         match step {
-            Step::Nothing => {}
+            Step::Nothing => self.show_any_override().await?,
             Step::Hold(status) => {
                 self.show(status, true).await?;
                 // People can still triage the review of an earlier commit.
@@ -154,7 +152,7 @@ impl<'a> Visit<'a> {
         Ok(if for_writer == for_outsider || self.author_may_write().await? { for_writer } else { for_outsider })
     }
 
-    async fn author_may_write(&self) -> Result<bool> {
+    pub async fn author_may_write(&self) -> Result<bool> {
         let Details { author, is_from_fork, .. } = &self.details;
         // An App has no role, but only one that may write can make a branch in the repository itself.
         let is_installed_app = author.name.ends_with("[bot]") && !is_from_fork;
@@ -184,8 +182,10 @@ impl<'a> Visit<'a> {
             return reviews.cancel(&review.id).await;
         }
         let retries = self.followed.review.as_ref().filter(|_| is_retry).map_or(0, |before| before.retries + 1);
+        let (head, is_advisory) = (review.head.clone(), self.policy.advisory);
         let (base_branch, submitted_ms) = (self.details.base_branch.clone(), self.bot.state.clock.now_ms());
-        self.followed.review = Some(Submitted { id, head: review.head.clone(), base_branch, retries, submitted_ms });
+        self.followed.review = Some(Submitted { id, head, base_branch, is_advisory, retries, submitted_ms });
+        self.followed.not_started = None;
         (self.followed.asked, self.followed.backlog, self.review) = (None, None, Some(review));
         self.save().await
     }
@@ -204,33 +204,10 @@ impl<'a> Visit<'a> {
             }
             _ => "it could not be started, and the log of reviewfleet says why",
         };
-        self.show(CommitStatus::new(StatusState::Error, &format!("Not reviewed: {why}")), true).await
-    }
-
-    async fn publish(&mut self) -> Result<()> {
-        let Some(review) = &self.review else { return Ok(()) };
-        let receipt = self.bot.reviews(&self.pull, None)?.publish(&review.id).await?;
-        receipt.notes.iter().for_each(|note| tracing::info!("in publishing on {}: {note}", self.pull.url()));
-        if review.head == self.details.head_commit {
-            self.followed.status = receipt.status;
-        }
-        Ok(())
-    }
-
-    /// A status that `is_lasting` would stop a merge until someone acts, which an advisory one must not.
-    async fn show(&mut self, status: CommitStatus, is_lasting: bool) -> Result<()> {
-        let head = &self.details.head_commit;
-        let status = match self.bot.state.override_of(&self.pull.url(), head).await? {
-            Some(overridden) => overridden.status(),
-            None if is_lasting && self.policy.advisory => status.as_advisory(),
-            None => status,
-        };
-        let review = self.review.as_ref().filter(|review| review.head == *head);
-        let url = self.bot.public_url.as_ref().zip(review).map(|(root, review)| page_url(root, &review.id));
-        let status = CommitStatus { url: url.unwrap_or_default(), ..status };
-        self.pull.show_status(head, &status).await?;
-        self.followed.status = Some(status);
-        Ok(())
+        let status = CommitStatus::new(StatusState::Error, &format!("Not reviewed: {why}"));
+        let base_commit = self.details.base_commit.clone();
+        self.followed.not_started = Some(NotStarted { base_commit, status: status.clone() });
+        self.show(status, true).await
     }
 
     async fn read_review(&mut self) -> Result<()> {
@@ -241,6 +218,11 @@ impl<'a> Visit<'a> {
     }
 
     pub async fn save(&self) -> Result<()> {
-        self.bot.state.save_followed(&normalize_url(&self.pull.clone_url()), &self.pull.url(), &self.followed).await
+        self.bot.state.save_followed(&self.repository(), &self.pull.url(), &self.followed).await
+    }
+
+    /// Its name in the store.
+    pub fn repository(&self) -> String {
+        normalize_url(&self.pull.clone_url())
     }
 }

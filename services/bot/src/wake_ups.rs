@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use reviewfleet_domain::Result;
+use reviewfleet_domain::{ErrorKind, Result};
 use reviewfleet_state::{Subject, Turn, persist};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
@@ -19,8 +19,8 @@ const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(10 * 60);
 /// That is about a day of tries. The sweep brings back a pull request that is still open.
 const MAX_FAILURES: u32 = 150;
-/// A refusal will hardly go away by itself.
-const MAX_REFUSALS: u32 = 3;
+/// A pull request that has been deleted does not come back. Any other refusal ends when someone mends its cause.
+const MAX_NOT_FOUND: u32 = 3;
 const GRACE: Duration = Duration::from_secs(8);
 
 impl Bot {
@@ -83,7 +83,7 @@ impl Bot {
             Err(error) => {
                 tracing::warn!("the bot's visit of {} failed: {error}", subject.url());
                 let wait = FIRST_RETRY.saturating_mul(2_u32.saturating_pow(wake_up.failures)).min(LONGEST_RETRY);
-                let most = if error.retryable { MAX_FAILURES } else { MAX_REFUSALS };
+                let most = if error.kind == ErrorKind::NotFound { MAX_NOT_FOUND } else { MAX_FAILURES };
                 (wake_up.failures < most).then_some((wait, wake_up.failures + 1))
             }
         };

@@ -32,7 +32,11 @@ impl Coordinator {
             message.text = text::whole_sentences(&redact_text(&message.text), MAX_MESSAGE_BYTES);
         }
         let review = self.find(caller, &request.review_id).await?;
-        let (runs, question) = (self.state.answer_runs(&review.at).await?, digest_of(&(&request.finding_id, &thread)));
+        let question = match request.question_id.as_str() {
+            "" => digest_of(&(&request.finding_id, &thread)),
+            id => digest_of(&id),
+        };
+        let runs = self.state.answer_runs(&review.at).await?;
         let Some(run) = runs.iter().flat_map(|runs| runs.iter()).find(|run| run.question == question) else {
             let finding = triage::find(&self.report(&review).await?, &request.finding_id)?.clone();
             let run = AnswerRun { question, id: self.state.new_id() };

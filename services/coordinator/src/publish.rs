@@ -98,15 +98,22 @@ impl Coordinator {
     async fn options_for(&self, review: &Snapshot, pull: &PullRequest, order: &Order) -> Result<Options> {
         let (info, url) = (&review.info, pull.url());
         let is_its_own = info.pull_request == url;
-        let (followed, overridden) =
-            futures::try_join!(self.state.followed(&url), self.state.override_of(&url, &info.origin.head))?;
+        let (repository, head) = (normalize_url(&pull.clone_url()), &info.origin.head);
+        let (followed, overridden, failing_beside, latest) = futures::try_join!(
+            self.state.followed(&url),
+            self.state.override_of(&url, head),
+            self.state.failing_beside(&repository, head, &url),
+            self.state.latest_round(&info.scope),
+        )?;
         Ok(Options {
             may_approve: info.covers_pull_request && is_its_own,
             decides_status: decides_status(info) && is_its_own,
+            is_latest: latest.is_some_and(|latest| latest.id == review.at.id),
             filter: if info.scope.is_filtered() { info.scope.rounds.clone() } else { String::new() },
             has_bot: followed.is_some(),
             is_advisory: info.policy.pull_requests.advisory,
             overridden,
+            failing_beside,
             page_url: self.options.public_url.as_ref().map(|root| page_url(root, &review.at.id)).unwrap_or_default(),
             ..order.options.clone()
         })

@@ -61,6 +61,13 @@ impl Project {
 }
 
 impl Pull<'_> {
+    /// Another pull request of the same branch.
+    pub async fn also_into(&self, base: &str) -> Self {
+        let request = json!({"base": base, "head": self.branch, "title": "The same again"});
+        let number = self.project.call(self.author, "POST", "pulls", request).await["number"].as_u64().unwrap();
+        Self { number, source: self.source.clone(), branch: self.branch.clone(), ..*self }
+    }
+
     pub fn head(&self) -> String {
         self.project.sandbox.repo.git(&format!("rev-parse {}", self.branch)).trim().to_owned()
     }

@@ -43,3 +43,35 @@ async fn a_second_pull_request_with_the_same_patch_gets_its_findings_with_no_rea
     assert_eq!(second.commented_files().await, ["cart.py"]);
     assert_eq!(shop.sandbox.read_since(calls), [""; 0]);
 }
+
+#[tokio::test]
+async fn a_commit_passes_only_once_every_open_pull_request_that_has_it_does() {
+    let shop = Project::new(&[]).await;
+    let _bot = shop.install_and_serve(&[]).await;
+    let blocked = shop.open(&[("reset.py", BLOCKS)]).await;
+    blocked.verdict_becomes("Block").await;
+    shop.sandbox.repo.git("branch with-the-defect");
+    shop.send(WRITER, &shop.name, "with-the-defect");
+    blocked.push(&[("cart.py", CLEAN)]);
+    blocked.verdict_becomes("Block").await;
+
+    let harmless = blocked.also_into("with-the-defect").await;
+    harmless.verdict_becomes("Ship").await;
+    assert_says(&blocked.status().await, "failure");
+    blocked.edit(json!({"state": "closed"})).await;
+    harmless.status_becomes("success Ship").await;
+}
+
+#[tokio::test]
+async fn a_push_that_is_undone_brings_back_the_verdict_before_it() {
+    let shop = Project::new(&[]).await;
+    let _bot = shop.install_and_serve(&[]).await;
+    let pull = shop.open(&[("cart.py", HOLDS)]).await;
+    pull.verdict_becomes("Hold").await;
+    pull.push(&[("cart.py", CLEAN)]);
+    pull.verdict_becomes("Ship").await;
+    shop.sandbox.repo.git("reset --hard HEAD~");
+    shop.send(WRITER, &shop.name, "change");
+    pull.verdict_becomes("Hold").await;
+    assert_says(&pull.status().await, "failure Hold");
+}

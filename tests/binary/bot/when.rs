@@ -92,6 +92,8 @@ async fn a_pull_request_from_before_the_bot_is_left_alone_until_its_next_push() 
     assert_eq!((pull.status().await, shop.sandbox.calls()), (String::new(), 0));
     assert!(shop.get(&format!("issues/comments/{earlier_command}/reactions")).await[0].is_null());
 
+    pull.command(OWNER, "/reviewfleet override It cannot wait").await;
+    pull.status_becomes("success Overridden").await;
     pull.push(&[("reset.py", BLOCKS)]);
     pull.verdict_becomes("Block").await;
 }

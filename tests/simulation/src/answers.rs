@@ -29,6 +29,7 @@ impl Sim {
             review_id: review.id.clone(),
             finding_id: review.findings[0].id.clone(),
             thread: vec![v1::ThreadMessage { text: reply.into(), is_ours: false }],
+            question_id: String::new(),
         };
         Ok(self.call(|mut stub| async move { stub.ask_about_finding(request).await }).await?.into_inner())
     }

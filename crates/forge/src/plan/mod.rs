@@ -47,7 +47,7 @@ pub(crate) struct PullState {
 pub(crate) struct Plan {
     pub publication: Publication,
     pub created_ms: i64,
-    /// The status that should stand, whether or not it does.
+    /// The status that the review has earned, whether or not it stands already.
     pub status: Option<CommitStatus>,
     /// The publication's event has still to be posted.
     pub posts_event: bool,
@@ -73,13 +73,15 @@ pub(crate) fn plan(report: &Report, options: &Options, state: &PullState) -> Res
     // A review that its caller narrowed must not keep the one that decides the status from being shown.
     let outranks =
         |part: &SummaryPart| part.created_ms > report.created_ms && (part.decides_status || !options.decides_status);
-    if own_posts.summary(&options.filter).iter().any(|(_, part, _)| outranks(part)) {
+    let is_current = options.is_latest && options.decides_status && details.head_commit == report.head;
+    if !is_current && own_posts.summary(&options.filter).iter().any(|(_, part, _)| outranks(part)) {
         return Err(Error::input("a later round has been published there, and this one would contradict it"));
     }
     let posted = Posted::on(own_posts, report, options);
     let selected = Selected::new(report, options.selection, &posted);
     let decided = Decided::new(report, options, state);
     let (status, thread_edits) = (status::wanted(report, options), threads::edits(report, options, state));
+    let of_commit = status.as_ref().map(|status| portable(&status.beside(options.failing_beside.as_ref())));
     let edited =
         |closes| thread_edits.iter().filter(move |edit| edit.closes == closes).map(|edit| edit.finding.clone());
     let publication = Publication {
@@ -88,7 +90,7 @@ pub(crate) fn plan(report: &Report, options: &Options, state: &PullState) -> Res
         event: decided.event,
         withdraws_request: decided.withdraws_request,
         withdraws_approval: decided.withdraws_approval,
-        status: status.clone().filter(|wanted| !is_shown(wanted, state.status.as_ref())),
+        status: of_commit.filter(|wanted| !is_shown(wanted, state.status.as_ref())),
         closed: edited(true).collect(),
         reopened: edited(false).collect(),
         posted_before: selected.posted.iter().map(|finding| finding.id.clone()).collect(),

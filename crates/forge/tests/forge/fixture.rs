@@ -25,10 +25,12 @@ pub const OPTIONS: Options = Options {
     may_approve: true,
     max_inline: 25,
     decides_status: false,
+    is_latest: false,
     filter: String::new(),
     has_bot: false,
     is_advisory: false,
     overridden: None,
+    failing_beside: None,
     page_url: String::new(),
 };
 
