@@ -58,7 +58,7 @@ test:
 
 # The model double is optimized too, since it shares the cores with what is measured.
 bench: build
-	@scripts/install.sh git python3 redis-server rabbitmq-server chromedriver
+	@scripts/install.sh git python3 redis-server rabbitmq-server gitea chromedriver
 	cargo build --release --locked --workspace --example model_double
 	PYTHONPATH=scripts python3 bench/run.py "$(BINARY)" $(ARGS)
 

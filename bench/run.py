@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bot import bot
 from embedded import growth, large, small
 from measure import Bench
 from page import page
@@ -16,7 +17,7 @@ from peers import peers
 from price import prompts
 from shared import crowd, workers
 
-BENCHMARKS = {each.__name__: each for each in (small, large, prompts, growth, page, workers, crowd, peers)}
+BENCHMARKS = {each.__name__: each for each in (small, large, prompts, growth, page, workers, crowd, bot, peers)}
 
 
 def main(binary: Path, names: list[str]) -> None:

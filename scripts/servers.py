@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -21,6 +24,7 @@ HOST = "127.0.0.1"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 START_SECONDS = 180
 STOP_SECONDS = 30
+NOBODY = 65_534
 
 _ports_given: set[int] = set()
 
@@ -87,6 +91,7 @@ class Servers:
         ready: Callable[[], bool],
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
+        user: int | None = None,
     ) -> Server:
         """Returns once the server is ready."""
         say(f"Starting {name}")
@@ -97,6 +102,8 @@ class Servers:
                 command,
                 env=env,
                 cwd=cwd,
+                user=user,
+                group=user,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -161,3 +168,41 @@ def supervised(logs: Path) -> Iterator[Servers]:
             yield Servers(logs, cleanup)
         finally:
             ignore_signals()
+
+
+@contextmanager
+def gitea(servers: Servers, scopes: Mapping[str, str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Gives its port, and for each account a token with those scopes. Its queues are as Gitea ships them."""
+    program, port = shutil.which("gitea") or sys.exit("error: gitea is not on PATH"), free_port()
+    with tempfile.TemporaryDirectory(prefix="reviewfleet-gitea-") as home, servers.nested() as own:
+        settings = Path(home, "conf/app.ini")
+        settings.parent.mkdir()
+        settings.write_text(
+            f"[server]\nHTTP_ADDR = {HOST}\nHTTP_PORT = {port}\nROOT_URL = http://{HOST}:{port}/\n"
+            "OFFLINE_MODE = true\nDISABLE_SSH = true\n[database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n"
+            "SQLITE_TIMEOUT = 60000\n[security]\nINSTALL_LOCK = true\n[actions]\nENABLED = false\n[log]\nLEVEL = Warn\n"
+            "[cron.update_checker]\nENABLED = false\n[webhook]\nALLOWED_HOST_LIST = loopback\n"
+        )
+        # Gitea refuses to run as root, and may lie below a folder that only root can enter.
+        user = NOBODY if os.geteuid() == 0 else None
+        if user:
+            program = shutil.copy(program, home)
+            for path in (home, settings.parent, settings):
+                os.chown(path, user, user)
+        env = {"PATH": os.environ["PATH"], "HOME": home, "GITEA_WORK_DIR": home, "GITEA_CUSTOM": home}
+
+        def run(words: str) -> str:
+            command = [program, *words.split()]
+            done = subprocess.run(command, cwd=home, env=env, user=user, group=user, capture_output=True, text=True)
+            return sys.exit(f"error: gitea {words}:\n{done.stdout}{done.stderr}") if done.returncode else done.stdout
+
+        run("migrate")
+        tokens = {}
+        for name, scope in scopes.items():
+            said = run(
+                f"admin user create --username {name} --email {name}@example.com --random-password "
+                f"--must-change-password=false --access-token --access-token-scopes {scope}"
+            )
+            tokens[name] = re.findall(r"^Access token.* (\w+)$", said, re.MULTILINE)[0]
+        own.start("gitea", [program, "web"], lambda: answers_ok(port, "/api/v1/version"), env, Path(home), user)
+        yield port, tokens
