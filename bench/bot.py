@@ -7,12 +7,14 @@ import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from statistics import median
+from threading import Thread
 from typing import Any
 
 from changes import commit, git, module
@@ -52,6 +54,27 @@ class Forge:
         return time.monotonic(), found[0]
 
 
+@contextmanager
+def deliveries(forge: Forge) -> Iterator[dict[str, float]]:
+    """When Gitea first sent an event of a pull request with each head. It does so only after work of its own."""
+    sent: dict[str, float] = {}
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            sent.setdefault(event["pull_request"]["head"]["sha"], time.monotonic())
+            self.send_response_only(204)
+            self.end_headers()
+
+    with HTTPServer((HOST, 0), Hook) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        config = {"url": f"http://{HOST}:{server.server_port}", "content_type": "json"}
+        events = ["pull_request_only", "pull_request_sync"]
+        forge.call("POST", f"{SHOP}/hooks", type="gitea", active=True, events=events, config=config)
+        yield sent
+        server.shutdown()
+
+
 def follow(bench: Bench, forge: Forge, client: dict[str, str], number: int, head: str) -> list[float]:
     """When the pending status was seen, the review ended, and the verdict and the summary were seen."""
     statuses = f"commits/{head}/statuses"
@@ -73,8 +96,8 @@ def bot(bench: Bench) -> None:
     """10 pull requests in turn on Gitea, then 4 pushes, each with one defect, at default settings and calls of 1 s"""
     folder, address = bench.scratch / "bot", f"{HOST}:{free_port()}"
     times: dict[tuple[str, float | None], list[float]] = {}
-    with bench.model(latency=1) as model, supervised(folder / "logs") as servers, gitea(servers, SCOPES) as started:
-        port, tokens = started
+    with bench.model(latency=1) as model, supervised(folder / "logs") as servers, ExitStack() as stack:
+        port, tokens = stack.enter_context(gitea(servers, SCOPES))
         forge, url = Forge(port, tokens["author"]), f"http://{HOST}:{port}/author/shop"
 
         def push(branch: str, file: tuple[str, str], parent: str = "") -> str:
@@ -89,6 +112,7 @@ def bot(bench: Bench) -> None:
         git(folder, "init", "--quiet", "--initial-branch=main")
         push("main", module(0, "prices.py", []))
         servers.wait_until("Gitea knows of the first push", lambda: not forge.call("GET", SHOP)["empty"])
+        sent = stack.enter_context(deliveries(forge))
         own = {"kind": "gitea", "url": f"http://{HOST}:{port}", "token": tokens["fleet"]}
         settings = {f"forges__own__{key}": it for key, it in {**own, "webhook_secret": secrets.token_hex(32)}.items()}
         settings.update(listen=address, public_url=f"http://{address}", token=secrets.token_hex(32))
@@ -104,10 +128,11 @@ def bot(bench: Bench) -> None:
             head = push(branch, file, "main" if is_new else f"{branch}^0")
             if is_new:
                 forge.call("POST", f"{SHOP}/pulls", base="main", head=branch, title=f"Add {path}")
-            event = time.monotonic()
+            acted = time.monotonic()
             pending, ended, verdict, summary = follow(bench, forge, client, number, head)
             for what, most, seconds in (
-                (f"from {'opening' if is_new else 'a push'} to the pending status", 2, pending - event),
+                ("from Gitea's event to the pending status", 2, pending - sent[head]),
+                (f"from {'opening' if is_new else 'a push'} to the pending status", None, pending - acted),
                 ("from the review's end to the verdict", 2, verdict - ended),
                 ("from the review's end to the summary", None, summary - ended),
                 # The watcher returns after the review's end, and this is before it.

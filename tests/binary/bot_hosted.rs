@@ -142,12 +142,12 @@ async fn on_gitlab_the_status_is_in_the_merge_requests_pipeline_from_opening_to_
     team.wait_for_status(&pull, "a failed job", has_failed).await;
     assert_eq!(gitlab.head_pipeline(&pull), Some((first, PipelineKind::MergedResults)));
 
-    // The pipeline of the fix starts only after its review has ended.
+    // The pipeline of the fix starts only after its review has ended, and its event names no merge request.
     gitlab.push(&pull, &[(PLACE.0, CLEAN)]).await;
     team.tell(&pull, Happening::Pushed).await;
     team.wait_for_summary(&pull, "Fixed since the last push (1)").await;
     assert_eq!(gitlab.resolved_threads(&pull), [(PLACE.0.to_owned(), PLACE.1)]);
-    let second = gitlab.run_pipeline(&pull, PipelineKind::MergedResults);
+    let second = gitlab.run_pipeline(&pull, PipelineKind::Branch);
     team.tell(&pull, Happening::PipelineStarted).await;
     let status = team.wait_for_status(&pull, "the new pipeline's job", |status| status.pipeline == Some(second)).await;
     assert_eq!((&*status.state, gitlab.head_pipeline(&pull).unwrap().0), ("success", second));

@@ -19,6 +19,8 @@ pub enum HookEvent {
     /// Someone with the right to has asked for our check to run again.
     Rerun(PullRequest),
     MergeQueue(Repository),
+    /// A pipeline that names no merge request has started for this commit, and does not have our status yet.
+    Pipeline(Repository, String),
 }
 
 pub enum Delivery {
@@ -154,6 +156,9 @@ fn events_in(repository: &Repository, event: &Value) -> Vec<HookEvent> {
         // The lists of pull requests are empty for a fork, so a check carries its own number.
         let of_suite = items(&event["check_suite"]["pull_requests"]).iter().map(|pull| &pull["number"]);
         return of_suite.chain([&event["check_run"]["external_id"]]).filter_map(pull).map(HookEvent::Rerun).collect();
+    }
+    if event["object_kind"] == "pipeline" && event["merge_request"].is_null() {
+        return vec![HookEvent::Pipeline(repository.clone(), text(&event["object_attributes"]["sha"]))];
     }
     let numbers = [
         Some(&event["pull_request"]["number"]),

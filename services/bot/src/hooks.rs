@@ -5,6 +5,8 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
+use reviewfleet_domain::Result;
+use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_forge::{Delivery, HookEvent};
 use reviewfleet_state::Subject;
 
@@ -36,17 +38,22 @@ async fn receive(
         Delivery::Events(events) => events,
     };
     for event in events {
-        let (repository, subject) = match event {
-            HookEvent::Changed(pull) => (pull.repository(), Subject::PullRequest(pull.url())),
-            HookEvent::Rerun(pull) => (pull.repository(), Subject::Rerun(pull.url())),
-            HookEvent::MergeQueue(repository) => (repository.clone(), Subject::MergeQueue(repository.url())),
-        };
-        if bot.scope.contains(&repository.url())
-            && let Err(error) = bot.state.wake_bot(&subject).await
-        {
-            tracing::warn!("cannot store an event of {}, so it waits for the sweep: {error}", subject.url());
+        if let Err(error) = store(&bot, event).await {
+            tracing::warn!("cannot store an event of {forge}, so it waits for the sweep: {error}");
             return (StatusCode::SERVICE_UNAVAILABLE, "The store is away. The next sweep makes up for this event.\n");
         }
     }
     (StatusCode::ACCEPTED, "Accepted.\n")
+}
+
+async fn store(bot: &Bot, event: HookEvent) -> Result<()> {
+    let (repository, subject) = match event {
+        HookEvent::Changed(pull) => (pull.repository(), Subject::PullRequest(pull.url())),
+        HookEvent::Rerun(pull) => (pull.repository(), Subject::Rerun(pull.url())),
+        HookEvent::MergeQueue(repository) => (repository.clone(), Subject::MergeQueue(repository.url())),
+        HookEvent::Pipeline(repository, commit) => {
+            return bot.state.wake_bot_at(&normalize_url(&repository.url()), &commit).await;
+        }
+    };
+    if bot.scope.contains(&repository.url()) { bot.state.wake_bot(&subject).await } else { Ok(()) }
 }

@@ -15,18 +15,18 @@ async fn findings_are_dismissed_and_reopened_in_the_name_of_whoever_comments() {
 
     pull.command(OWNER, &format!("/reviewfleet dismiss {id} Only tests call it")).await;
     pull.verdict_becomes("Hold").await;
-    assert_says(&pull.thread("reset.py", 1).await[0], "**Dismissed** by olga via the bot: Only tests call it");
+    assert_says(&pull.thread("reset.py", 1).await[0], "**Dismissed** by owner via the bot: Only tests call it");
 
     pull.reply(WRITER, "cart.py", "/reviewfleet dismiss It is never empty").await;
     pull.verdict_becomes("Ship").await;
     assert_says(&pull.status().await, "success Ship");
-    assert_says(&pull.thread("cart.py", 1).await[0], "**Dismissed** by wanda via the bot: It is never empty");
+    assert_says(&pull.thread("cart.py", 1).await[0], "**Dismissed** by writer via the bot: It is never empty");
 
     pull.command(WRITER, &format!("/reviewfleet reopen {id}")).await;
     pull.verdict_becomes("Block").await;
     assert_says(&pull.status().await, "failure Block");
     assert!(!pull.thread("reset.py", 1).await[0].contains("Dismissed"));
-    let audited = ["olga via the bot dismiss", "wanda via the bot dismiss", "wanda via the bot reopen"];
+    let audited = ["owner via the bot dismiss", "writer via the bot dismiss", "writer via the bot reopen"];
     assert_eq!(shop.audited().await, audited);
     assert_eq!(shop.sandbox.calls(), calls);
 }
@@ -98,7 +98,7 @@ async fn an_approval_clears_a_broken_contract() {
     pull.command(WRITER, "/reviewfleet approve api_contract No client reads it").await;
     pull.verdict_becomes("Ship").await;
     assert_says(&pull.status().await, "success Ship");
-    assert_eq!(shop.audited().await, ["wanda via the bot approve"]);
+    assert_eq!(shop.audited().await, ["writer via the bot approve"]);
 }
 
 #[tokio::test]

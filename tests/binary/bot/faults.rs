@@ -57,6 +57,6 @@ async fn two_coordinators_that_both_get_every_event_post_each_thing_once() {
     pull.visited().await;
     assert_eq!(pull.commented_files().await, ["cart.py", "reset.py"]);
     assert_eq!((pull.summaries().await.len(), pull.answers().await.len()), (1, 2));
-    assert_eq!(shop.audited().await, ["wanda via the bot dismiss"]);
+    assert_eq!(shop.audited().await, ["writer via the bot dismiss"]);
     assert_eq!(shop.sandbox.calls_paid_twice(), 0);
 }

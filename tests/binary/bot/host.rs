@@ -9,10 +9,10 @@ use reviewfleet_test_support::gitea::Gitea;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-pub const OWNER: &str = "olga";
+pub const OWNER: &str = "owner";
 /// Opens the pull requests.
-pub const WRITER: &str = "wanda";
-pub const READER: &str = "rudi";
+pub const WRITER: &str = "writer";
+pub const READER: &str = "reader";
 pub const BOT: &str = "fleet";
 /// Some other program, which may write.
 pub const OTHER_BOT: &str = "format-bot";

@@ -23,8 +23,8 @@ async fn each_role_has_its_commands(shop: Project) {
     pull.command(WRITER, &dismiss).await;
     pull.verdict_becomes("Hold").await;
     pull.command(OWNER, let_through).await;
-    pull.status_becomes("success Overridden by olga").await;
-    assert_eq!(shop.audited().await, ["olga via the bot override", "wanda via the bot dismiss"]);
+    pull.status_becomes("success Overridden by owner").await;
+    assert_eq!(shop.audited().await, ["owner via the bot override", "writer via the bot dismiss"]);
 }
 
 #[tokio::test]
@@ -53,7 +53,7 @@ async fn an_override_holds_for_one_commit() {
     pull.command(OWNER, "/reviewfleet override The shop is down").await;
     pull.visited().await;
     assert_says(&pull.status().await, "success Overridden");
-    assert_says(&pull.summaries().await[0].body, "by olga via the bot: The shop is down");
+    assert_says(&pull.summaries().await[0].body, "by owner via the bot: The shop is down");
 
     pull.push(&[("cart.py", HOLDS)]);
     assert!(!pull.verdict_becomes("Block").await.body.contains("Overridden"));
@@ -77,7 +77,7 @@ async fn the_policy_of_the_base_can_keep_authors_from_closing_their_own_p0() {
     pull.command(WRITER, &format!("/reviewfleet dismiss {p1} It is never empty")).await;
     pull.command(OWNER, &format!("/reviewfleet dismiss {p0} It is meant")).await;
     pull.verdict_becomes("Ship").await;
-    assert_eq!(shop.audited().await, ["olga via the bot dismiss", "wanda via the bot dismiss"]);
+    assert_eq!(shop.audited().await, ["owner via the bot dismiss", "writer via the bot dismiss"]);
 }
 
 #[tokio::test]

@@ -23,14 +23,18 @@ fn is_answer(call: &Call) -> bool {
     call.pass == "answer"
 }
 
+fn request(review: &Report, reply: &str) -> v1::AskAboutFindingRequest {
+    v1::AskAboutFindingRequest {
+        review_id: review.id.clone(),
+        finding_id: review.findings[0].id.clone(),
+        thread: vec![v1::ThreadMessage { text: reply.into(), is_ours: false }],
+        question_id: String::new(),
+    }
+}
+
 impl Sim {
     async fn try_ask(&self, review: &Report, reply: &str) -> Result<AskAboutFindingResponse> {
-        let request = v1::AskAboutFindingRequest {
-            review_id: review.id.clone(),
-            finding_id: review.findings[0].id.clone(),
-            thread: vec![v1::ThreadMessage { text: reply.into(), is_ours: false }],
-            question_id: String::new(),
-        };
+        let request = request(review, reply);
         Ok(self.call(|mut stub| async move { stub.ask_about_finding(request).await }).await?.into_inner())
     }
 
@@ -68,6 +72,18 @@ async fn the_same_question_is_paid_for_once_however_often_it_is_asked() {
 
     assert_eq!((sim.ask(&review, "How?").await.answer.as_str(), sim.count(is_answer)), (ANSWER, 2));
     sim.assert_clean();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_question_with_an_id_is_not_paid_for_again_when_its_text_is_edited() {
+    let sim = Sim::usual();
+    let review = sim.review(&buggy()).await;
+    for reply in ["Why?", "Why so?"] {
+        let request = v1::AskAboutFindingRequest { question_id: "comment 7".into(), ..request(&review, reply) };
+        sim.call(|mut stub| async move { stub.ask_about_finding(request).await }).await.unwrap();
+        sleep(60 * SECOND).await;
+    }
+    assert_eq!(sim.count(is_answer), 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -25,6 +25,7 @@ fn read(forges: &Forges, name: &str, Webhook { headers, body }: &Webhook) -> Str
         HookEvent::Changed(pull) => format!("changed {}", pull.url()),
         HookEvent::Rerun(pull) => format!("rerun {}", pull.url()),
         HookEvent::MergeQueue(repository) => format!("queue {}", repository.url()),
+        HookEvent::Pipeline(_, commit) => format!("pipeline of a commit of {} digits", commit.len()),
     };
     match forges.read_delivery(name, headers, body.as_bytes()) {
         Delivery::Unsigned => "unsigned".into(),
@@ -91,11 +92,13 @@ async fn github_asks_for_a_rerun_and_for_the_merge_queue() {
 }
 
 #[tokio::test]
-async fn a_pipeline_of_a_merge_request_wakes_it() {
+async fn a_pipeline_names_its_merge_request_or_else_its_commit() {
     let gitlab = ForgeDouble::gitlab().await;
     let (fixture, forges) = listening(&gitlab, json!({})).await;
-    let cases =
-        [(PipelineKind::MergeRequest, format!("changed {}", fixture.pull.url)), (PipelineKind::Branch, "".into())];
+    let cases = [
+        (PipelineKind::MergeRequest, format!("changed {}", fixture.pull.url)),
+        (PipelineKind::Branch, "pipeline of a commit of 40 digits".into()),
+    ];
     for (kind, expected) in cases {
         gitlab.run_pipeline(&fixture.pull, kind);
         assert_eq!(read(&forges, "test", &gitlab.webhook(&fixture.pull, PipelineStarted, SECRET)), expected);
