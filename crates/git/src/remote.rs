@@ -77,7 +77,9 @@ impl Remote {
         match is_refused {
             true => Error::new(
                 ErrorKind::Auth,
-                format!("git may not fetch {name}; check the forge's token or git's credentials ({cause})"),
+                format!(
+                    "git may not fetch {name}; check git's credentials, or for a pull request the forge's token ({cause})"
+                ),
             ),
             false => Error::new(ErrorKind::Unavailable, format!("git cannot fetch {name}: {cause}")),
         }

@@ -13,7 +13,7 @@ use crate::reviews::reply_of;
 use crate::visit::Visit;
 
 const MAX_MESSAGES_SHOWN: usize = 30;
-const FOOTER: &str = "_An automated answer. It changes nothing: `/reviewfleet dismiss REASON` in this thread does._";
+const FOOTER: &str = "_An automated answer. To set the finding aside, reply `/reviewfleet dismiss REASON`._";
 
 impl Visit<'_> {
     pub async fn take_question(&mut self, message: &Message) -> Result<()> {

@@ -33,7 +33,9 @@ async fn a_reply_is_answered_once_from_the_finding_the_thread_and_a_lookup() {
     pull.verdict_becomes("Hold").await;
 
     pull.reply(WRITER, "cart.py", "Can it ever be empty?").await;
-    assert_says(&pull.thread("cart.py", 2).await[1], "It stands, because of Sundays.");
+    let answer = pull.thread("cart.py", 2).await.remove(1);
+    assert_says(&answer, "It stands, because of Sundays.");
+    assert_says(&answer, &format!("[The comment that this answers](<{}/pulls/1", shop.url()));
     pull.visited().await;
     let [first, _] = &questions(&shop)[..] else { panic!("{:#?}", questions(&shop)) };
     for shown in ["An empty cart divides by zero", "def mean(prices)", "Can it ever be empty?"] {

@@ -39,7 +39,7 @@ pub async fn a_message_is_answered_exactly_once(forge: &dyn Host) {
         fixture.request.answer(message, answer).await.unwrap();
         assert_eq!(fixture.lines_with(answer).await, [line]);
         let conversation = fixture.request.conversation().await.unwrap();
-        let ours = conversation.iter().find(|message| message.text == answer).unwrap();
+        let ours = conversation.iter().find(|message| message.text.starts_with(answer)).unwrap();
         assert_eq!((ours.is_ours, &ours.thread, &ours.findings), (true, &message.thread, &message.findings));
     }
     assert_eq!(fixture.count(State::RequestsChanges).await, 1, "an answer leaves the decision alone");

@@ -43,7 +43,8 @@ pub async fn audit(client: &mut Client, limit: usize, format: Format) -> Result<
         inert(&format!("{at}  {}  {}  {}  {}", entry.by, entry.action, entry.subject, entry.detail)) + "\n"
     };
     output::print_as(format, &json!({ "entries": entries }), || match &entries[..] {
-        [] => "Nobody has triaged, approved, cancelled or published anything yet.\n".to_owned(),
+        [] => "Nobody has triaged, approved, cancelled or published anything yet. `--server` picks a server's log.\n"
+            .to_owned(),
         entries => entries.iter().map(line).collect(),
     })
 }

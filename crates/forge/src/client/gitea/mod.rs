@@ -86,7 +86,8 @@ impl Client for Gitea {
     /// It has no endpoint for a reply, but shows all comments on one line as one thread.
     async fn reply(&self, to: &Post, body: &str) -> Result<Reply> {
         let mut comment: Value = serde_json::from_str(&to.thread).unwrap_or_default();
-        comment["body"] = json!(body);
+        // The API has no replies. A comment on the same line joins the thread, but not on the page Conversation.
+        comment["body"] = json!(format!("{body}\n\n[The comment that this answers](<{}>)", to.url));
         let review = json!({"event": "COMMENT", "comments": [comment]});
         let mut reply = self.0.http.write(Method::POST, self.0.pull(&["reviews"]), Some(&review)).await?;
         // Gitea answers 500 to a comment that it cannot place, which is no outage.

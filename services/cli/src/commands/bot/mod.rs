@@ -42,6 +42,6 @@ pub async fn run(Bot::Install { forge, org, save }: Bot, settings: &Settings, fo
     output::print_as(format, &json!({ "hooks": places }), || {
         let lines: String =
             places.iter().map(|place| inert(&format!("Registered the webhook on {place}")) + "\n").collect();
-        lines + "Start the coordinator, and check the bot with `reviewfleet doctor`.\n"
+        lines + "Start `reviewfleet serve` or your coordinators, and check the bot with `reviewfleet doctor`.\n"
     })
 }
