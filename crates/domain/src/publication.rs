@@ -44,11 +44,18 @@ pub struct Override {
     pub reason: String,
 }
 
-/// A pull request that does not pass, as another with the same head sees it.
+/// An open pull request, and the status that it has earned at a commit which is the head of several.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failing {
+pub struct Standing {
     pub pull_request: String,
     pub status: CommitStatus,
+}
+
+impl Standing {
+    /// The worse is the greater. No two pull requests are equal, so all of them agree on whose status the commit shows.
+    pub fn rank(&self) -> (bool, StatusState, String) {
+        (self.status.state != StatusState::Success, self.status.state, self.pull_request.to_lowercase())
+    }
 }
 
 impl CommitStatus {
@@ -65,13 +72,14 @@ impl CommitStatus {
         if self.state == StatusState::Success { self.clone() } else { Self { url: self.url.clone(), ..passing } }
     }
 
-    /// What the commit gets. It passes only if every pull request that has it as its head does.
-    pub fn beside(&self, other: Option<&Failing>) -> Self {
-        let Some(Failing { pull_request, status }) = other.filter(|_| self.state == StatusState::Success) else {
-            return self.clone();
-        };
+    /// What the commit shows, given the worst of the other pull requests that have it as their head.
+    pub fn beside(&self, pull_request: &str, other: Option<&Standing>) -> Self {
+        let Some(other) = other else { return self.clone() };
+        let own = Standing { pull_request: pull_request.to_owned(), status: self.clone() };
+        let Standing { pull_request, status } = std::cmp::max_by_key(&own, other, |standing| standing.rank());
         let number = pull_request.rsplit('/').next().unwrap_or_default();
-        let description = format!("Pull request {number} has the same head. {}", status.description);
+        let start = text::one_line(&status.description, Self::MAX_DESCRIPTION_BYTES - 60);
+        let description = format!("{start} (pull request {number}, of several with this head)");
         Self { url: status.url.clone(), ..Self::new(status.state, &description) }
     }
 }

@@ -1,6 +1,6 @@
 //! The options of a publication, and its preview.
 
-use reviewfleet_domain::publication::{Event, Failing, Override, Publication, Selection};
+use reviewfleet_domain::publication::{Event, Override, Publication, Selection, Standing};
 use reviewfleet_domain::text::counted;
 
 use crate::marker;
@@ -23,7 +23,8 @@ pub struct Options {
     pub has_bot: bool,
     pub is_advisory: bool,
     pub overridden: Option<Override>,
-    pub failing_beside: Option<Failing>,
+    /// The worst of the other pull requests with the same head.
+    pub worst_beside: Option<Standing>,
     /// The address of the review's page, or empty.
     pub page_url: String,
 }
@@ -41,7 +42,7 @@ impl Default for Options {
             has_bot: false,
             is_advisory: false,
             overridden: None,
-            failing_beside: None,
+            worst_beside: None,
             page_url: String::new(),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use reviewfleet_domain::Result;
 use reviewfleet_domain::policy::Level;
-use reviewfleet_domain::publication::{CommitStatus, Failing, Override, StatusState};
+use reviewfleet_domain::publication::{CommitStatus, Override, Standing, StatusState};
 use serde::{Deserialize, Serialize};
 
 use crate::codec::Txn;
@@ -15,7 +15,8 @@ use crate::{State, Subject, damage, keys};
 pub struct FollowedPull {
     /// The head at the last visit.
     pub head: String,
-    /// No visit has taken in the comments since it first saw that head, so one may have been written about another.
+    pub base_branch: String,
+    /// No visit has taken in the comments since it first saw these two, so one may have been written about others.
     pub head_is_new: bool,
     /// When that head was first seen, if it replaced another.
     pub pushed_ms: i64,
@@ -62,6 +63,8 @@ pub struct Submitted {
     /// How often it was submitted again after a failure.
     pub retries: u32,
     pub submitted_ms: i64,
+    /// The status that it was last published with, which outlives its report.
+    pub status: Option<CommitStatus>,
 }
 
 /// The coordinator has refused to review `head`, and would refuse again while the base stays as it is.
@@ -115,26 +118,31 @@ impl State {
         Ok(())
     }
 
-    /// Another open pull request that has the same head and does not pass, the worst first. A status belongs to the
-    /// commit, so one that passes would let that pull request through too.
-    pub async fn failing_beside(&self, repository: &str, commit: &str, pull_request: &str) -> Result<Option<Failing>> {
+    /// The worst of the other open pull requests that have the same head. A status belongs to the commit, so one that
+    /// passes would let those through too.
+    pub async fn worst_beside(&self, repository: &str, commit: &str, pull_request: &str) -> Result<Option<Standing>> {
         let mut others = self.followed_at(repository, commit).await?;
         others.retain(|other| !other.eq_ignore_ascii_case(pull_request));
         if others.is_empty() {
             return Ok(None);
         }
         let all = self.all_followed(&others).await?;
-        let failing = others.into_iter().zip(all).filter_map(|(pull_request, followed)| {
+        let standings = others.into_iter().zip(all).filter_map(|(pull_request, followed)| {
             let followed = followed.filter(|followed| followed.head == commit)?;
             let unread = followed.backlog.map(|_| CommitStatus::new(StatusState::Pending, "Not reviewed yet"));
-            let status = followed.status.or(unread).filter(|status| status.state != StatusState::Success)?;
-            Some(Failing { pull_request, status })
+            Some(Standing { pull_request, status: followed.status.or(unread)? })
         });
-        Ok(failing.max_by_key(|it| (it.status.state, it.pull_request.clone())))
+        Ok(standings.max_by_key(Standing::rank))
     }
 
     pub async fn override_of(&self, pull_request: &str, commit: &str) -> Result<Option<Override>> {
         self.read(keys::overrides(pull_request).cell(commit)).await
+    }
+
+    pub async fn drop_overrides(&self, pull_request: &str) -> Result<()> {
+        let key = keys::overrides(pull_request);
+        let all: Vec<(String, Override)> = self.fields(key.clone()).await?;
+        self.write(all.into_iter().fold(Txn::new(), |dropped, (commit, _)| dropped.remove(key.cell(commit)))).await
     }
 
     pub async fn record_override(&self, pull_request: &str, commit: &str, word: &Override) -> Result<()> {

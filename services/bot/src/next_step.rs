@@ -58,7 +58,9 @@ impl Situation<'_> {
             (&it.head, &it.base_branch, it.is_advisory) == (&details.head_commit, &details.base_branch, policy.advisory)
         };
         if let Some(submitted) = followed.review.as_ref().filter(is_current) {
-            return self.review.map_or(Step::Nothing, |review| self.for_review(review, submitted));
+            let expired = || pending("The review has expired. Comment /reviewfleet review");
+            let last_shown = || Step::Hold(submitted.status.clone().unwrap_or_else(expired));
+            return self.review.map_or_else(last_shown, |review| self.for_review(review, submitted));
         }
         // A status belongs to the commit, so one from here could pass for that of a pull request into another branch.
         if followed.backlog.is_some() || policy.skips_branch(&details.base_branch) {
@@ -153,7 +155,7 @@ mod tests {
     fn each_situation_has_its_step() {
         use ReviewState::*;
         type Change = fn(&mut Case);
-        let cases: [(Change, &str); 25] = [
+        let cases: [(Change, &str); 26] = [
             (|_| {}, "Submit"),
             (|case| case.followed.pushed_ms = 96_000, "pending for 6s"),
             (|case| case.details.is_draft = true, "pending Waiting until it is no longer a draft"),
@@ -175,7 +177,8 @@ mod tests {
             (|case| case.reviewed(Completed, None).is_advisory = true, "Submit"),
             (|case| case.followed.not_started = Some(NotStarted::default()), "pending"),
             (|case| case.followed.not_started.insert(NotStarted::default()).base_commit = "earlier".into(), "Submit"),
-            (|case| case.followed.review = Some(Submitted::default()), "Nothing"),
+            (|case| case.followed.review = Some(Submitted::default()), "pending The review has expired"),
+            (|case| case.followed.review.insert(Submitted::default()).status = Some(reviewing()), "pending Reviewing"),
             (|case| _ = case.reviewed(Stopped, Some(Stop::new(StopCause::CostCap, ""))), "Publish"),
             (|case| _ = case.reviewed(Stopped, Some(Stop::new(StopCause::Interrupted, ""))), "Resume"),
             (|case| _ = case.failed(ErrorKind::Auth), "Publish"),

@@ -2,23 +2,31 @@
 
 use std::time::Duration;
 
-use reviewfleet_domain::publication::{CommitStatus, Failing, StatusState, page_url};
+use reviewfleet_domain::publication::{CommitStatus, Standing, StatusState, page_url};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_state::Subject;
 
+use crate::next_step::pending;
 use crate::visit::Visit;
 
 impl Visit<'_> {
     pub async fn publish(&mut self) -> Result<()> {
         let Some(review) = &self.review else { return Ok(()) };
-        let receipt = self.bot.reviews(&self.pull, None)?.publish(&review.id).await?;
-        receipt.notes.iter().for_each(|note| tracing::info!("in publishing on {}: {note}", self.pull.url()));
-        if review.head == self.details.head_commit {
-            // The status that stands may pass where this one does not, so the visit has to be made again.
-            let not_set = || Error::new(ErrorKind::Auth, "the status was not set; `reviewfleet doctor` says why");
-            self.followed.status = Some(receipt.status.ok_or_else(not_set)?);
+        let receipt = self.bot.reviews(&self.pull, None)?.publish(&review.id).await;
+        for note in receipt.iter().flat_map(|receipt| &receipt.notes) {
+            tracing::info!("in publishing on {}: {note}", self.pull.url());
         }
-        Ok(())
+        if review.head != self.details.head_commit {
+            return receipt.map(drop);
+        }
+        // The status that stands may pass where this one does not, so the visit has to be made again.
+        let not_set = || Error::new(ErrorKind::Auth, "the status was not set; `reviewfleet doctor` says why");
+        let status = receipt.and_then(|receipt| receipt.status.ok_or_else(not_set));
+        self.followed.status = Some(status.clone().unwrap_or_else(|_| pending("Not published yet")));
+        if let Some(submitted) = &mut self.followed.review {
+            submitted.status = status.clone().ok();
+        }
+        self.save().await.and(status.map(drop))
     }
 
     /// A status that `is_lasting` would stop a merge until someone acts, which an advisory one must not.
@@ -32,12 +40,16 @@ impl Visit<'_> {
         let review = self.review.as_ref().filter(|review| review.head == *head);
         let url = self.bot.public_url.as_ref().zip(review).map(|(root, review)| page_url(root, &review.id));
         let status = CommitStatus { url: url.unwrap_or_default(), ..status };
-        self.pull.show_status(head, &status.beside(self.failing_beside().await?.as_ref())).await?;
-        self.followed.status = Some(status);
-        Ok(())
+        // Another pull request with this head has to know of it, even if this visit fails.
+        self.followed.status = Some(status.clone());
+        self.save().await?;
+        let of_commit = status.beside(&self.pull.url(), self.worst_beside().await?.as_ref());
+        self.pull.show_status(&self.details.head_commit, &of_commit).await
     }
 
+    /// For a pull request that otherwise gets no status.
     pub async fn show_any_override(&mut self) -> Result<()> {
+        self.followed.status = None;
         match self.bot.state.override_of(&self.pull.url(), &self.details.head_commit).await? {
             Some(overridden) => self.show(overridden.status(), true).await,
             None => Ok(()),
@@ -61,13 +73,14 @@ impl Visit<'_> {
             }
         }
         let passes = followed.status.as_ref().is_some_and(|status| status.state == StatusState::Success);
-        let Some(other) = self.failing_beside().await?.filter(|_| passes) else { return Ok(None) };
+        let holds_back = |other: &Standing| passes && other.status.state != StatusState::Success;
+        let Some(other) = self.worst_beside().await?.filter(holds_back) else { return Ok(None) };
         // The sweep lists only open pull requests, so it would not notice that the other has been closed.
         state.wake_bot(&Subject::PullRequest(other.pull_request)).await?;
         Ok(Some(Duration::from_secs(self.bot.scope.settings.sweep_seconds.get().into())))
     }
 
-    async fn failing_beside(&self) -> Result<Option<Failing>> {
-        self.bot.state.failing_beside(&self.repository(), &self.details.head_commit, &self.pull.url()).await
+    async fn worst_beside(&self) -> Result<Option<Standing>> {
+        self.bot.state.worst_beside(&self.repository(), &self.details.head_commit, &self.pull.url()).await
     }
 }

@@ -15,7 +15,8 @@ use crate::visit::Visit;
 
 const MAX_COMMANDS_A_MESSAGE: usize = 50;
 const ONLY_FOR_WRITERS: &str = "Only someone who may write to this repository can give me commands.";
-const HEAD_HAS_MOVED: &str = "There has been a push that you may not have seen. If you still mean it, say it again.";
+const HEAD_HAS_MOVED: &str =
+    "It has had a push or got another target, which you may not have seen. If you still mean it, say it again.";
 
 /// Why a command was not carried out.
 enum NotDone {

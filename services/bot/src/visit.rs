@@ -34,12 +34,26 @@ pub struct Visit<'a> {
 impl Bot {
     /// Returns when to come back without a wake-up, if at all.
     pub(crate) async fn visit(&self, url: &str) -> Result<Option<Duration>> {
-        let Some(mut visit) = Visit::begin(self, url).await? else { return Ok(None) };
+        let mut visit = match Visit::begin(self, url).await {
+            Ok(Some(visit)) => visit,
+            Err(error) if error.kind == ErrorKind::NotFound => return self.note_as_gone(url).await.and(Err(error)),
+            other => return other.map(|_| None),
+        };
         let again = if visit.details.is_open { visit.attend().await? } else { visit.close().await.map(|()| None)? };
         let is_settled = self.state.clock.now_ms() - visit.details.updated_ms > SETTLED_AFTER_MS;
         visit.followed.updated_ms = if is_settled { visit.details.updated_ms } else { 0 };
         visit.save().await?;
         Ok(again.into_iter().chain(visit.wake_those_concerned().await?).min())
+    }
+
+    /// A pull request that has been deleted must not hold back another with the same head.
+    async fn note_as_gone(&self, url: &str) -> Result<()> {
+        let has_status = |followed: &FollowedPull| followed.status.is_some() || followed.backlog.is_some();
+        let Some(followed) = self.state.followed(url).await?.filter(has_status) else { return Ok(()) };
+        let repository = normalize_url(&self.scope.forges.pull(url)?.clone_url());
+        let gone = FollowedPull { status: None, backlog: None, updated_ms: 0, ..followed };
+        self.state.save_followed(&repository, url, &gone).await?;
+        self.state.wake_bot_at(&repository, &gone.head).await
     }
 
     /// Does what the command `review` does.
@@ -73,7 +87,13 @@ impl<'a> Visit<'a> {
             (followed.pushed_ms, followed.backlog, followed.asked) = (bot.state.clock.now_ms(), None, None);
             (followed.status, followed.not_started) = (None, None);
         }
-        followed.head.clone_from(&details.head_commit);
+        if !before.base_branch.is_empty() && before.base_branch != details.base_branch {
+            // Against another branch, the same commit is another change than the one that a maintainer let through.
+            bot.state.drop_overrides(url).await?;
+            followed.head_is_new = true;
+            followed.review.iter_mut().for_each(|review| review.status = None);
+        }
+        (followed.head, followed.base_branch) = (details.head_commit.clone(), details.base_branch.clone());
         followed.backlog.take_if(|backlog| backlog.was_draft && !details.is_draft);
         let policy = bot.policy.pull_requests.clone();
         Ok(Some(Self { bot, pull, details, policy, followed, before, review: None, news_since_ms }))
@@ -184,7 +204,8 @@ impl<'a> Visit<'a> {
         let retries = self.followed.review.as_ref().filter(|_| is_retry).map_or(0, |before| before.retries + 1);
         let (head, is_advisory) = (review.head.clone(), self.policy.advisory);
         let (base_branch, submitted_ms) = (self.details.base_branch.clone(), self.bot.state.clock.now_ms());
-        self.followed.review = Some(Submitted { id, head, base_branch, is_advisory, retries, submitted_ms });
+        self.followed.review =
+            Some(Submitted { id, head, base_branch, is_advisory, retries, submitted_ms, status: None });
         self.followed.not_started = None;
         (self.followed.asked, self.followed.backlog, self.review) = (None, None, Some(review));
         self.save().await

@@ -99,10 +99,10 @@ impl Coordinator {
         let (info, url) = (&review.info, pull.url());
         let is_its_own = info.pull_request == url;
         let (repository, head) = (normalize_url(&pull.clone_url()), &info.origin.head);
-        let (followed, overridden, failing_beside, latest) = futures::try_join!(
+        let (followed, overridden, worst_beside, latest) = futures::try_join!(
             self.state.followed(&url),
             self.state.override_of(&url, head),
-            self.state.failing_beside(&repository, head, &url),
+            self.state.worst_beside(&repository, head, &url),
             self.state.latest_round(&info.scope),
         )?;
         Ok(Options {
@@ -113,7 +113,7 @@ impl Coordinator {
             has_bot: followed.is_some(),
             is_advisory: info.policy.pull_requests.advisory,
             overridden,
-            failing_beside,
+            worst_beside,
             page_url: self.options.public_url.as_ref().map(|root| page_url(root, &review.at.id)).unwrap_or_default(),
             ..order.options.clone()
         })

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::host::WRITER;
+use super::host::{OWNER, WRITER};
 use super::project::Project;
 use super::pull::{assert_says, eventually};
 use crate::harness::changes::{BLOCKS, CLEAN, HOLDS};
@@ -57,7 +57,10 @@ async fn a_commit_passes_only_once_every_open_pull_request_that_has_it_does() {
 
     let harmless = blocked.also_into("with-the-defect").await;
     harmless.verdict_becomes("Ship").await;
-    assert_says(&blocked.status().await, "failure");
+    let shown = blocked.status().await;
+    assert!(shown.starts_with("failure Block") && shown.contains("(pull request 1,"), "{shown}");
+    blocked.visited().await;
+    assert_eq!(blocked.status().await, shown);
     blocked.edit(json!({"state": "closed"})).await;
     harmless.status_becomes("success Ship").await;
 }
@@ -74,4 +77,18 @@ async fn a_push_that_is_undone_brings_back_the_verdict_before_it() {
     shop.send(WRITER, &shop.name, "change");
     pull.verdict_becomes("Hold").await;
     assert_says(&pull.status().await, "failure Hold");
+}
+
+#[tokio::test]
+async fn an_override_lapses_when_the_pull_request_is_retargeted() {
+    let shop = Project::new(&[]).await;
+    let _bot = shop.install_and_serve(&[]).await;
+    shop.sandbox.repo.git("branch experiments main");
+    shop.send(WRITER, &shop.name, "experiments");
+    let pull = shop.open_with(&[("reset.py", BLOCKS)], json!({"base": "experiments"})).await;
+    pull.verdict_becomes("Block").await;
+    pull.command(OWNER, "/reviewfleet override It is only an experiment").await;
+    pull.status_becomes("success Overridden").await;
+    pull.edit(json!({"base": "main"})).await;
+    pull.status_becomes("failure Block").await;
 }

@@ -81,7 +81,7 @@ pub(crate) fn plan(report: &Report, options: &Options, state: &PullState) -> Res
     let selected = Selected::new(report, options.selection, &posted);
     let decided = Decided::new(report, options, state);
     let (status, thread_edits) = (status::wanted(report, options), threads::edits(report, options, state));
-    let of_commit = status.as_ref().map(|status| portable(&status.beside(options.failing_beside.as_ref())));
+    let of_commit = status.as_ref().map(|status| portable(&status.beside(&state.url, options.worst_beside.as_ref())));
     let edited =
         |closes| thread_edits.iter().filter(move |edit| edit.closes == closes).map(|edit| edit.finding.clone());
     let publication = Publication {

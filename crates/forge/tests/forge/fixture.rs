@@ -30,7 +30,7 @@ pub const OPTIONS: Options = Options {
     has_bot: false,
     is_advisory: false,
     overridden: None,
-    failing_beside: None,
+    worst_beside: None,
     page_url: String::new(),
 };
 
