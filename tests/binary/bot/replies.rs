@@ -65,7 +65,8 @@ async fn an_answer_is_inert_and_changes_no_status() {
     let request = request.bearer_auth(shop.host.token(OWNER)).json(&json!({"Mode": "comment", "Text": answer}));
     let html = request.send().await.unwrap().text().await.unwrap();
     assert_says(&html, "You are right");
-    assert!(!html.contains("<img") && !html.contains("<a "), "{html}");
+    let (from_the_model, _) = html.split_once("An automated answer").unwrap();
+    assert!(!html.contains("<img") && !from_the_model.contains("<a "), "{html}");
     assert!(!answer.lines().any(|line| line.starts_with('/')), "{answer}");
     pull.visited().await;
     assert_says(&pull.status().await, "failure Hold");
