@@ -1,7 +1,6 @@
 //! A pull request as a change to review.
 
 use reviewfleet_domain::change::Gathered;
-use reviewfleet_domain::remote::normalize_url;
 
 use crate::{Details, PullRequest};
 
@@ -12,7 +11,7 @@ impl Details {
     }
 
     pub fn describe(&self, pull: &PullRequest, change: &mut Gathered) {
-        change.origin.repository = normalize_url(&pull.clone_url());
+        change.origin.repository = pull.repository_name();
         change.origin.change = format!("#{}", pull.number());
         change.pull_request = pull.url();
         (change.title, change.description, change.labels) =

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reviewfleet_domain::policy::POLICY_FILE;
 use reviewfleet_domain::publication::CommitStatus;
+use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_domain::report::Report;
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use secrecy::ExposeSecret;
@@ -55,6 +56,11 @@ impl PullRequest {
 
     pub fn clone_url(&self) -> String {
         format!("{}.git", self.address.repository_url())
+    }
+
+    /// The name that reviews and the store have for its repository.
+    pub fn repository_name(&self) -> String {
+        normalize_url(&self.clone_url())
     }
 
     /// Names the head in the repository at [`Self::clone_url`], even if it comes from a fork.

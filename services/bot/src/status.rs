@@ -1,5 +1,6 @@
 //! Gives a pull request's head its status, and tells those who depend on it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use reviewfleet_domain::publication::{CommitStatus, Standing, StatusState, page_url};
@@ -65,8 +66,8 @@ impl Visit<'_> {
             if repository.can_have_merge_queue() {
                 state.wake_bot(&Subject::MergeQueue(repository.url())).await?;
             }
-            for head in [&before.head, &followed.head] {
-                let all = state.followed_at(&self.repository(), head).await?;
+            for head in BTreeSet::from([&before.head, &followed.head]) {
+                let all = state.followed_at(&self.pull.repository_name(), head).await?;
                 for other in all.into_iter().filter(|url| !url.eq_ignore_ascii_case(&self.pull.url())) {
                     state.wake_bot(&Subject::PullRequest(other)).await?;
                 }
@@ -77,10 +78,10 @@ impl Visit<'_> {
         let Some(other) = self.worst_beside().await?.filter(holds_back) else { return Ok(None) };
         // The sweep lists only open pull requests, so it would not notice that the other has been closed.
         state.wake_bot(&Subject::PullRequest(other.pull_request)).await?;
-        Ok(Some(Duration::from_secs(self.bot.scope.settings.sweep_seconds.get().into())))
+        Ok(Some(self.bot.sweep_interval()))
     }
 
     async fn worst_beside(&self) -> Result<Option<Standing>> {
-        self.bot.state.worst_beside(&self.repository(), &self.details.head_commit, &self.pull.url()).await
+        self.bot.state.worst_beside(&self.pull.repository_name(), &self.details.head_commit, &self.pull.url()).await
     }
 }

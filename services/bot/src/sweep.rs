@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use reviewfleet_domain::Result;
-use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_forge::Repository;
 use reviewfleet_state::{FollowedPull, InBacklog, Subject, persist};
 
@@ -14,9 +13,13 @@ const REPOSITORIES_AT_ONCE: usize = 4;
 const MANY_FAILURES: u32 = 5;
 
 impl Bot {
+    pub(crate) fn sweep_interval(&self) -> Duration {
+        Duration::from_secs(self.scope.settings.sweep_seconds.get().into())
+    }
+
     /// Each process sweeps when it starts. After that they share the sweeps, so more of them cost the forge no more.
     pub(crate) async fn keep_sweeping(&self) {
-        let interval = Duration::from_secs(self.scope.settings.sweep_seconds.get().into());
+        let interval = self.sweep_interval();
         let mut not_within = Duration::ZERO;
         loop {
             let claim = || self.state.claim_sweep(self.state.clock.now_ms() - not_within.as_millis() as i64);
@@ -54,7 +57,7 @@ impl Bot {
                     let (head, backlog) = (open.head_commit.clone(), Some(InBacklog { was_draft: open.is_draft }));
                     let resting =
                         FollowedPull { head, backlog, updated_ms: open.updated_ms, ..FollowedPull::default() };
-                    self.state.start_following(&normalize_url(&open.pull.clone_url()), url, &resting).await?;
+                    self.state.start_following(&open.pull.repository_name(), url, &resting).await?;
                 }
                 // A visit that keeps failing keeps its growing pauses too.
                 _ if self.state.wake_up(&subject).await?.is_some_and(|wake_up| wake_up.failures > MANY_FAILURES) => {}

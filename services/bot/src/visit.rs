@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use reviewfleet_domain::policy::{POLICY_FILE, PullRequests};
 use reviewfleet_domain::publication::{CommitStatus, StatusState};
-use reviewfleet_domain::remote::normalize_url;
 use reviewfleet_domain::report::{Report, ReviewState};
 use reviewfleet_domain::{Error, ErrorKind, Result};
 use reviewfleet_forge::{Details, PullRequest, Role};
@@ -50,7 +49,7 @@ impl Bot {
     async fn note_as_gone(&self, url: &str) -> Result<()> {
         let has_status = |followed: &FollowedPull| followed.status.is_some() || followed.backlog.is_some();
         let Some(followed) = self.state.followed(url).await?.filter(has_status) else { return Ok(()) };
-        let repository = normalize_url(&self.scope.forges.pull(url)?.clone_url());
+        let repository = self.scope.forges.pull(url)?.repository_name();
         let gone = FollowedPull { status: None, backlog: None, updated_ms: 0, ..followed };
         self.state.save_followed(&repository, url, &gone).await?;
         self.state.wake_bot_at(&repository, &gone.head).await
@@ -239,11 +238,6 @@ impl<'a> Visit<'a> {
     }
 
     pub async fn save(&self) -> Result<()> {
-        self.bot.state.save_followed(&self.repository(), &self.pull.url(), &self.followed).await
-    }
-
-    /// Its name in the store.
-    pub fn repository(&self) -> String {
-        normalize_url(&self.pull.clone_url())
+        self.bot.state.save_followed(&self.pull.repository_name(), &self.pull.url(), &self.followed).await
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reviewfleet_domain::publication::{Override, Publication, Receipt, page_url};
-use reviewfleet_domain::remote::{is_commit_id, normalize_url};
+use reviewfleet_domain::remote::is_commit_id;
 use reviewfleet_domain::report::ReviewState;
 use reviewfleet_domain::{Error, ErrorKind, Result, digest_of};
 use reviewfleet_forge::{Options, PullRequest};
@@ -83,9 +83,7 @@ impl Coordinator {
             .forges()?
             .pull(url.ok_or(Error::input("the review is not of a pull request; name one with `--pr URL`"))?)?;
         caller.check_reaches(&pull.clone_url())?;
-        if !info.origin.repository.is_empty()
-            && !normalize_url(&pull.clone_url()).eq_ignore_ascii_case(&info.origin.repository)
-        {
+        if !info.origin.repository.is_empty() && !pull.repository_name().eq_ignore_ascii_case(&info.origin.repository) {
             let (pull, reviewed) = (pull.url(), &info.origin.repository);
             return Err(Error::input(format!(
                 "the review is of {reviewed}, where {pull} is not; run `reviewfleet review --pr {pull}`"
@@ -98,7 +96,7 @@ impl Coordinator {
     async fn options_for(&self, review: &Snapshot, pull: &PullRequest, order: &Order) -> Result<Options> {
         let (info, url) = (&review.info, pull.url());
         let is_its_own = info.pull_request == url;
-        let (repository, head) = (normalize_url(&pull.clone_url()), &info.origin.head);
+        let (repository, head) = (pull.repository_name(), &info.origin.head);
         let (followed, overridden, worst_beside, latest) = futures::try_join!(
             self.state.followed(&url),
             self.state.override_of(&url, head),
